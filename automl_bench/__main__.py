@@ -1,0 +1,3 @@
+from automl_bench.cli import main
+
+raise SystemExit(main())

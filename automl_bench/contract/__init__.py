@@ -1,0 +1,41 @@
+"""What a plugin sees of the harness. Imports nothing heavy."""
+
+from automl_bench.contract.errors import InputError, one_line, unknown
+from automl_bench.contract.hooks import hookimpl
+from automl_bench.contract.plugins import (
+    ALL_TASKS,
+    CLASSIFICATION,
+    REGRESSION,
+    STAGES,
+    Context,
+    Dataset,
+    FeatureKind,
+    Metric,
+    Model,
+    Params,
+    Preprocessor,
+    Space,
+    Steps,
+    Task,
+)
+
+__all__ = [
+    "ALL_TASKS",
+    "CLASSIFICATION",
+    "REGRESSION",
+    "STAGES",
+    "Context",
+    "Dataset",
+    "FeatureKind",
+    "InputError",
+    "Metric",
+    "Model",
+    "Params",
+    "Preprocessor",
+    "Space",
+    "Steps",
+    "Task",
+    "hookimpl",
+    "one_line",
+    "unknown",
+]

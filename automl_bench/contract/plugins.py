@@ -1,0 +1,166 @@
+"""The four kinds of plugin, and the context in which they are built."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal
+
+Task = Literal["binary", "multiclass", "regression"]
+CLASSIFICATION = frozenset({"binary", "multiclass"})
+REGRESSION = frozenset({"regression"})
+ALL_TASKS = CLASSIFICATION | REGRESSION
+
+# In the order applied. A pipeline has at most one preprocessor in each; `no_STAGE` asks for none.
+STAGES = ("indicate", "impute", "encode", "scale", "expand", "select")
+
+# A category holds codes 0, 1, ... with NaN for a gap or an unseen value. An indicator holds 0 or 1.
+FeatureKind = Literal["number", "category", "indicator"]
+
+Params = dict[str, Any]
+# Optuna distributions by parameter, or a function of `(trial)` or `(trial, context)` that returns parameters.
+Space = Mapping[str, Any] | Callable[..., Params]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What is known about the job when an estimator is built.
+
+    Classes are numbered from 0, and in a binary task 1 is the positive class. `kinds` and `sources` describe
+    the array that the estimator is about to get; spaces and starts are asked earlier and see them empty.
+    """
+
+    task: Task
+    seed: int = 0
+    threads: int = 1
+    _: KW_ONLY
+    metric: Metric | None = None
+    rows: int = 0
+    features: int = 0
+    classes: int = 0
+    kinds: tuple[FeatureKind, ...] = ()
+    sources: tuple[int, ...] = ()  # each feature's column in the table, or -1 if it mixes several
+    seconds: float | None = None  # under `--time`, how long one fit should take at most
+
+    def positions(self, kind: FeatureKind) -> list[int]:
+        """Where the features of one kind are in the array."""
+        return [position for position, own in enumerate(self.kinds) if own == kind]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Declares an iterative model, so that one fit serves every number of rounds or epochs.
+
+    The estimator then has three more methods, and never sees the validation labels:
+
+    - `fit_steps(X, y, sample_weight, X_valid)`: a generator that trains one more step per iteration. It
+      may yield the training loss.
+    - `checkpoint()`: probabilities (one column per class) or values for `X_valid`, as of now.
+    - `rewind(step)`: from now on, predict as at that checkpoint.
+    """
+
+    parameter: str  # sets the number of steps in a plain `fit`, which is used when a user fixes or tunes it
+    limit: int = 2000
+    patience: int = 20  # the fewest steps without improvement before training stops
+
+
+@dataclass(frozen=True)
+class Model:
+    """An algorithm to compare.
+
+    >>> Model("qda", {"binary", "multiclass"}, lambda context: QuadraticDiscriminantAnalysis())  # doctest: +SKIP
+    """
+
+    name: str
+    tasks: Collection[str]
+    build: Callable[[Context], Any]
+    space: Space = field(default_factory=dict)
+    _: KW_ONLY
+    description: str = ""
+    params: Mapping[str, Any] = field(default_factory=dict)  # fixed in every trial
+    starts: Sequence[Params] | Callable[[Context], Sequence[Params]] = ()  # tried right after the defaults
+    preprocess: Sequence[str] = ()  # replaces the default of each stage named; several in one are searched
+    requires: Mapping[str, str] | Sequence[str] = ()  # modules to import, optionally each with its cure
+    scale_target: bool = False  # standardise a regression target for the fit
+    steps: Steps | None = None
+    complexity: str | None = None  # the parameter that leads from underfitting to overfitting
+    max_rows: int | None = None  # larger training folds are sampled down to this
+    cost: Callable[[Context], float] | None = None  # rough seconds for one default fit on one core
+    priority: float = 1.0  # its share of a `--time` budget, against models that score alike
+    baseline: bool = False  # ignores the features: the score to beat
+    overrides: Sequence[str] = ()  # a variant's preprocessing, which outranks `preprocess` and `--preprocess`
+
+    def variant(self, name: str, **changes: Any) -> Model:
+        """This model under another name, with other `params`, `space` or `preprocess`.
+
+        >>> get_model("svm").variant("svm_pca", preprocess=["pca"])  # doctest: +SKIP
+        """
+        if "space" in changes:
+            changes.setdefault("starts", ())
+        changes["params"] = {**self.params, **changes.get("params", {})}
+        changes["overrides"] = changes.pop("preprocess", self.overrides)
+        return replace(self, name=name, **changes)
+
+
+@dataclass(frozen=True)
+class Preprocessor:
+    """A scikit-learn transformer for one stage of the pipeline, fitted on each training fold.
+
+    `indicate`, `impute` and `scale` get the number features; `encode` gets one category feature at a time;
+    `expand` and `select` get everything. `numbers_only` narrows those two as well.
+    """
+
+    name: str
+    stage: str
+    build: Callable[[Context], Any]
+    space: Space = field(default_factory=dict)
+    _: KW_ONLY
+    description: str = ""
+    tasks: Collection[str] = ALL_TASKS
+    requires: Mapping[str, str] | Sequence[str] = ()
+    appends: bool = False  # its output is added to its input instead of replacing it
+    numbers_only: bool = False
+    default: bool = False  # used in its stage unless a model or the user names another
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A score of `(y, prediction)`, which also gets `sample_weight=` and `costs=` when the run has them.
+
+    `needs="probability"` gives it the positive class's probability, or one column per class in a multiclass
+    task; `"prediction"` gives it class numbers or values. Return NaN or raise where the score is undefined.
+    """
+
+    name: str
+    tasks: Collection[str]
+    score: Callable[..., float]
+    _: KW_ONLY
+    greater_is_better: bool = True
+    needs: Literal["prediction", "probability"] = "prediction"
+    description: str = ""
+    requires: Mapping[str, str] | Sequence[str] = ()
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    # Called like `score`: each row's weight times the derivative of the score by that weight.
+    # Optional; without it intervals come from a slower, coarser jackknife.
+    influence: Callable[..., Any] | None = None
+    tunes_threshold: bool = True  # false where an extreme threshold would win trivially, as for recall
+    rewards_balance: bool = False  # class weights are worth searching
+    default_for: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A named table. `load()` returns a DataFrame that includes the `target` column.
+
+    Keyword arguments of `load` can be set in the name: `synthetic_regression:rows=5000,noise=0.5`.
+    """
+
+    name: str
+    load: Callable[..., Any]
+    target: str
+    _: KW_ONLY
+    task: Task | None = None
+    description: str = ""
+    credit: str = ""
+    requires: Mapping[str, str] | Sequence[str] = ()

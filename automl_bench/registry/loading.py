@@ -1,0 +1,163 @@
+"""Loading plugin modules. One that fails is listed with its reason and stops nothing."""
+
+import contextlib
+import hashlib
+import sys
+import types
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib import import_module, metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from automl_bench.contract import (
+    ALL_TASKS,
+    STAGES,
+    Dataset,
+    InputError,
+    Metric,
+    Model,
+    Preprocessor,
+    hooks,
+    one_line,
+    unknown,
+)
+
+KINDS = {"model": Model, "preprocessor": Preprocessor, "metric": Metric, "dataset": Dataset}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One plugin, or with kind `plugin` a module that could not be loaded."""
+
+    kind: str
+    name: str
+    source: str  # a package's name, or a file's path
+    plugin: Any = None
+    reason: str | None = None  # why it is unavailable
+    file: str | None = None  # the module that holds its hook
+
+
+@dataclass
+class Registry:
+    entries: list[Entry] = field(default_factory=list)
+
+    def of_kind(self, kind: str) -> dict[str, Entry]:
+        return {entry.name: entry for entry in self.entries if entry.kind == kind}
+
+    def available(self, kind: str) -> dict[str, Any]:
+        return {name: entry.plugin for name, entry in self.of_kind(kind).items() if not entry.reason}
+
+    def entry(self, kind: str, name: str) -> Entry:
+        entries = self.of_kind(kind)
+        for candidate in (name, name.strip().lower().replace("-", "_")):
+            if candidate in entries:
+                return entries[candidate]
+        broken = "".join(f". {entry.source} did not load: {entry.reason}" for entry in self.of_kind("plugin").values())
+        raise InputError(f"{unknown(kind, name, entries)}{broken}")
+
+    def get(self, kind: str, name: str) -> Any:
+        """An available plugin, or an error that says why there is none."""
+        entry = self.entry(kind, name)
+        if entry.reason:
+            raise InputError(f"The {kind} {name!r} is unavailable: {entry.reason}")
+        return entry.plugin
+
+    def add(self, entry: Entry) -> None:
+        if entry.kind != "plugin" and (rival := self.of_kind(entry.kind).get(entry.name)):
+            raise InputError(
+                f"Two plugins claim the {entry.kind} name {entry.name!r}: {rival.source} and {entry.source}"
+            )
+        self.entries.append(entry)
+
+
+def load_registry(files: Sequence[str] = ()) -> Registry:
+    """Every installed plugin, and those in `files`. Imports none of the libraries that they require."""
+    registry = Registry()
+    for entry in _installed(tuple(sys.path)):
+        registry.add(entry)
+    for path in dict.fromkeys(Path(file).resolve() for file in files):
+        if not path.is_file():
+            raise InputError(f"No such plugin file: {path}")
+        for entry in _entries(path.stem, str(path), partial(_import_file, path)):
+            registry.add(entry)
+    return registry
+
+
+def missing_requirement(plugin: Any, *, load: bool = False) -> str | None:
+    """Why the plugin's libraries cannot be used, with the cure. Only `load` finds those that break on import."""
+    cures = plugin.requires if isinstance(plugin.requires, Mapping) else dict.fromkeys(plugin.requires)
+    for module, cure in cures.items():
+        try:
+            if find_spec(module) is None:
+                return f"{module} is not installed. {cure or f'Install it: pip install {module}'}"
+            if load:
+                import_module(module)
+        except Exception as error:
+            return f"{module} cannot load ({one_line(error)}). {cure or 'Reinstall it.'}"
+    return None
+
+
+@cache
+def _installed(_search_path: tuple[str, ...]) -> list[Entry]:
+    points = metadata.entry_points(group=hooks.PROJECT)
+    ordered = sorted(points, key=lambda point: (point.dist.name if point.dist else "", point.name))
+    return [
+        entry
+        for point in ordered
+        for entry in _entries(point.name, point.dist.name if point.dist else point.module, point.load)
+    ]
+
+
+def _entries(name: str, source: str, load: Callable[[], Any]) -> list[Entry]:
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # standard output is for results
+            return list(_call_hooks(load(), source))
+    except (Exception, SystemExit) as error:
+        return [Entry("plugin", name, source, reason=one_line(error))]
+
+
+def _call_hooks(module: Any, source: str) -> Iterator[Entry]:
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    manager.register(module)
+    manager.check_pending()
+    if not manager.get_hookcallers(module):
+        raise InputError("it has no hook: mark a function such as automl_bench_models with @hookimpl")
+    for kind, expected in KINDS.items():
+        for result in getattr(manager.hook, f"automl_bench_{kind}s")():
+            for plugin in [result] if isinstance(result, expected) else result:
+                if not isinstance(plugin, expected):
+                    raise InputError(f"automl_bench_{kind}s must yield {expected.__name__} objects, not {plugin!r}")
+                named: Any = plugin
+                reason = _flaw(named) or missing_requirement(named)
+                yield Entry(kind, named.name, source, named, reason, getattr(module, "__file__", None))
+
+
+def _flaw(plugin: Any) -> str | None:
+    tasks = getattr(plugin, "tasks", ALL_TASKS)
+    if not tasks or not set(tasks) <= ALL_TASKS:
+        return f"tasks must be a set drawn from {sorted(ALL_TASKS)}, not {tasks!r}"
+    if isinstance(plugin, Preprocessor) and plugin.stage not in STAGES:
+        return str(unknown("stage", plugin.stage, STAGES))
+    if isinstance(plugin, Model) and not callable(plugin.build):
+        return "build must be a function of the context that returns an estimator"
+    return None
+
+
+def _import_file(path: Path) -> types.ModuleType:
+    """Run the file as a module whose code travels inside pickles, so workers and saved models need no file."""
+    import cloudpickle
+
+    module = types.ModuleType(f"automl_bench_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the modules beside it
+    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    cloudpickle.register_pickle_by_value(module)
+    return module

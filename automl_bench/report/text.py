@@ -1,0 +1,141 @@
+"""Printing a table in any of the text formats. Results go to standard output, notes to standard error."""
+
+import csv
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from automl_bench.contract import InputError
+from automl_bench.report import escaping
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Record = Mapping[str, Any]
+PIPED_WIDTH = 10_000  # a pipe has no edge to wrap at
+
+
+def console(*, stderr: bool = False) -> Console:
+    terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=None if terminal else PIPED_WIDTH)
+
+
+def note(text: str, style: str = "dim") -> None:
+    """A line on standard error."""
+    console(stderr=True).print(escaping.printable(text), style=style)
+
+
+def say(text: str, format: str, style: str = "") -> None:
+    """A sentence that goes with a table: beside it where the format has room for prose, else as a note."""
+    if format == "table":
+        console().print(escaping.printable(text), style=style)
+    elif format == "markdown":
+        print(escaping.markdown(text), end="\n\n")
+    elif format == "latex":
+        print("%", escaping.printable(text))
+    else:
+        note(text, style)
+
+
+def number(value: float, digits: int = 4) -> str:
+    """A number for people: `digits` decimals below 1, fewer as it grows, an exponent at the extremes."""
+    size = abs(value)
+    if size and not 1e-3 <= size < 1e9:
+        return f"{value:.{digits - 1}g}"
+    return f"{value:,.{max(0, digits - len(str(int(size))) + (size < 10))}f}"
+
+
+def cell(value: Any) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}={item:.4g}" if isinstance(item, float) else f"{key}={item}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(cell, value))
+    return number(value) if isinstance(value, float) else str(value)
+
+
+def rich_table(records: Sequence[Record], styles: Iterable[str] = ()) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name, numeric in _columns(records).items():
+        table.add_column(Text(escaping.printable(name)), justify="right" if numeric else "left", overflow="fold")
+    styles = iter(styles)
+    for record in records:
+        table.add_row(*(Text(escaping.printable(cell(value))) for value in record.values()), style=next(styles, ""))
+    return table
+
+
+def print_table(records: Sequence[Record], format: str, styles: Iterable[str] = ()) -> None:
+    """Print records that share their keys as `table`, `csv`, `markdown` or `latex`."""
+    columns = _columns(records)
+    rows = [list(columns), *([cell(value) for value in record.values()] for record in records)]
+    if format == "table":
+        console().print(rich_table(records, styles))
+    elif format == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        for row in [columns, *(record.values() for record in records)]:
+            plain = (json.dumps(value) if isinstance(value, dict | list | tuple) else value for value in row)
+            writer.writerow(map(_csv_cell, plain))
+    elif format == "markdown":
+        lines = [" | ".join(map(escaping.markdown, row)) for row in rows]
+        lines.insert(1, " | ".join("--:" if numeric else "---" for numeric in columns.values()))
+        print(*(f"| {line} |" for line in lines), sep="\n", end="\n\n")
+    else:
+        header, *body = (" & ".join(map(escaping.latex, row)) + r" \\" for row in rows)
+        alignment = "".join("r" if numeric else "l" for numeric in columns.values())
+        start, end = rf"\begin{{tabular}}{{{alignment}}}", r"\end{tabular}"
+        print(start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", end, sep="\n")
+
+
+def print_json(document: Any) -> None:
+    """Print dicts, lists and dataclasses as strict JSON, with null for NaN."""
+    import msgspec
+
+    encoded = msgspec.json.encode(document, enc_hook=lambda value: value.tolist())
+    print(json.dumps(json.loads(encoded), indent=2))
+
+
+def write_frame(frame: "pd.DataFrame", path: str | Path) -> None:
+    """Save rows for the user: Parquet or JSON Lines by the suffix, else delimited text; `-` is standard output."""
+    from pandas.api.types import is_numeric_dtype
+
+    suffix = Path(path).suffix.lower()
+    if suffix in {".xlsx", ".xls", ".ods"}:
+        raise InputError(f"Cannot write {suffix} files: name a .csv file, which spreadsheets open")
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    if suffix == ".parquet":
+        try:
+            frame.to_parquet(path, index=False)
+        except ImportError:
+            raise InputError("Writing Parquet needs the 'parquet' extra: pip install pyarrow") from None
+    elif suffix == ".jsonl":
+        frame.to_json(path, orient="records", lines=True, date_format="iso", double_precision=15)
+    else:
+        safe = frame.apply(lambda column: column if is_numeric_dtype(column) else column.map(escaping.spreadsheet))
+        header = [escaping.spreadsheet(name) for name in frame.columns]
+        safe.to_csv(sys.stdout if path == "-" else path, index=False, header=header, sep="\t" if suffix == ".tsv" else ",")
+
+
+def _csv_cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return escaping.spreadsheet(escaping.printable(value) if sys.stdout.isatty() else value)
+    return None if value != value else value
+
+
+def _columns(records: Sequence[Record]) -> dict[str, bool]:
+    """Each column's name, and whether it holds numbers."""
+    names = records[0] if records else ()
+    return {
+        name: any(isinstance(record[name], int | float) and not isinstance(record[name], bool) for record in records)
+        for name in names
+    }

@@ -1,0 +1,65 @@
+"""Declaring a setting, and building validated settings from plain values."""
+
+import dataclasses
+import os
+import re
+import typing
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from automl_bench.contract import InputError, unknown
+
+T = TypeVar("T")
+Names = tuple[str, ...]
+Count = Annotated[int, msgspec.Meta(ge=1)]
+Seconds = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+
+
+def option(default: Any, metavar: str, help: str | None, *, repeat: bool = False) -> Any:
+    """A setting. Without `help` it has no flag.
+
+    On the command line a tuple is a comma-separated list (or, with `repeat`, a repeated flag), a dict is a
+    repeated `KEY=VALUE`, and a bool is a switch: `--no-NAME` if it defaults to true.
+    """
+    metadata = {"metavar": metavar, "help": help, "repeat": repeat}
+    return dataclasses.field(default_factory=lambda: default, metadata=metadata)
+
+
+def build(kind: type[T], values: Mapping[str, Any]) -> T:
+    """Validate `values` as the settings class `kind`. Errors name the key."""
+    hints = typing.get_type_hints(kind)
+    for key in values:
+        if key not in hints:
+            raise unknown("setting", key, hints)
+    given = {key: _as_typed(value, hints[key]) for key, value in values.items() if value is not None}
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
+        problem, _, path = str(error).partition(" - at `$.")
+        key = re.split(r"\W", path)[0]
+        hint = typing.get_args(hints.get(key))
+        if choices := [choice for part in hint for choice in typing.get_args(part) or [part] if type(choice) is str]:
+            raise unknown(key, values[key], choices) from None
+        raise InputError(f"Bad setting {path.rstrip('`')} = {values.get(key)!r}: {problem}") from None
+
+
+def narrow(settings: Any, kind: type[T]) -> T:
+    """The part of `settings` that the class `kind` declares."""
+    return build(kind, {key: value for key, value in vars(settings).items() if key in typing.get_type_hints(kind)})
+
+
+def _as_typed(value: Any, hint: Any) -> Any:
+    """Accept what Python callers write: paths, NumPy scalars, integer names, one name for a list."""
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if hint == Names:
+        if isinstance(value, str):
+            return [name.strip() for name in value.split(",")]
+        return [str(name) for name in value] if isinstance(value, list | tuple | set | range) else [str(value)]
+    return str(value) if hint == str | None and isinstance(value, int | float) else value

@@ -1,0 +1,65 @@
+"""A typed table, and the prediction problem posed on it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from automl_bench.contract import Task
+
+Kind = Literal["number", "category", "boolean", "date", "text", "id", "constant", "empty"]
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Column:
+    """What was decided about a column at training time: all that is needed to read it again the same way."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # of a category, boolean or text: the value behind each code
+    ordered: bool = False  # the user gave the order of the levels
+
+
+@dataclass(frozen=True)
+class Features:
+    """The feature columns as one float64 matrix, with NaN for gaps.
+
+    A number is itself, a date is days since 1970, and a category, boolean or text is a position in `levels`.
+    """
+
+    columns: tuple[Column, ...]
+    values: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> Features:
+        return replace(self, values=self.values[rows])
+
+    def select(self, positions: Sequence[int]) -> Features:
+        return Features(tuple(self.columns[position] for position in positions), self.values[:, list(positions)])
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Features and a target. Every array has one entry per usable row."""
+
+    name: str
+    task: Task
+    target: Column
+    classes: tuple[Label, ...]  # the user's own labels, sorted; in a binary task, (negative, positive)
+    features: Features
+    y: np.ndarray  # positions in `classes`, or float64 values
+    rows: np.ndarray  # each row's position in the table as read
+    weight: np.ndarray | None = None
+    groups: np.ndarray | None = None  # codes 0, 1, ...: rows with one code share a fold
+    order: np.ndarray | None = None  # ranks in time; equal times have equal ranks
+    fold_ids: np.ndarray | None = None  # codes of the user's own folds
+    notes: tuple[str, ...] = ()  # how the table was read
+    warnings: tuple[str, ...] = ()  # what may make the scores misleading
+    leaks: tuple[str, ...] = ()  # those warnings that the verdict must repeat
+
+    def take(self, rows: np.ndarray) -> Problem:
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, features=self.features.take(rows), **arrays)  # type: ignore[arg-type]
