@@ -49,7 +49,9 @@ def _add_flag(group: Any, field: Any, hint: Any) -> None:
     common = {"dest": field.name, "help": field.metadata["help"].replace("%", "%%"), "default": None}
     if hint is bool:
         on = field.default_factory()
-        group.add_argument(f"--no-{flag}" if on else f"--{flag}", action="store_const", const=not on, **common)
+        group.add_argument(
+            f"--no-{flag}" if on else f"--{flag}", action="store_const", const=not on, **common
+        )
         return
     containers = {typing.get_origin(part) for part in (hint, *typing.get_args(hint))}
     if field.metadata["repeat"]:

@@ -57,7 +57,9 @@ class Registry:
         for candidate in (name, name.strip().lower().replace("-", "_")):
             if candidate in entries:
                 return entries[candidate]
-        broken = "".join(f". {entry.source} did not load: {entry.reason}" for entry in self.of_kind("plugin").values())
+        broken = "".join(
+            f". {entry.source} did not load: {entry.reason}" for entry in self.of_kind("plugin").values()
+        )
         raise InputError(f"{unknown(kind, name, entries)}{broken}")
 
     def get(self, kind: str, name: str) -> Any:
@@ -132,7 +134,9 @@ def _call_hooks(module: Any, source: str) -> Iterator[Entry]:
         for result in getattr(manager.hook, f"automl_bench_{kind}s")():
             for plugin in [result] if isinstance(result, expected) else result:
                 if not isinstance(plugin, expected):
-                    raise InputError(f"automl_bench_{kind}s must yield {expected.__name__} objects, not {plugin!r}")
+                    raise InputError(
+                        f"automl_bench_{kind}s must yield {expected.__name__} objects, not {plugin!r}"
+                    )
                 named: Any = plugin
                 reason = _flaw(named) or missing_requirement(named)
                 yield Entry(kind, named.name, source, named, reason, getattr(module, "__file__", None))

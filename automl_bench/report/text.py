@@ -25,7 +25,9 @@ PIPED_WIDTH = 10_000  # a pipe has no edge to wrap at
 
 def console(*, stderr: bool = False) -> Console:
     terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=None if terminal else PIPED_WIDTH)
+    return Console(
+        stderr=stderr, markup=False, emoji=False, highlight=False, width=None if terminal else PIPED_WIDTH
+    )
 
 
 def note(text: str, style: str = "dim") -> None:
@@ -59,7 +61,9 @@ def cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, Mapping):
-        return ", ".join(f"{key}={item:.4g}" if isinstance(item, float) else f"{key}={item}" for key, item in value.items())
+        return ", ".join(
+            f"{key}={item:.4g}" if isinstance(item, float) else f"{key}={item}" for key, item in value.items()
+        )
     if isinstance(value, list | tuple):
         return ", ".join(map(cell, value))
     return number(value) if isinstance(value, float) else str(value)
@@ -68,10 +72,14 @@ def cell(value: Any) -> str:
 def rich_table(records: Sequence[Record], styles: Iterable[str] = ()) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name, numeric in _columns(records).items():
-        table.add_column(Text(escaping.printable(name)), justify="right" if numeric else "left", overflow="fold")
+        table.add_column(
+            Text(escaping.printable(name)), justify="right" if numeric else "left", overflow="fold"
+        )
     styles = iter(styles)
     for record in records:
-        table.add_row(*(Text(escaping.printable(cell(value))) for value in record.values()), style=next(styles, ""))
+        table.add_row(
+            *(Text(escaping.printable(cell(value))) for value in record.values()), style=next(styles, "")
+        )
     return table
 
 
@@ -121,9 +129,16 @@ def write_frame(frame: "pd.DataFrame", path: str | Path) -> None:
     elif suffix == ".jsonl":
         frame.to_json(path, orient="records", lines=True, date_format="iso", double_precision=15)
     else:
-        safe = frame.apply(lambda column: column if is_numeric_dtype(column) else column.map(escaping.spreadsheet))
+        safe = frame.apply(
+            lambda column: column if is_numeric_dtype(column) else column.map(escaping.spreadsheet)
+        )
         header = [escaping.spreadsheet(name) for name in frame.columns]
-        safe.to_csv(sys.stdout if path == "-" else path, index=False, header=header, sep="\t" if suffix == ".tsv" else ",")
+        safe.to_csv(
+            sys.stdout if path == "-" else path,
+            index=False,
+            header=header,
+            sep="\t" if suffix == ".tsv" else ",",
+        )
 
 
 def _csv_cell(value: Any) -> Any:
@@ -136,6 +151,8 @@ def _columns(records: Sequence[Record]) -> dict[str, bool]:
     """Each column's name, and whether it holds numbers."""
     names = records[0] if records else ()
     return {
-        name: any(isinstance(record[name], int | float) and not isinstance(record[name], bool) for record in records)
+        name: any(
+            isinstance(record[name], int | float) and not isinstance(record[name], bool) for record in records
+        )
         for name in names
     }

@@ -42,14 +42,18 @@ def build(kind: type[T], values: Mapping[str, Any]) -> T:
         problem, _, path = str(error).partition(" - at `$.")
         key = re.split(r"\W", path)[0]
         hint = typing.get_args(hints.get(key))
-        if choices := [choice for part in hint for choice in typing.get_args(part) or [part] if type(choice) is str]:
+        if choices := [
+            choice for part in hint for choice in typing.get_args(part) or [part] if type(choice) is str
+        ]:
             raise unknown(key, values[key], choices) from None
         raise InputError(f"Bad setting {path.rstrip('`')} = {values.get(key)!r}: {problem}") from None
 
 
 def narrow(settings: Any, kind: type[T]) -> T:
     """The part of `settings` that the class `kind` declares."""
-    return build(kind, {key: value for key, value in vars(settings).items() if key in typing.get_type_hints(kind)})
+    return build(
+        kind, {key: value for key, value in vars(settings).items() if key in typing.get_type_hints(kind)}
+    )
 
 
 def _as_typed(value: Any, hint: Any) -> Any:
@@ -61,5 +65,7 @@ def _as_typed(value: Any, hint: Any) -> Any:
     if hint == Names:
         if isinstance(value, str):
             return [name.strip() for name in value.split(",")]
-        return [str(name) for name in value] if isinstance(value, list | tuple | set | range) else [str(value)]
+        return (
+            [str(name) for name in value] if isinstance(value, list | tuple | set | range) else [str(value)]
+        )
     return str(value) if hint == str | None and isinstance(value, int | float) else value

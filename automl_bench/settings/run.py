@@ -38,7 +38,9 @@ class ValidationSettings(TableSettings):
     """Scoring and validation"""
 
     metric: str | None = option(None, "NAME", "what to optimise (default: roc_auc, log_loss or rmse)")
-    costs: tuple[Cost, Cost] | None = option(None, "FP,FN", "the costs of a false positive and a false negative")
+    costs: tuple[Cost, Cost] | None = option(
+        None, "FP,FN", "the costs of a false positive and a false negative"
+    )
     folds: Folds = option(5, "K", "cross-validation folds (default: 5)")
     repeats: Count | None = option(None, "R", "repeat the folds (default: 2 under 500 rows, else 1)")
     preprocess: Names = option((), "A,B", "one name in a stage fixes it; several are searched")
@@ -75,7 +77,9 @@ class RunSettings(WorkSettings):
     exclude: Names = option((), "A,B", "models to leave out")
     time: Seconds | None = option(None, "SECONDS", "the best model in this wall time per data set")
     trials: Count | None = option(None, "N", "a fair comparison: N trials for each model")
-    time_per_model: Seconds | None = option(None, "SECONDS", "a fair comparison: equal seconds for each model")
+    time_per_model: Seconds | None = option(
+        None, "SECONDS", "a fair comparison: equal seconds for each model"
+    )
     racing: bool = option(True, "", "run all folds of all trials")
     ensemble: bool = option(True, "", "leave out the ensemble")
     holdout: Fraction | None = option(None, "FRACTION", "set these rows aside and score them once at the end")

@@ -1,0 +1,110 @@
+"""A plugin's estimator behind one way to fit and one shape of output, with its mistakes named."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from automl_bench.contract import Context, InputError, Model, Params
+from automl_bench.evaluation.pipeline import build
+from automl_bench.evaluation.scoring import Truth
+
+ORDINARY_SPREAD = (1e-4, 1e8)  # a target outside this range is standardised for every model
+UNSEEN_CLASS_MARGIN = 5
+
+
+@dataclass
+class Learner:
+    """Its output is a value, a probability, or if `gives_scores` a decision score; binary ones are 1-D."""
+
+    estimator: Any
+    classes: int
+    seen: np.ndarray  # the classes in the training rows
+    shift: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def build(cls, model: Model, params: Params, context: Context, y: np.ndarray) -> "Learner":
+        estimator = build(model, {**model.params, **params}, context)
+        if not hasattr(estimator, "fit"):
+            raise InputError(f"build returned {type(estimator).__name__}, which has no fit method")
+        if context.classes:
+            return cls(estimator, context.classes, np.flatnonzero(np.bincount(y)))
+        mean, spread = float(y.mean()), float(y.std())
+        ordinary = ORDINARY_SPREAD[0] < spread < ORDINARY_SPREAD[1] and abs(mean) < 1e4 * spread
+        if ordinary and not model.scale_target:
+            return cls(estimator, 0, np.arange(0))
+        return cls(estimator, 0, np.arange(0), mean, spread or 1.0)
+
+    @property
+    def trivial(self) -> bool:
+        """Its training rows hold one class, so there is nothing to fit."""
+        return len(self.seen) == 1
+
+    @property
+    def gives_scores(self) -> bool:
+        return bool(self.classes) and not hasattr(self.estimator, "predict_proba")
+
+    def fit(self, X: np.ndarray, truth: Truth) -> None:
+        from sklearn.utils.validation import has_fit_parameter
+
+        y, weight = self._target(truth)
+        if self.trivial:
+            return
+        if weight is None:
+            self.estimator.fit(X, y)
+        elif has_fit_parameter(self.estimator, "sample_weight"):
+            self.estimator.fit(X, y, sample_weight=weight)
+        else:  # repeat rows in proportion to their weight, keeping one of each class
+            rows = np.searchsorted(np.cumsum(weight), (np.arange(len(y)) + 0.5) * weight.mean())
+            if self.classes:
+                rows = np.r_[
+                    rows,
+                    np.unique(y, return_index=True)[1][np.bincount(y[rows], minlength=len(self.seen)) == 0],
+                ]
+            self.estimator.fit(X[rows], y[rows])
+
+    def fit_steps(self, X: np.ndarray, truth: Truth, X_valid: np.ndarray) -> Generator[float | None]:
+        return self.estimator.fit_steps(X, *self._target(truth), X_valid)
+
+    def checkpoint(self, rows: int) -> np.ndarray:
+        return self._standardized(self.estimator.checkpoint(), rows, "checkpoint")
+
+    def output(self, X: np.ndarray) -> np.ndarray:
+        if self.trivial:
+            return self._standardized(np.ones((len(X), 1)), len(X), "predict_proba")
+        methods = ("predict_proba", "decision_function") if self.classes else ("predict",)
+        for method in methods:
+            if hasattr(self.estimator, method):
+                return self._standardized(getattr(self.estimator, method)(X), len(X), method)
+        raise InputError(f"the estimator has no {' or '.join(methods)} method")
+
+    def _target(self, truth: Truth) -> tuple[np.ndarray, np.ndarray | None]:
+        y = np.searchsorted(self.seen, truth.y) if self.classes else (truth.y - self.shift) / self.scale
+        return y, None if truth.weight is None else truth.weight / (truth.weight.mean() or 1)
+
+    def _standardized(self, output: Any, rows: int, method: str) -> np.ndarray:
+        output = np.asarray(output, dtype=float)
+        if output.shape == (rows,) and method == "decision_function":
+            output = np.column_stack([np.zeros(rows), output])
+        elif output.shape == (rows, 1) and not self.classes:
+            output = output[:, 0]
+        expected = (rows, len(self.seen)) if self.classes else (rows,)
+        if output.shape != expected:
+            raise InputError(f"{method} returned the wrong shape: {output.shape}, not {expected}")
+        if not np.isfinite(output).all():
+            raise InputError(f"{method} returned NaN or infinite values")
+        if not self.classes:
+            return output * self.scale + self.shift
+        if not self.gives_scores:
+            if output.min() < -1e-6 or np.abs(output.sum(axis=1) - 1).max() > 1e-2:
+                raise InputError(f"{method} must return probabilities: none negative, each row summing to 1")
+            output = output.clip(0, 1)
+        if len(self.seen) < self.classes:
+            filler = output.min() - UNSEEN_CLASS_MARGIN if self.gives_scores else 0
+            output, given = np.full((rows, self.classes), filler, float), output
+            output[:, self.seen] = given
+        if self.classes > 2:
+            return output
+        return output[:, 1] - output[:, 0] if self.gives_scores else output[:, 1].copy()

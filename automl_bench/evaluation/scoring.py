@@ -1,0 +1,158 @@
+"""Scoring predictions with a metric. A prediction is a value, the positive class's probability, or one per class."""
+
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from automl_bench.contract import InputError, Metric, Task, unknown
+from automl_bench.evaluation.calibration import FLOOR, chance_of_truth
+from automl_bench.evaluation.folds import Folds
+from automl_bench.registry import Registry
+from automl_bench.settings.run import ValidationSettings
+from automl_bench.tables.problem import Problem
+
+THRESHOLD_QUANTILES = np.r_[0.01, 0.02, np.linspace(0.04, 0.8, 20), 1 - np.geomspace(0.18, 0.002, 16)]
+
+
+class Truth(NamedTuple):
+    y: np.ndarray
+    weight: np.ndarray | None
+
+    @classmethod
+    def of(cls, problem: Problem, rows: np.ndarray | slice = slice(None)) -> "Truth":
+        return cls(problem.y[rows], None if problem.weight is None else problem.weight[rows])
+
+    def take(self, rows: np.ndarray | slice) -> "Truth":
+        return Truth(self.y[rows], None if self.weight is None else self.weight[rows])
+
+    @classmethod
+    def join(cls, parts: Sequence["Truth"]) -> "Truth":
+        weights = [part.weight for part in parts if part.weight is not None]
+        return cls(np.concatenate([part.y for part in parts]), np.concatenate(weights) if weights else None)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A metric as one run applies it."""
+
+    metric: Metric
+    task: Task
+    costs: tuple[float, float] | None = None
+
+    @property
+    def sign(self) -> int:
+        """A score times this is a loss: lower is better."""
+        return -1 if self.metric.greater_is_better else 1
+
+    @property
+    def tunes_threshold(self) -> bool:
+        return self.task == "binary" and self.metric.needs == "prediction" and self.metric.tunes_threshold
+
+    @property
+    def plain_threshold(self) -> float:
+        """The best threshold if the probabilities are right."""
+        return self.costs[0] / sum(self.costs) if self.costs else 0.5
+
+    def score(self, truth: Truth, prediction: np.ndarray, threshold: float | None = None) -> float:
+        """The metric in its natural sign, or NaN where it is undefined."""
+        try:
+            score = float(self.call(self.metric.score, truth, prediction, threshold))
+        except InputError:
+            raise
+        except (ValueError, ArithmeticError):
+            return math.nan
+        return score if math.isfinite(score) else math.nan
+
+    def call(
+        self, function: Callable[..., Any], truth: Truth, prediction: np.ndarray, threshold: float | None
+    ) -> Any:
+        """Call the metric's `score` or `influence` with what it asked for."""
+        if self.metric.needs == "prediction" and self.task != "regression":
+            prediction = decide(prediction, self.plain_threshold if threshold is None else threshold)
+        else:
+            prediction = prediction.astype(float, copy=False)
+        options: dict[str, Any] = {} if truth.weight is None else {"sample_weight": truth.weight}
+        if self.costs and self._takes_costs:
+            options["costs"] = self.costs
+        return function(truth.y, prediction, **options)
+
+    def thresholds(
+        self, truths: Sequence[Truth], predictions: Sequence[np.ndarray], voters: np.ndarray
+    ) -> list[float]:
+        """For each row of `voters`, the best threshold on the folds that it marks.
+
+        The plain threshold is kept unless another beats it by more than a standard error over those folds.
+        """
+        if not self.tunes_threshold:
+            return [self.plain_threshold] * len(voters)
+        quantiles = np.quantile(np.concatenate(predictions), THRESHOLD_QUANTILES, method="midpoint")
+        grid = np.r_[self.plain_threshold, np.unique(quantiles)]
+        scores = np.array(
+            [[self.score(*fold, cut) for cut in grid] for fold in zip(truths, predictions, strict=True)]
+        )
+        gains = np.nan_to_num(self.sign * (scores[:, :1] - scores))
+        chosen = []
+        for marked in voters:
+            mean = gains[marked].mean(axis=0)
+            best = mean.argmax()
+            clear = mean[best] > gains[marked, best].std() / math.sqrt(max(marked.sum() - 1, 1))
+            chosen.append(float(grid[best if clear else 0]))
+        return chosen
+
+    def fold_scores(
+        self, truths: Sequence[Truth], predictions: Sequence[np.ndarray], folds: Folds
+    ) -> list[float]:
+        """Each fold's score, under a threshold that the other folds chose."""
+        cuts = self.thresholds(truths, predictions, folds.others)
+        return [self.score(*fold) for fold in zip(truths, predictions, cuts, strict=True)]
+
+    @cached_property
+    def _takes_costs(self) -> bool:
+        return "costs" in inspect.signature(self.metric.score).parameters
+
+
+def make_scorer(
+    registry: Registry, task: Task, settings: ValidationSettings, metric: Metric | str | None = None
+) -> Scorer:
+    """The scorer for `metric`, else the one that the settings name or imply."""
+    suited = {name: own for name, own in registry.available("metric").items() if task in own.tasks}
+    if settings.costs and (task != "binary" or not sum(settings.costs)):
+        raise InputError("--costs needs a binary task, and a cost above zero")
+    metric = metric or settings.metric or ("cost" if settings.costs else None)
+    metric = metric or next((name for name, own in suited.items() if task in own.default_for), "")
+    if isinstance(metric, str):
+        if metric.strip().lower() not in registry.of_kind("metric") and metric not in registry.of_kind(
+            "metric"
+        ):
+            raise unknown("metric", metric, suited)
+        metric = registry.get("metric", metric)
+    assert isinstance(metric, Metric)
+    if task not in metric.tasks:
+        raise InputError(
+            f"The metric {metric.name!r} does not suit a {task} task. Choices: {', '.join(suited)}"
+        )
+    return Scorer(metric, task, settings.costs)
+
+
+def decide(probability: np.ndarray, threshold: float) -> np.ndarray:
+    """Class numbers from probabilities."""
+    return (probability > threshold).astype(np.intp) if probability.ndim == 1 else probability.argmax(axis=1)
+
+
+def smooth_loss(task: Task, truth: Truth, prediction: np.ndarray) -> float:
+    """Log loss or RMSE: steadier guides than most metrics when choosing among near equals."""
+    weight = truth.weight if truth.weight is None or truth.weight.any() else None
+    if task == "regression":
+        return math.sqrt(np.average((prediction - truth.y) ** 2, weights=weight))
+    return -float(np.average(np.log(np.maximum(chance_of_truth(prediction, truth.y), FLOOR)), weights=weight))
+
+
+def mean_score(fold_scores: Sequence[float | None]) -> float:
+    """The mean over the folds where the metric is defined."""
+    defined = [score for score in fold_scores if score is not None and not math.isnan(score)]
+    return sum(defined) / len(defined) if defined else math.nan

@@ -1,0 +1,75 @@
+"""Numbers from text and many-valued categories: what their terms were worth in the training fold."""
+
+import re
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+
+HASH_SPACE = 2**20
+SMOOTHING = 5  # a term counts as if it also had this many average rows
+INNER_FOLDS = 5
+# One ideograph or kana, or a run of letters, or a run of digits.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+|\d+")
+
+
+def words(text: str) -> set[str]:
+    return set(_WORD.findall(text[:2000].casefold()))
+
+
+def whole(text: str) -> set[str]:
+    return {text}
+
+
+def term_matrix(
+    codes: np.ndarray, levels: tuple[str, ...], split: Callable[[str], set[str]]
+) -> sparse.csr_array:
+    """One row per code and one column per hashed term. A gap has no terms."""
+    return _level_terms(levels, split)[np.nan_to_num(codes, nan=len(levels)).astype(np.intp)]
+
+
+@lru_cache(maxsize=32)
+def _level_terms(levels: tuple[str, ...], split: Callable[[str], set[str]]) -> sparse.csr_array:
+    hashed = [
+        sorted({zlib.crc32(term.encode(errors="replace")) % HASH_SPACE for term in split(level)})
+        for level in levels
+    ]
+    starts = np.cumsum([0, *map(len, hashed), 0])
+    columns = np.fromiter((term for terms in hashed for term in terms), np.int32)
+    return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(levels) + 1, HASH_SPACE))
+
+
+@dataclass(frozen=True)
+class TermEncoder:
+    """Per row: how common its terms are, and their smoothed effect on each target (Micci-Barreca 2001)."""
+
+    known: np.ndarray
+    counts: np.ndarray
+    effects: np.ndarray
+
+    @classmethod
+    def fit_transform(
+        cls, terms: sparse.csr_array, targets: np.ndarray, groups: np.ndarray
+    ) -> tuple["TermEncoder", np.ndarray]:
+        """A training row is encoded from other rows only, as a new row will be."""
+        known, counts = np.unique(terms.indices, return_counts=True)
+        terms, targets = terms[:, known], targets - targets.mean(axis=0)
+        sums = terms.T @ targets
+        inner = np.random.default_rng(0).integers(INNER_FOLDS, size=groups.max() + 1)[groups]
+        encoded = np.empty((len(targets), 1 + targets.shape[1]))
+        for fold in range(INNER_FOLDS):
+            rows = np.flatnonzero(inner == fold)
+            own = terms[rows]
+            effects = (sums - own.T @ targets[rows]) / (counts - own.sum(axis=0) + SMOOTHING)[:, None]
+            encoded[rows] = _encode(own, counts - 1, effects)
+        return cls(known, counts, sums / (counts + SMOOTHING)[:, None]), encoded
+
+    def transform(self, terms: sparse.csr_array) -> np.ndarray:
+        return _encode(terms[:, self.known], self.counts, self.effects)
+
+
+def _encode(terms: sparse.csr_array, counts: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    return np.column_stack([terms @ np.log1p(counts), terms @ effects])

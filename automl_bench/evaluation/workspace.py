@@ -1,0 +1,89 @@
+"""What a worker keeps between fits: the problem, its folds, and each fold's preprocessed matrices."""
+
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cloudpickle
+import numpy as np
+
+from automl_bench.contract import Context
+from automl_bench.evaluation.features import Featurizer, Matrix
+from automl_bench.evaluation.folds import Folds, sample_rows
+from automl_bench.evaluation.pipeline import FittedStep, Recipe, Transform
+from automl_bench.evaluation.scoring import Scorer, Truth
+from automl_bench.tables.problem import Problem
+
+CACHE_BYTES = 400 * 2**20
+ALL_ROWS = -1  # the fold that trains on everything, for a final refit
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """One fold, ready for a model."""
+
+    transform: Transform
+    train: Matrix
+    valid: Matrix
+    train_truth: Truth
+    valid_truth: Truth
+
+    @cached_property
+    def pickled_transform(self) -> bytes:
+        return cloudpickle.dumps(self.transform)
+
+    @property
+    def nbytes(self) -> int:
+        return self.train.values.nbytes + self.valid.values.nbytes + 2**16
+
+
+@dataclass
+class Workspace:
+    problem: Problem
+    folds: Folds
+    scorer: Scorer
+    seed: int = 0
+    _cache: OrderedDict[tuple, Prepared] = field(default_factory=OrderedDict)
+
+    @property
+    def context(self) -> Context:
+        """The job as it looks before any preprocessing."""
+        return Context(
+            self.problem.task,
+            self.seed,
+            metric=self.scorer.metric,
+            rows=max(map(len, self.folds.train)),
+            features=len(self.problem.features.columns),
+            classes=len(self.problem.classes),
+        )
+
+    def prepare(self, fold: int, recipe: Recipe, rows: int | None = None) -> Prepared:
+        """The fold after `recipe`, fitted on at most `rows` training rows. Recipes share their common start."""
+        key = (fold, rows, *(step.key for step in recipe))
+        if key not in self._cache:
+            self._cache[key] = self._apply_last(fold, recipe, rows) if recipe else self._featurize(fold, rows)
+            while len(self._cache) > 1 and sum(own.nbytes for own in self._cache.values()) > CACHE_BYTES:
+                self._cache.popitem(last=False)
+        self._cache.move_to_end(key)
+        return self._cache[key]
+
+    def _featurize(self, fold: int, rows: int | None) -> Prepared:
+        problem, valid = self.problem, self.folds.valid[fold]
+        train = np.arange(len(problem.y)) if fold == ALL_ROWS else self.folds.train[fold]
+        train = sample_rows(train, rows or len(train), problem.y if problem.classes else None)
+        featurizer, matrix = Featurizer.fit_transform(problem, train)
+        valid_matrix = featurizer.transform(problem.features, valid)
+        return Prepared(
+            Transform(featurizer), matrix, valid_matrix, Truth.of(problem, train), Truth.of(problem, valid)
+        )
+
+    def _apply_last(self, fold: int, recipe: Recipe, rows: int | None) -> Prepared:
+        before = self.prepare(fold, recipe[:-1], rows)
+        np.random.seed(self.seed)  # for plugins that ignore the context's seed
+        step, train = FittedStep.fit_transform(
+            recipe[-1], before.train, before.train_truth.y.copy(), self.context
+        )
+        transform = Transform(before.transform.featurizer, (*before.transform.steps, step))
+        return Prepared(
+            transform, train, step.transform(before.valid), before.train_truth, before.valid_truth
+        )

@@ -1,0 +1,189 @@
+"""A pool of worker processes on this machine, with hard limits on time and memory."""
+
+import contextlib
+import os
+import queue
+import signal
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import psutil
+
+from automl_bench.contract import one_line
+from automl_bench.workers.pool import LOG, Failure, Job, Reply
+from automl_bench.workers.process import WorkerProcess, lease, release, usable_cores
+from automl_bench.workers.sharing import write_state
+
+START_SECONDS = 120  # for an interpreter to import its libraries on a cold, busy machine
+SETUP_SECONDS = 5
+WATCH_SECONDS = 0.05
+LOG_BYTES = 20 * 2**20
+MEMORY_SHARE = 0.75  # of the machine's, divided among the workers
+
+
+@dataclass
+class _Slot:
+    """A worker's place in the pool. Its first job is running, and at most one more waits behind it."""
+
+    worker: WorkerProcess | None = None
+    jobs: deque[Job] = field(default_factory=deque)
+    values: list[Any] = field(default_factory=list)
+    started: float = 0.0
+    deadline: float = 0.0
+
+
+class LocalPool:
+    def __init__(self, folder: Path, workers: int | None, memory: int | None) -> None:
+        self.size = workers or usable_cores()
+        self._memory = memory or max(2**30, int(psutil.virtual_memory().total * MEMORY_SHARE / self.size))
+        self._folder = folder.absolute()
+        self._state: Path | None = None
+        self._slots = [_Slot() for _ in range(self.size)]
+        self._queue: deque[Job] = deque()
+        self._inbox: queue.SimpleQueue = queue.SimpleQueue()
+        self._replies: list[Reply] = []
+        self._watched = 0.0
+
+    @property
+    def hungry(self) -> bool:
+        return not self._queue and self._free_slot(quick=True) is not None
+
+    def share(self, state: Any) -> None:
+        path = self._folder / f"shared-{time.time_ns()}.tmp"
+        self._remove_state()
+        with path.open("wb") as file:
+            write_state(state, file)
+        self.share_file(path)
+
+    def share_file(self, path: Path) -> None:
+        self.cancel()
+        self._state = path
+        for slot in self._slots:
+            if slot.worker:
+                slot.worker.send("share", str(path), str(self._folder / LOG))
+
+    def submit(self, job: Job) -> None:
+        self._queue.append(job)
+        self._dispatch()
+
+    def wait(self, timeout: float) -> list[Reply]:
+        end = time.monotonic() + timeout
+        while True:
+            with contextlib.suppress(queue.Empty):
+                pause = 0 if self._replies else min(WATCH_SECONDS, end - time.monotonic())
+                self._receive(*self._inbox.get(timeout=max(pause, 0)))
+                while True:
+                    self._receive(*self._inbox.get_nowait())
+            self._watch()
+            self._dispatch()
+            if self._replies or time.monotonic() >= end:
+                replies, self._replies = self._replies, []
+                return replies
+
+    def cancel(self) -> None:
+        self._queue.clear()
+        self._replies.clear()
+        for slot in self._slots:
+            if slot.worker and slot.jobs:
+                slot.worker.kill()
+                slot.worker, slot.jobs, slot.values = None, deque(), []
+
+    def missing(self, modules: list[str]) -> dict[str, str]:
+        return {}
+
+    def close(self) -> None:
+        self.cancel()
+        for slot in self._slots:
+            if slot.worker:
+                release(slot.worker)
+                slot.worker = None
+        self._remove_state()
+
+    def _free_slot(self, quick: bool) -> _Slot | None:
+        slot = min(
+            self._slots,
+            key=lambda own: (len(own.jobs), not all(job.quick for job in own.jobs), not own.worker),
+        )
+        return slot if not slot.jobs or (quick and len(slot.jobs) == 1 and slot.jobs[0].quick) else None
+
+    def _dispatch(self) -> None:
+        while self._queue and (slot := self._free_slot(self._queue[0].quick)):
+            job = self._queue.popleft()
+            try:
+                payload = cloudpickle.dumps((job.function, job.args))
+            except Exception as error:
+                self._replies.append(Reply(job.key, failure=Failure(f"cannot be pickled: {one_line(error)}")))
+                continue
+            if slot.worker is None:
+                slot.worker = lease()
+                slot.worker.inbox = self._inbox
+                slot.worker.send("share", str(self._state), str(self._folder / LOG))
+            if not slot.jobs:
+                slot.started = time.monotonic()
+                slot.deadline = slot.started + START_SECONDS
+            slot.jobs.append(job)
+            slot.worker.send("job", payload, job.timeout)
+
+    def _receive(self, worker: WorkerProcess, kind: str, value: Any) -> None:
+        slot = next((slot for slot in self._slots if slot.worker is worker), None)
+        if slot is None:
+            return  # from a worker that has since been killed
+        now = time.monotonic()
+        if kind == "died":
+            self._lose(slot, None)
+        elif kind == "done":
+            self._finish(slot, value)
+        elif kind == "started":
+            slot.started, slot.deadline = now, now + slot.jobs[0].timeout + SETUP_SECONDS
+        else:
+            slot.deadline = now + slot.jobs[0].timeout
+            slot.values += [] if value is None else [value]
+
+    def _finish(self, slot: _Slot, failure: Failure | None) -> None:
+        now = time.monotonic()
+        self._replies.append(Reply(slot.jobs.popleft().key, slot.values, failure, now - slot.started))
+        slot.values, slot.started, slot.deadline = [], now, now + START_SECONDS
+
+    def _lose(self, slot: _Slot, failure: Failure | None) -> None:
+        """Replace a worker. Its running job fails; one that waited goes back to the queue."""
+        assert slot.worker is not None
+        code, slot.worker = slot.worker.kill(), None
+        if slot.jobs:
+            self._finish(slot, failure or Failure(_cause_of_death(code)))
+            self._queue.extendleft(slot.jobs)
+            slot.jobs.clear()
+
+    def _watch(self) -> None:
+        now = time.monotonic()
+        if now - self._watched < WATCH_SECONDS:
+            return
+        self._watched = now
+        for slot in self._slots:
+            if not (slot.worker and slot.jobs):
+                continue
+            if now > slot.deadline:
+                reason = f"timed out: a fit took over {slot.jobs[0].timeout:.3g} s (--fit-timeout)"
+                self._lose(slot, Failure(reason, "timeout"))
+            elif slot.worker.memory() > self._memory:
+                self._lose(
+                    slot,
+                    Failure(f"out of memory: a fit needed over {self._memory / 2**20:,.0f} MB (--memory)"),
+                )
+        with contextlib.suppress(OSError):
+            if (self._folder / LOG).stat().st_size > LOG_BYTES:
+                os.truncate(self._folder / LOG, LOG_BYTES // 2)
+
+    def _remove_state(self) -> None:
+        for path in self._folder.glob("shared-*.tmp"):  # a killed run may have left one too
+            with contextlib.suppress(OSError):  # Windows refuses while a worker still maps it
+                path.unlink()
+
+
+def _cause_of_death(code: int) -> str:
+    if code < 0:
+        return f"the worker crashed: {signal.strsignal(-code)} ({signal.Signals(-code).name})"
+    return f"the worker exited with code {code}"

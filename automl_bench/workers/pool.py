@@ -1,0 +1,99 @@
+"""The interface that local processes and a Dask cluster share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, Protocol
+
+LOG = "workers.log"
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    status: Literal["failed", "timeout"] = "failed"
+    traceback: str | None = None
+
+
+@dataclass
+class Reply:
+    """What a job yielded, and why it ended early if it did."""
+
+    key: Any
+    values: list[Any] = field(default_factory=list)
+    failure: Failure | None = None
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Job:
+    """`function(state, *args)` is a generator. `timeout` limits the wait for each value that it yields.
+
+    Until its first yield a job has a few seconds more, for imports; yielding None only restarts the clock.
+    """
+
+    key: Any
+    function: Callable[..., Iterator[Any]]
+    args: tuple = ()
+    timeout: float = 3600.0
+    quick: bool = False  # it may wait behind another quick job, which hides the trip to the worker
+
+
+class Pool(Protocol):
+    @property
+    def size(self) -> int:
+        """How many jobs run at once."""
+
+    @property
+    def hungry(self) -> bool:
+        """Whether another job should be submitted now. Any number may be; the rest queue."""
+
+    def share(self, state: Any) -> None:
+        """Drop all jobs, and make `state` the first argument of those to come. Its arrays are read-only."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def wait(self, timeout: float) -> list[Reply]:
+        """The jobs that have ended, as soon as there is one or after `timeout` seconds."""
+
+    def cancel(self) -> None:
+        """Drop all jobs, ending those that run."""
+
+    def missing(self, modules: list[str]) -> dict[str, str]:
+        """Which of `modules` remote workers lack, or have in another version, and why."""
+
+    def close(self) -> None: ...
+
+
+@contextmanager
+def open_pool(
+    workers: int | None = None, memory: int | None = None, folder: Path | None = None, scheduler: Any = None
+) -> Iterator[Pool]:
+    """Local workers, or those of a Dask `scheduler` (an address or a client). Their output goes to `folder`."""
+    with nullcontext(folder) if folder else TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        pool: Pool
+        if scheduler is None:
+            from automl_bench.workers.local import LocalPool
+
+            pool = LocalPool(Path(name), workers, memory)
+        else:
+            from automl_bench.workers.cluster import ClusterPool
+
+            pool = ClusterPool(Path(name), scheduler, memory)
+        try:
+            yield pool
+        finally:
+            pool.close()
+
+
+def run_all(pool: Pool, jobs: list[Job]) -> Iterator[Reply]:
+    """Submit `jobs` and yield their replies as they come."""
+    for job in jobs:
+        pool.submit(job)
+    remaining = len(jobs)
+    while remaining:
+        replies = pool.wait(1)
+        remaining -= len(replies)
+        yield from replies

@@ -1,0 +1,98 @@
+"""A worker's life: read jobs from standard input, write what they yield to standard output."""
+
+import contextlib
+import ctypes
+import faulthandler
+import gc
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+import warnings
+from importlib import import_module
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from automl_bench.contract import one_line
+from automl_bench.workers.pool import Failure
+from automl_bench.workers.sharing import map_state
+
+IDLE_SECONDS = 60  # how long a released worker waits for another run
+ORPHAN_GRACE_SECONDS = 15
+PRELOAD = ("automl_bench.evaluation.fitting", "sklearn.base")
+
+
+def serve(tied_to_parent: bool) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's business
+    if tied_to_parent and sys.platform == "linux":
+        ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG works even if native code holds the GIL
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    _redirect_output(os.devnull)
+    faulthandler.enable()
+    inbox: queue.SimpleQueue = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    warnings.simplefilter("default")
+    gc.disable()  # imports make much that lasts and little garbage
+    for module in PRELOAD:
+        import_module(module)
+    gc.freeze()
+    gc.enable()
+
+    shared, state = None, None
+    with contextlib.suppress(queue.Empty, BrokenPipeError):
+        while True:
+            kind, *details = inbox.get(timeout=None if shared else IDLE_SECONDS)
+            if kind == "share":
+                shared, log = details
+                state = None
+                _redirect_output(log)
+                continue
+            payload, timeout = details
+            try:
+                _send(replies, "started", None, timeout)
+                state = map_state(Path(shared or "")) if state is None else state
+                function, args = pickle.loads(payload)
+                for value in function(state, *args):
+                    _send(replies, "value", value, timeout)
+                failure = None
+            except BaseException as error:
+                failure = Failure(one_line(error), traceback=traceback.format_exc())
+            _send(replies, "done", failure, timeout)
+            faulthandler.cancel_dump_traceback_later()
+    _exit()
+
+
+def _send(replies: BinaryIO, kind: str, value: Any, timeout: float) -> None:
+    # The coordinator enforces the timeout. This ends a hung fit whose coordinator has itself been killed.
+    faulthandler.dump_traceback_later(timeout + ORPHAN_GRACE_SECONDS, exit=True)
+    replies.write(pickle.dumps((kind, value), protocol=5))
+    replies.flush()
+
+
+def _listen(requests: BinaryIO, inbox: queue.SimpleQueue) -> None:
+    try:
+        while True:
+            inbox.put(pickle.load(requests))
+    finally:  # the coordinator is gone
+        _exit()
+
+
+def _exit() -> None:
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)  # this worker leads a process group: whatever plugins started goes too
+    os._exit(0)
+
+
+def _redirect_output(path: str) -> None:
+    log = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.close(log)
+
+
+if __name__ == "__main__":
+    serve(tied_to_parent=sys.argv[1] == "tied")
