@@ -1,0 +1,65 @@
+"""Logistic regression with the same parameters on every scikit-learn version."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, log_expit, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from automl_bench_plugins.estimators.versions import logistic_regression
+
+NEWTON_COEFFICIENTS = 300  # beyond this, forming the Hessian costs more than it saves
+
+
+class Logistic(ClassifierMixin, BaseEstimator):
+    """scikit-learn's `LogisticRegression`: multinomial, or with `one_vs_rest` one fit for each class."""
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        l1_ratio: float = 0.0,
+        one_vs_rest: bool = False,
+        class_weight: Any = None,
+        fit_intercept: bool = True,
+        solver: str = "auto",
+        tol: float = 1e-4,
+        max_iter: int = 1000,
+        random_state: int | None = None,
+    ) -> None:
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.one_vs_rest = one_vs_rest
+        self.class_weight = class_weight
+        self.fit_intercept = fit_intercept
+        self.solver = solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
+        params = self.get_params(deep=False)
+        apart = params.pop("one_vs_rest") and len(self.classes_) > 2
+        coefficients = self.n_features_in_ * (len(self.classes_) - 1)
+        # L-BFGS needs hundreds of steps under a weak penalty, where Newton's method needs ten.
+        if self.solver == "auto" and not self.l1_ratio and self.C > 1 and coefficients <= NEWTON_COEFFICIENTS:
+            params["solver"] = "newton-cholesky"
+        targets = [y == label for label in self.classes_] if apart else [y]
+        fits = [logistic_regression(**params).fit(X, target, sample_weight) for target in targets]
+        self.coef_ = np.concatenate([fit.coef_ for fit in fits])
+        self.intercept_ = np.concatenate([fit.intercept_ for fit in fits])
+        return self
+
+    def decision_function(self, X: np.ndarray) -> np.ndarray:
+        scores = X @ self.coef_.T + self.intercept_
+        return scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: np.ndarray) -> np.ndarray:
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            positive = expit(scores)
+            return np.column_stack([1 - positive, positive])
+        return softmax(log_expit(scores) if self.one_vs_rest else scores, axis=1)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]

@@ -1,0 +1,29 @@
+"""Everything that differs between scikit-learn 1.9 and 1.10."""
+
+from importlib import import_module
+from typing import Any
+
+import sklearn
+from sklearn.linear_model import LogisticRegression
+
+BEFORE_1_10 = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 10)
+SAGA_PASSES = 200
+
+
+def logistic_regression(C: float = 1.0, l1_ratio: float = 0.0, **params: Any) -> LogisticRegression:
+    """A `LogisticRegression` from `C` and `l1_ratio`, with a solver that suits them unless one is named."""
+    if not BEFORE_1_10:
+        return LogisticRegression(alpha=1 / C, l1_ratio=l1_ratio, **params)
+    if params.get("solver", "auto") == "auto":
+        params["solver"] = "saga" if l1_ratio else "lbfgs"
+        if l1_ratio:  # SAGA nears the optimum quickly, then crawls
+            params.update(
+                tol=10 * params.get("tol", 1e-4), max_iter=min(SAGA_PASSES, params.get("max_iter", 100))
+            )
+    return LogisticRegression(C=C, l1_ratio=l1_ratio, **params)
+
+
+def iterative_imputer(**params: Any) -> Any:
+    if BEFORE_1_10:
+        import_module("sklearn.experimental.enable_iterative_imputer")
+    return import_module("sklearn.impute").IterativeImputer(**params)

@@ -1,0 +1,15 @@
+"""The built-in metrics, in plain NumPy: they run on every fold of every trial.
+
+Each agrees with its scikit-learn namesake, is NaN where it is undefined, and has an exact influence function.
+"""
+
+from collections.abc import Iterator
+
+from automl_bench import Metric, hookimpl
+from automl_bench_plugins.metrics import confusion, losses, ranking
+
+
+@hookimpl
+def automl_bench_metrics() -> Iterator[Metric]:
+    for family in (ranking, confusion, losses):
+        yield from family.METRICS

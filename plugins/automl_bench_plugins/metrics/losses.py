@@ -1,0 +1,137 @@
+"""Metrics made from a mean over rows."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from automl_bench import CLASSIFICATION, REGRESSION, Metric
+from automl_bench_plugins.metrics.weights import Weights, shares
+
+EPSILON = np.finfo(float).eps
+Costs = tuple[float, float]
+
+
+def _mean_of(per_row: Callable[..., np.ndarray]) -> dict[str, Any]:
+    """The `score` and `influence` of the weighted mean of `per_row(y, prediction, costs)`."""
+
+    def score(y: Any, prediction: Any, sample_weight: Weights = None, costs: Costs = (1, 1)) -> float:
+        return float(shares(y, sample_weight) @ per_row(np.asarray(y), np.asarray(prediction, float), costs))
+
+    def influence(y: Any, prediction: Any, sample_weight: Weights = None, costs: Costs = (1, 1)) -> Any:
+        share, values = shares(y, sample_weight), per_row(np.asarray(y), np.asarray(prediction, float), costs)
+        return share * (values - share @ values)
+
+    return {"score": score, "influence": influence}
+
+
+def _surprise(y: np.ndarray, probability: np.ndarray, _: Costs) -> np.ndarray:
+    if probability.ndim == 1:
+        of_truth = np.where(y == 1, probability, 1 - probability)
+    else:
+        of_truth = probability[np.arange(len(y)), y.astype(int)]
+    return -np.log(of_truth.clip(EPSILON, 1 - EPSILON))
+
+
+def _squared_gap(y: np.ndarray, probability: np.ndarray, _: Costs) -> np.ndarray:
+    if probability.ndim == 1:
+        return (probability - y) ** 2
+    return ((probability - (y[:, None] == np.arange(probability.shape[1]))) ** 2).sum(axis=1)
+
+
+def _cost(y: np.ndarray, prediction: np.ndarray, costs: Costs) -> np.ndarray:
+    false_positive, false_negative = costs
+    return (y != prediction) * np.where(y == 1, false_negative, false_positive)
+
+
+_MSE = _mean_of(lambda y, prediction, _: (y - prediction) ** 2)
+
+
+def _rmse(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> float:
+    return math.sqrt(_MSE["score"](y, prediction, sample_weight))
+
+
+def _rmse_influence(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
+    return _MSE["influence"](y, prediction, sample_weight) / (2 * _rmse(y, prediction, sample_weight) or 1)
+
+
+def _errors_and_spread(y: Any, prediction: Any, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's part in the mean squared error and in the target's variance, NaN for a constant target."""
+    y = np.asarray(y, dtype=float)
+    centre = share @ y if len(y) and np.ptp(y) else np.nan
+    return share * (y - prediction) ** 2, share * (y - centre) ** 2
+
+
+def _r2(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> float:
+    errors, spread = _errors_and_spread(y, prediction, shares(y, sample_weight))
+    return float(1 - errors.sum() / (spread.sum() or np.nan))
+
+
+def _r2_influence(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
+    errors, spread = _errors_and_spread(y, prediction, shares(y, sample_weight))
+    variance = spread.sum() or np.nan
+    return (spread * errors.sum() / variance - errors) / variance
+
+
+_LOSS: dict[str, Any] = {"greater_is_better": False, "bounds": (0, math.inf)}
+
+METRICS = [
+    Metric(
+        "log_loss",
+        CLASSIFICATION,
+        **_mean_of(_surprise),
+        **_LOSS,
+        needs="probability",
+        default_for={"multiclass"},
+        description="Mean negative log probability of the true class",
+    ),
+    Metric(
+        "brier",
+        CLASSIFICATION,
+        **_mean_of(_squared_gap),
+        greater_is_better=False,
+        bounds=(0, 2),
+        needs="probability",
+        description="Mean squared error of the probabilities; summed over classes in a multiclass task",
+    ),
+    Metric(
+        "accuracy",
+        CLASSIFICATION,
+        **_mean_of(lambda y, prediction, _: y == prediction),
+        bounds=(0, 1),
+        description="Share of rows classified correctly",
+    ),
+    Metric(
+        "cost",
+        {"binary"},
+        **_mean_of(_cost),
+        **_LOSS,
+        description="Mean cost per row of the two errors, priced by --costs (default 1,1)",
+    ),
+    Metric(
+        "rmse",
+        REGRESSION,
+        _rmse,
+        influence=_rmse_influence,
+        **_LOSS,
+        default_for=REGRESSION,
+        description="Root mean squared error",
+    ),
+    Metric("mse", REGRESSION, **_MSE, **_LOSS, description="Mean squared error"),
+    Metric(
+        "mae",
+        REGRESSION,
+        **_mean_of(lambda y, prediction, _: abs(y - prediction)),
+        **_LOSS,
+        description="Mean absolute error",
+    ),
+    Metric(
+        "r2",
+        REGRESSION,
+        _r2,
+        influence=_r2_influence,
+        bounds=(-math.inf, 1),
+        description="Share of the target's variance that is explained",
+    ),
+]

@@ -1,0 +1,68 @@
+"""Metrics of the order in which a model ranks the rows. With several classes: the one-vs-rest mean."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from automl_bench import CLASSIFICATION, Metric
+from automl_bench_plugins.metrics.weights import Weights, shares
+
+# From the positive and negative weight at each distinct score, highest first: the area under the curve,
+# and its derivatives by those two weights.
+Area = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarray]]
+
+
+def _roc_area(positive: np.ndarray, negative: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    positives, negatives = positive.sum(), negative.sum()
+    negatives_below = 1 - (negative.cumsum() - negative / 2) / negatives  # a tie counts half
+    positives_above = (positive.cumsum() - positive / 2) / positives
+    area = positive @ negatives_below / positives
+    return area, (negatives_below - area) / positives, (positives_above - area) / negatives
+
+
+def _precision_recall_area(
+    positive: np.ndarray, negative: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    positives, flagged = positive.sum(), (positive + negative).cumsum()
+    flagged[flagged == 0] = 1
+    precision = positive.cumsum() / flagged
+    area = positive @ precision / positives
+    # A row also moves the precision at every lower threshold.
+    gain, harm = ((positive * part / flagged)[::-1].cumsum()[::-1] for part in (1 - precision, precision))
+    return area, (precision + gain - area) / positives, -harm / positives
+
+
+def _one_vs_rest(area: Area, y: Any, probability: Any, sample_weight: Weights) -> tuple[float, np.ndarray]:
+    """The mean area over the classes present, and each row's influence on it."""
+    y, probability, share = np.asarray(y), np.asarray(probability), shares(y, sample_weight)
+    areas, slopes = [], np.zeros(len(y))
+    for label, scores in [(1, probability)] if probability.ndim == 1 else enumerate(probability.T):
+        chosen = y == label
+        level = np.unique(-scores, return_inverse=True)[1]
+        positive, negative = np.bincount(level, share * chosen), np.bincount(level, share * ~chosen)
+        if positive.sum() > 0 and negative.sum() > 0:
+            value, by_positive, by_negative = area(positive, negative)
+            areas.append(value)
+            slopes += np.where(chosen, by_positive[level], by_negative[level])
+    count = len(areas) or math.nan
+    return float(np.clip(sum(areas) / count, 0, 1)), share * slopes / count
+
+
+def _metric(name: str, area: Area, **details: Any) -> Metric:
+    def score(y: Any, probability: Any, sample_weight: Weights = None, **_: Any) -> float:
+        return _one_vs_rest(area, y, probability, sample_weight)[0]
+
+    def influence(y: Any, probability: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
+        return _one_vs_rest(area, y, probability, sample_weight)[1]
+
+    return Metric(
+        name, CLASSIFICATION, score, influence=influence, needs="probability", bounds=(0, 1), **details
+    )
+
+
+METRICS = [
+    _metric("roc_auc", _roc_area, default_for={"binary"}, description="Area under the ROC curve"),
+    _metric("average_precision", _precision_recall_area, description="Area under the precision-recall curve"),
+]

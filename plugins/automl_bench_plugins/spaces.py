@@ -1,0 +1,24 @@
+"""Parts that several search spaces share."""
+
+from typing import Any
+
+from automl_bench import Context
+
+Params = dict[str, Any]
+
+
+def class_weight(trial: Any, context: Context) -> Params:
+    """Whether to balance the classes, searched only where the metric rewards it."""
+    if context.task == "regression" or not (context.metric and context.metric.rewards_balance):
+        return {}
+    return {"class_weight": trial.suggest_categorical("class_weight", [None, "balanced"])}
+
+
+def log_range(trial: Any, name: str, low: float, high: float) -> Params:
+    """One parameter on a logarithmic scale; whole numbers if both ends are."""
+    suggest = trial.suggest_int if isinstance(low, int) and isinstance(high, int) else trial.suggest_float
+    return {name: suggest(name, low, max(low, high), log=True)}
+
+
+def choice(trial: Any, name: str, *options: Any) -> Params:
+    return {name: trial.suggest_categorical(name, options)}
