@@ -46,6 +46,10 @@ class Folds:
         same_repeat = rest & (self.repeat[:, None] == self.repeat)
         return np.where(same_repeat.any(axis=1, keepdims=True), same_repeat, rest)
 
+    def first_repeat(self) -> "Folds":
+        count = int((self.repeat == 0).sum())
+        return Folds(self.train[:count], self.valid[:count])
+
     def split(self, stacked: np.ndarray) -> list[np.ndarray]:
         """Cut what was stacked over all validation sets back into folds."""
         return np.split(stacked, np.cumsum([len(rows) for rows in self.valid])[:-1])

@@ -81,6 +81,7 @@ class RunSettings(WorkSettings):
         None, "SECONDS", "a fair comparison: equal seconds for each model"
     )
     racing: bool = option(True, "", "run all folds of all trials")
+    lookahead: Count = option(4, "N", "trials of one model that may run at once under --trials (default: 4)")
     ensemble: bool = option(True, "", "leave out the ensemble")
     holdout: Fraction | None = option(None, "FRACTION", "set these rows aside and score them once at the end")
     test: str | None = option(None, "FILE", "score this file once at the end")

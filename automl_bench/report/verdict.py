@@ -1,0 +1,82 @@
+"""The plain words that close a run."""
+
+from automl_bench.contract import STAGES
+from automl_bench.report.text import number
+from automl_bench.statistics.intervals import Estimate
+from automl_bench.statistics.result import Result
+from automl_bench.statistics.standings import Row, Standings
+
+WIDE = (
+    0.1  # a difference is too uncertain to judge when its margin is this share of the lead over the baseline
+)
+
+
+def verdict(result: Result, standings: Standings) -> list[str]:
+    """Sentences, the one that names the model first."""
+    if result.record.error:
+        return [f"{result.record.name} could not be used: {result.record.error}"]
+    if standings.chosen is None or standings.expected is None or not scored_models(result):
+        return ["No model other than the baseline could be scored."]
+    sentences = [_headline(result, standings)]
+    if standings.metric != result.record.metric:
+        sentences.append(f"The search tuned for {result.record.metric}, and predict uses its winner.")
+    if holdout := result.holdout:
+        sentences.append(f"On the rows set aside it scored {result.record.metric} {_with_interval(holdout)}.")
+    if decision := standings.decision:
+        precision, recall = (
+            "undefined" if own is None else f"{own:.0%}" for own in (decision.precision, decision.recall)
+        )
+        sentences.append(
+            f"It predicts {result.schema.classes[1]!r} above a probability threshold of {decision.threshold:.3g}"
+            f" (chosen for {decision.tuned_for}): precision {precision}, recall {recall}."
+        )
+    return [*sentences, *_stage_findings(result, standings), *result.record.leaks]
+
+
+def scored_models(result: Result) -> list[Row]:
+    """The rows that have a score, apart from the baseline."""
+    baselines = {model.name for model in result.record.models if model.baseline}
+    return [row for row in result.standings().rows if row.status == "ok" and row.model not in baselines]
+
+
+def _headline(result: Result, standings: Standings) -> str:
+    assert standings.expected is not None
+    expect = f"expect {standings.metric} {_with_interval(standings.expected)} on new rows"
+    baselines = [standings.row(model.name) for model in result.record.models if model.baseline]
+    if any(row.tied for row in baselines):
+        return f"Nothing beats the baseline, which ignores the features, by more than chance: with {standings.chosen}, {expect}."
+    best = standings.rows[0]
+    rivals = [row for row in standings.rows[1:] if row.tied and row.model != standings.chosen]
+    if not rivals or best.model != standings.chosen:
+        return f"Use {standings.chosen}: {expect}."
+    fastest = min(rivals, key=lambda row: (row.fit_seconds or 0) + (row.predict_seconds or 0))
+    assert fastest.difference is not None and best.adjusted is not None
+    _, low, high = vars(fastest.difference).values()
+    lead = abs(best.adjusted - next((row.adjusted for row in baselines if row.adjusted is not None), 0))
+    doubt = ", and there are too few rows to tell them apart" if (high - low) / 2 > WIDE * lead else ""
+    return (
+        f"Use {standings.chosen}: {expect}; the fastest model tied with it is {fastest.model}"
+        f" (difference {number(low, 3)} to {number(high, 3)}){doubt}."
+    )
+
+
+def _stage_findings(result: Result, standings: Standings) -> list[str]:
+    """For each stage that the user had searched, how its choices did."""
+    if standings.metric != result.record.metric:
+        return []
+    findings, better = [], max if standings.greater_is_better else min
+    for stage in STAGES:
+        scores: dict[str, list[float]] = {}
+        for trial in result.trials:
+            if (
+                choice := trial.params.get(f"preprocess.{stage}")
+            ) in result.settings.preprocess and trial.score is not None:
+                scores.setdefault(choice, []).append(trial.score)
+        if len(scores) > 1:
+            listed = ", ".join(f"{choice} {number(better(own))}" for choice, own in scores.items())
+            findings.append(f"Best cross-validated score by {stage} stage: {listed}.")
+    return findings
+
+
+def _with_interval(estimate: Estimate) -> str:
+    return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"

@@ -1,0 +1,76 @@
+"""Settings as TOML."""
+
+import dataclasses
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+
+from automl_bench.contract import InputError
+from automl_bench.settings.options import build
+from automl_bench.settings.run import RunSettings
+
+BUDGETS = ("time", "trials", "time_per_model")
+RUN_WIDE = {"data", "dataset", "out", "plugin", "workers", "memory", "scheduler", "report"}
+
+
+def read_config(path: str | Path) -> dict[str, Any]:
+    """A file's settings. Keys may use dashes, as flags do; files that it names are looked for beside it first."""
+    try:
+        values = _as_fields(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        if isinstance(values.get("dataset"), dict):
+            values["dataset"] = {name: _as_fields(own) for name, own in values["dataset"].items()}
+        settings = build(RunSettings, values)
+    except FileNotFoundError:
+        raise InputError(f"No such config file: {path}") from None
+    except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+    def locate(name: str) -> str:
+        beside = Path(path).parent / name
+        return str(beside) if beside.is_file() else name
+
+    files = {
+        key: [locate(name) for name in getattr(settings, key)] for key in ("data", "plugin") if key in values
+    }
+    return values | files | ({"test": locate(settings.test)} if settings.test else {})
+
+
+def to_plain(settings: Any) -> dict[str, Any]:
+    """The settings that differ from their defaults, as lists, dicts and scalars."""
+    changed = {
+        field.name: getattr(settings, field.name)
+        for field in dataclasses.fields(settings)
+        if getattr(settings, field.name) != field.default_factory()  # type: ignore[misc]
+    }
+    return msgspec.json.decode(msgspec.json.encode(changed, enc_hook=repr))
+
+
+def to_toml(values: dict[str, Any]) -> str:
+    return tomli_w.dumps(_without_none(values))
+
+
+def check_dataset_table(name: str, values: dict[str, Any]) -> None:
+    if misplaced := sorted(RUN_WIDE & values.keys()):
+        raise InputError(f"Bad setting dataset.{name}.{misplaced[0]}: it applies to the whole run")
+
+
+def _as_fields(values: Any) -> Any:
+    if not isinstance(values, dict):
+        return values
+    fields = {key.replace("-", "_"): value for key, value in values.items()}
+    for key in ("racing", "ensemble", "report"):
+        if isinstance(fields.get(f"no_{key}"), bool):
+            fields[key] = not fields.pop(f"no_{key}")
+    return fields
+
+
+def _without_none(value: Any) -> Any:
+    """TOML has no null."""
+    if isinstance(value, dict):
+        return {key: _without_none(own) for key, own in value.items() if own is not None}
+    if isinstance(value, list):
+        return [_without_none(own) for own in value if own is not None]
+    return value

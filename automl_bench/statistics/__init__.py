@@ -1,0 +1,1 @@
+"""What the stored predictions say. Nothing here fits a model."""

@@ -1,0 +1,111 @@
+"""Greedy ensemble selection with replacement, on out-of-fold predictions (Caruana et al. 2004)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from automl_bench.evaluation.calibration import FLOOR, chance_of_truth, fit_calibration, logits
+from automl_bench.evaluation.folds import Folds
+from automl_bench.evaluation.predictor import Blend
+from automl_bench.evaluation.scoring import Scorer, Truth, mean_score
+from automl_bench.store.records import ENSEMBLE, Trial, defined
+
+PER_MODEL = 4  # a model's best trials are eligible, and only their fitted models are cached
+MOST_CANDIDATES = 30
+STEPS = 20
+FINAL_CELLS = 400_000  # predictions per candidate that the weights are chosen on
+CROSS_FIT_CELLS = 60_000
+
+
+def build_ensemble(
+    trials: Sequence[Trial],
+    load: Callable[[Trial], np.ndarray],
+    truths: Sequence[Truth],
+    folds: Folds,
+    scorer: Scorer,
+) -> tuple[Trial, np.ndarray]:
+    """The ensemble as a trial, with its out-of-fold predictions.
+
+    For each fold the candidates, their calibration and their weights are all chosen again on the other folds.
+    """
+    stacked = cache(lambda position: load(trials[position]))
+    truth = Truth.join(truths)
+    positions = folds.split(np.arange(len(truth.y)))
+
+    def choose(voters: np.ndarray, cells: int) -> tuple[list[int], Blend]:
+        eligible = _eligible(trials, voters, scorer.sign)
+        rows = np.concatenate([positions[fold] for fold in voters])
+        rows = rows[:: 1 + len(rows) * stacked(eligible[0])[0].size // cells]
+        chosen, blend = _fit_blend(
+            [stacked(at)[rows] for at in eligible], truth.take(rows), scorer.task == "regression"
+        )
+        return [eligible[at] for at in chosen], blend
+
+    predictions = []
+    for rows, others in zip(positions, folds.others, strict=True):
+        members, blend = choose(np.flatnonzero(others), CROSS_FIT_CELLS)
+        predictions.append(blend([stacked(at)[rows] for at in members]))
+    members, blend = choose(np.arange(len(folds)), FINAL_CELLS)
+    scores = scorer.fold_scores(truths, predictions, folds)
+    ensemble = Trial(
+        ENSEMBLE,
+        0,
+        "ok",
+        params={
+            f"{trials[at].model} #{trials[at].number}": weight
+            for at, weight in zip(members, blend.weights, strict=True)
+        },
+        score=defined(mean_score(scores)),
+        fold_scores=[defined(score) for score in scores],
+        fit_seconds=np.sum([trials[at].fit_seconds for at in members], axis=0).tolist(),
+        predict_seconds=np.sum([trials[at].predict_seconds for at in members], axis=0).tolist(),
+        finished_at=max(trial.finished_at for trial in trials),
+        members=[trials[at].key for at in members],
+        blend=blend,
+    )
+    return ensemble, np.concatenate(predictions)
+
+
+def _eligible(trials: Sequence[Trial], voters: np.ndarray, sign: int) -> list[int]:
+    """Every model's best trial on these folds, then the best of the runners-up."""
+    losses = [
+        np.nan_to_num(sign * mean_score([trial.fold_scores[fold] for fold in voters])) for trial in trials
+    ]
+    by_model: dict[str, list[int]] = {}
+    for at in np.argsort(losses, kind="stable"):
+        by_model.setdefault(trials[at].model, []).append(int(at))
+    runners_up = sorted((at for own in by_model.values() for at in own[1:PER_MODEL]), key=losses.__getitem__)
+    return [own[0] for own in by_model.values()] + runners_up[: max(0, MOST_CANDIDATES - len(by_model))]
+
+
+def _fit_blend(predictions: list[np.ndarray], truth: Truth, regression: bool) -> tuple[list[int], Blend]:
+    weight = np.ones(len(truth.y)) if truth.weight is None else truth.weight
+    if regression:
+        errors = np.array(predictions) - truth.y
+        gram = (errors * weight) @ errors.T
+        counts = _greedy(len(gram), lambda counts: 2 * gram @ counts + np.diag(gram))
+    else:
+        scores = [logits(prediction) for prediction in predictions]
+        calibrations = [fit_calibration(own, *truth) for own in scores]
+        pairs = zip(calibrations, scores, strict=True)
+        chances = np.array(
+            [chance_of_truth(calibration(own), truth.y) + FLOOR for calibration, own in pairs], np.float32
+        )
+        weight = weight.astype(np.float32)
+        counts = _greedy(len(chances), lambda counts: -(np.log(chances + counts @ chances) @ weight))
+    chosen = [int(at) for at in np.argsort(-counts, kind="stable") if counts[at]]
+    blend = Blend(tuple(float(counts[at]) / STEPS for at in chosen))
+    if regression:
+        return chosen, blend
+    blend = replace(blend, member_calibrations=tuple(calibrations[at] for at in chosen))
+    mixed = blend.mix([predictions[at] for at in chosen])
+    return chosen, replace(blend, calibration=fit_calibration(logits(mixed), *truth))
+
+
+def _greedy(candidates: int, losses_if_added: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    counts = np.zeros(candidates, np.float32)
+    for _ in range(STEPS):
+        counts[losses_if_added(counts).argmin()] += 1
+    return counts
