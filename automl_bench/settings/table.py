@@ -1,9 +1,13 @@
 """How a table is read, and what to predict from it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from automl_bench.contract import Task
-from automl_bench.settings.options import Names, option
+from automl_bench.settings.options import Count, Names, option
+
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal[".", ","]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,6 +15,13 @@ class ReadSettings:
     """Reading the file"""
 
     sheet: str | None = option(None, "NAME", "the sheet of a workbook")
+    header: bool = option(True, "", "the first row is data; columns are named column_1, column_2, ...")
+    header_row: Count | None = option(None, "N", "the row that holds the column names (default: found)")
+    separator: str | None = option(None, "CHAR", "between fields: a character, tab or space (default: found)")
+    encoding: str | None = option(None, "NAME", "of a text file, such as cp1250 (default: found)")
+    decimal: DecimalMark | None = option(None, "MARK", "the decimal mark, . or , (default: found)")
+    date_order: DateOrder | None = option(None, "ORDER", "day-first or month-first, for dates like 01/02/2024")
+    skip_bad_rows: bool = option(False, "", "leave out rows with more fields than the header")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,3 +38,7 @@ class TableSettings(ReadSettings):
     group: str | None = option(None, "COL", "keep rows that share this value in one fold")
     order_by: str | None = option(None, "COL", "validate forward in time along this column")
     fold_column: str | None = option(None, "COL", "your own folds")
+    kind: dict[str, str] = option({}, "COL=KIND", "read a column as number, category, date, text or id")
+    date_format: dict[str, str] = option({}, "COL=FORMAT", "read a column as dates, such as day=%Y%m%d")
+    category_order: dict[str, str | Names] = option({}, "COL=A,B,...", "a column's values, lowest first")
+    merge_spellings: bool = option(True, "", "keep values apart that differ only in case, such as Yes and yes")

@@ -22,6 +22,10 @@ class Column:
     kind: Kind
     levels: tuple[str, ...] = ()  # of a category, boolean or text: the value behind each code
     ordered: bool = False  # the user gave the order of the levels
+    decimal: str = "."  # of a number written as text
+    unit: str = ""  # what was written beside the numbers, such as $ or kg
+    day_first: bool | None = None  # of dates like 01/02/2024, if the column had any
+    date_format: str | None = None  # the user's own
 
 
 @dataclass(frozen=True)

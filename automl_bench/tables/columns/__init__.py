@@ -1,0 +1,1 @@
+"""Deciding what each column holds, and turning its cells into numbers."""

@@ -1,0 +1,95 @@
+"""Dates in the usual spellings, as days since 1970 in UTC."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from automl_bench.contract import InputError
+
+_TIME = r"(?P<time>(?:,? |T)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"[12]\d{3}"
+_YEAR_FIRST = re.compile(rf"{_YEAR}(?:([-/.])\d\d?\1\d\d?{_TIME}|[-/](?:0[1-9]|1[0-2]))", re.I)
+_CJK = re.compile(rf"({_YEAR}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]{_TIME}")
+# 1.2.10 is a version, so with dots a short year needs a padded day and month.
+_YEAR_LAST = re.compile(
+    rf"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(\d\d?)([-/.])(\d\d?)\2({_YEAR}|\d\d){_TIME}", re.I
+)
+_NAMED = re.compile(
+    rf"(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}[- /]{_MONTH}|{_MONTH}[- ]{_DAY}),?[- /](?:{_YEAR}|\d\d)|{_MONTH}[- ]{_YEAR})"
+    + _TIME,
+    re.I,
+)
+CENTURY_TURNS = 69  # as in POSIX: 68 is 2068, and 69 is 1969
+SERIAL_OF_1970 = 25_569  # spreadsheets count days from 1900
+_SERIAL = re.compile(r"\d{5}(\.\d+)?")
+
+
+def is_date(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _NAMED, _CJK))
+
+
+def needs_order(texts: Iterable[str]) -> bool:
+    """Whether any date is written like 01/02/2024."""
+    return any(map(_YEAR_LAST.fullmatch, texts))
+
+
+def shown_day_first(texts: Iterable[str]) -> bool | None:
+    """Whether the day comes first, if some day above 12 tells."""
+    votes = sum((int(match[1]) > 12) - (int(match[3]) > 12) for match in map(_YEAR_LAST.fullmatch, texts) if match)
+    return votes > 0 if votes else None
+
+
+def likely_day_first(texts: Iterable[str]) -> bool:
+    """A guess where no day is above 12: dots are European, and monthly figures fall on the first."""
+    matches = [match for match in map(_YEAR_LAST.fullmatch, texts) if match]
+    return all(match[2] == "." for match in matches) or all(int(match[1]) == 1 for match in matches)
+
+
+def parse_dates(texts: np.ndarray, day_first: bool | None, date_format: str | None = None) -> np.ndarray:
+    """Days for each text, or NaN. Each step is slower than the last and sees only what is still unread."""
+    days = np.full(len(texts), np.nan)
+    if date_format:
+        try:
+            days = _days(texts, date_format)
+        except (ValueError, re.error) as error:
+            raise InputError(f"Bad date format {date_format!r}: {error}") from None
+    for step in (
+        lambda rest: _days(rest, "ISO8601"),
+        lambda rest: _days([_year_first(text, day_first) for text in rest], "ISO8601"),
+        lambda rest: _days([_year_first(text, day_first) if is_date(text) else "" for text in rest], "mixed"),
+        lambda rest: [float(text) - SERIAL_OF_1970 if _SERIAL.fullmatch(text) else np.nan for text in rest],
+    ):
+        if (unread := np.isnan(days)).any():
+            days[unread] = step(texts[unread])
+    return days
+
+
+def stored_dates(series: pd.Series) -> np.ndarray | None:
+    """The column as days, if its type says that it holds dates."""
+    return _days(series, None) if series.dtype.kind == "M" else None
+
+
+def date_text(days: float) -> str:
+    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
+
+
+def _year_first(text: str, day_first: bool | None) -> str:
+    if match := _CJK.fullmatch(text):
+        return "{}-{}-{}{}".format(*match.groups(""))
+    if not (match := _YEAR_LAST.fullmatch(text)):
+        return text
+    first, _, second, year, time = match.groups("")
+    day, month = (first, second) if day_first else (second, first)
+    century = "" if len(year) == 4 else "20" if int(year) < CENTURY_TURNS else "19"
+    return f"{century}{year}-{month}-{day}{time}" if int(month) <= 12 else ""
+
+
+def _days(values: Any, date_format: str | None) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):
+        moments = pd.to_datetime(values, format=date_format, errors="coerce", utc=True, cache=False)
+    return (pd.DatetimeIndex(moments).tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")

@@ -1,0 +1,164 @@
+"""Inferring each column's kind, unless the user gave it."""
+
+import csv
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from automl_bench.contract import InputError, unknown
+from automl_bench.settings.table import TableSettings
+from automl_bench.tables.columns import labels
+from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, Cells, cell_text, read_cells, stored_numbers
+from automl_bench.tables.columns.dates import is_date
+from automl_bench.tables.columns.identifiers import is_number_id, is_text_id
+from automl_bench.tables.columns.numbers import is_code, is_number
+from automl_bench.tables.columns.reading import Reading, read_column
+from automl_bench.tables.problem import Column, Kind
+from automl_bench.tables.table import Table
+from automl_bench.tables.wording import counted, listed
+
+CHOICES = ("number", "category", "boolean", "date", "text", "id")
+UNUSABLE = ("id", "constant", "empty")
+FEW_VALUES = 10  # up to here, numbers beside a word or two (1, 2, 3+) are categories
+STRAY_SHARE = 0.05
+MOST_SHORT_CATEGORIES = 30
+
+
+@dataclass(frozen=True)
+class Typed:
+    """A column's kind as shown to the user, and its reading, which even an id has in case it is asked for."""
+
+    kind: Kind
+    reading: Reading
+
+
+def type_columns(table: Table, settings: TableSettings) -> dict[str, Typed]:
+    """Every column of the table, typed once for all who ask."""
+    key = repr((settings.kind, settings.date_format, settings.category_order, settings.date_order))
+    if (key, settings.merge_spellings) not in table.cache:
+        kinds, formats, orders = (
+            {table.find(name): value for name, value in given.items()}
+            for given in (settings.kind, settings.date_format, settings.category_order)
+        )
+        table.cache[key, settings.merge_spellings] = {
+            name: _typed(table, name, settings, kinds.get(name), formats.get(name), orders.get(name))
+            for name in table.frame.columns
+        }
+    return table.cache[key, settings.merge_spellings]
+
+
+def read_as_labels(cells: Cells, name: str, settings: TableSettings) -> Reading:
+    """A category, or a boolean if its two values say no and yes."""
+    merged = labels.merge_spellings(cells) if settings.merge_spellings else cells
+    notes = []
+    if variants := len(cells.texts) - len(merged.texts):
+        notes.append(
+            f"Merged {counted(variants, 'spelling')} in {name!r} with another that differs only in case or "
+            "punctuation; --no-merge-spellings keeps them apart."
+        )
+    levels = labels.sorted_levels(merged.texts)
+    boolean = len(levels) == 2 and {labels.truth(level) for level in levels} == {False, True}
+    if boolean:
+        levels.sort(key=lambda level: bool(labels.truth(level)))
+    column = Column(name, "boolean" if boolean else "category", tuple(map(str, levels)))
+    return Reading(column, merged.spread(labels.match_levels(merged.texts, levels)), notes=tuple(notes))
+
+
+def _typed(table: Table, name: str, settings: TableSettings, kind: Any, date_format: Any, order: Any) -> Typed:
+    series = table.frame[name]
+    if kind is not None and kind not in CHOICES:
+        raise unknown("kind", kind, CHOICES)
+    if order is None and isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered and not kind:
+        order = series.cat.categories
+    if order is not None:
+        return Typed("category", _read_in_order(table, name, order, settings))
+    if date_format or kind in ("number", "date"):
+        column = Column(name, kind or "date", decimal=table.decimal, date_format=date_format)
+        reading = read_column(table, name, column, settings)
+        if reading.unreadable and not reading.filled:
+            raise InputError(f"No cell of {name!r} can be read as a {column.kind}")
+        return Typed(column.kind if reading.filled else "empty", reading)
+    if kind == "text":
+        return Typed("text", _read_as_text(read_cells(series), name))
+    if kind in ("category", "boolean") or (name in table.categories and not kind):
+        typed = _unless_unusable(read_as_labels(read_cells(series), name, settings))
+        return typed
+    typed = _inferred(table, name, settings)
+    return replace(typed, kind="id") if kind == "id" else typed
+
+
+def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
+    series = table.frame[name]
+    reading: Reading | None
+    cells = None
+    if series.dtype.kind == "M":
+        reading = read_column(table, name, Column(name, "date"), settings)
+    elif stored_numbers(series.iloc[:0] if series.dtype != object else series) is not None:
+        reading = read_column(table, name, Column(name, "number"), settings)
+    else:
+        cells = read_cells(series)
+        reading = _read_as_quantities(table, name, cells, settings)
+    if reading and reading.column.kind == "number" and is_number_id(name, reading.values, reading.distinct):
+        return Typed("id", reading)
+    if reading:
+        return _unless_unusable(reading)
+    assert cells is not None
+    if is_text_id(name, cells):
+        return Typed("id", _read_as_text(cells, name))
+    return _unless_unusable(_read_as_text(cells, name) if _is_prose(cells) else read_as_labels(cells, name, settings))
+
+
+def _unless_unusable(reading: Reading) -> Typed:
+    """One value beside gaps is a tick box, which tells something; one value throughout does not."""
+    if not reading.filled:
+        return Typed("empty", reading)
+    constant = len(reading.distinct) == 1 and reading.filled == len(reading.values)
+    return Typed("constant" if constant else reading.column.kind, reading)
+
+
+def _read_as_quantities(table: Table, name: str, cells: Cells, settings: TableSettings) -> Reading | None:
+    """The column as dates or numbers, if no more than a few stray cells are something else."""
+    sample = [text for text in cells.sample() if text not in GAPS_AMONG_NUMBERS]
+    if not sample or any(map(is_code, sample)):
+        return None
+    kinds: Mapping[Kind, Any] = {"date": is_date, "number": is_number}
+    for kind, looks_right in kinds.items():
+        if sum(map(looks_right, sample)) < len(sample) / 2:
+            continue
+        reading = read_column(table, name, Column(name, kind, decimal=table.decimal), settings, cells)
+        few = len(reading.distinct) <= FEW_VALUES
+        if few and kind == "number" and any(text[-1].isalpha() and " " not in text for text in sample):
+            plain = sum(text[-1].isalpha() for text in sample) <= 1 or not reading.column.unit.isalpha()
+            if not plain:  # 1B, 2B and 4x are labels
+                continue
+        allowed = reading.filled * (STRAY_SHARE / 10 if few else STRAY_SHARE)
+        if reading.filled and reading.unreadable <= max(allowed, reading.filled >= FEW_VALUES):
+            return reading
+    return None
+
+
+def _is_prose(cells: Cells) -> bool:
+    """Many values, of several words each or mostly different."""
+    if len(cells.texts) <= MOST_SHORT_CATEGORIES and len(cells.texts) < cells.counts.sum():
+        return False
+    sample = cells.sample()
+    words = np.mean([text.count(" ") + 1 if text.isascii() else len(text) / 5 for text in sample] or [0])
+    varied = len(cells.texts) > cells.counts.sum() / 2
+    return bool(words >= 5 or (varied and words >= 1.8))
+
+
+def _read_as_text(cells: Cells, name: str) -> Reading:
+    levels = tuple(map(str, cells.texts.tolist()))
+    return Reading(Column(name, "text", levels), np.where(cells.codes < 0, np.nan, cells.codes))
+
+
+def _read_in_order(table: Table, name: str, order: str | Sequence[Any], settings: TableSettings) -> Reading:
+    given = next(csv.reader([order], skipinitialspace=True)) if isinstance(order, str) else order
+    levels = tuple(dict.fromkeys(str(cell_text(level)) for level in given))
+    reading = read_column(table, name, Column(name, "category", levels, ordered=True), settings)
+    if extra := reading.column.levels[len(levels) :]:
+        raise InputError(f"The order given for {name!r} leaves out {listed(extra)}")
+    return reading

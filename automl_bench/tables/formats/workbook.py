@@ -1,0 +1,61 @@
+"""Excel and OpenDocument workbooks."""
+
+import io
+from dataclasses import replace
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from automl_bench.contract import InputError, one_line, unknown
+from automl_bench.settings.table import ReadSettings
+from automl_bench.tables.columns.cells import cell_text
+from automl_bench.tables.formats.layout import TOP_ROWS, Wanted, assemble, find_layout
+from automl_bench.tables.table import Table
+from automl_bench.tables.wording import listed
+
+COVER_SHARE = 0.1  # a sheet this much smaller than the largest is a cover or notes
+
+
+def read_workbook(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet = _named_sheet(book, settings.sheet) if settings.sheet else _first_table(book)
+        rows = sheet.to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise InputError(f"it is not a workbook that can be opened ({one_line(error)})") from None
+    top = [[cell_text(cell) for cell in row] for row in rows[: TOP_ROWS + (settings.header_row or 0)]]
+    layout = find_layout(top, settings, wanted)
+    header = None
+    if layout.header is not None:
+        header = [cell if isinstance(cell, str) else str(cell_text(cell)) for cell in rows[layout.header]]
+    body = pd.DataFrame(rows[layout.start :], columns=range(len(rows[0])), dtype=object)
+    table = assemble(body.mask(body == ""), header, layout, wanted)
+    others = [] if settings.sheet else [name for name in book.sheet_names if name != sheet.name]
+    notes = [f"Read the sheet {sheet.name!r}; --sheet picks another: {listed(others)}."] if others else []
+    return replace(table, frame=table.frame.apply(_whole_numbers), notes=(*notes, *table.notes))
+
+
+def _whole_numbers(series: pd.Series) -> pd.Series:
+    """A workbook stores 7 as 7.0."""
+    cells = [int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell for cell in series]
+    return pd.Series(cells, dtype=object)
+
+
+def _named_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    numbered = {str(number): own for number, own in enumerate(book.sheet_names, 1)}
+    names = numbered | {own.casefold(): own for own in book.sheet_names}
+    if name.casefold() not in names:
+        raise unknown("sheet", name, book.sheet_names)
+    return book.get_sheet_by_name(names[name.casefold()])
+
+
+def _first_table(book: CalamineWorkbook) -> CalamineSheet:
+    sheets = [
+        book.get_sheet_by_name(sheet.name)
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if not sheets:
+        raise InputError("it has no visible sheet: name one with --sheet")
+    largest = max(sheet.height * sheet.width for sheet in sheets)
+    return next(sheet for sheet in sheets if sheet.height * sheet.width >= COVER_SHARE * largest)

@@ -1,0 +1,34 @@
+"""The largest tables that are accepted. Past these a refusal is kinder than running out of memory."""
+
+from automl_bench.contract import InputError
+
+MOST_ROWS = 100_000_000
+MOST_COLUMNS = 100_000
+MOST_CLASSES = 1_000
+MEMORY_SHARE = 4  # a file and its parsed copies must fit together
+MOST_EXPANSION = 200  # real tables compress 5 to 50 times
+ANY_EXPANSION_BELOW = 256 * 2**20
+
+
+def most_bytes() -> int:
+    import psutil
+
+    return psutil.virtual_memory().total // MEMORY_SHARE
+
+
+def check_size(size: int, packed: int | None = None) -> None:
+    """Refuse a file of `size` bytes that is too large, or that grew too much from its `packed` size."""
+    if size > most_bytes():
+        raise InputError(
+            f"the data is over the limit of {most_bytes() / 2**30:.1f} GB (1/{MEMORY_SHARE} of this machine's "
+            "memory): use a sample of its rows"
+        )
+    if packed is not None and size > max(ANY_EXPANSION_BELOW, MOST_EXPANSION * packed):
+        raise InputError(f"it expands past the limit of {MOST_EXPANSION} times its size: unpack it yourself")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(f"its {rows:,} rows are over the limit of {MOST_ROWS:,}")
+    if columns > MOST_COLUMNS:
+        raise InputError(f"its {columns:,} columns are over the limit of {MOST_COLUMNS:,}")

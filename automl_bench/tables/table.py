@@ -1,0 +1,70 @@
+"""A table as read, before any column has a kind."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from automl_bench.contract import InputError, Task, unknown
+
+UNNAMED = "Unnamed: "  # then the position, as pandas writes it
+NUMBERED = "column_"  # then the position from 1, in a file without a header
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells under unique string names, and what their source says about them."""
+
+    frame: pd.DataFrame
+    name: str = "table"
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    target: str | None = None
+    task: Task | None = None
+    categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
+    from_file: bool = False  # so the text "1" is the number 1
+    headerless: bool = False
+    decimal: str = "."  # for numbers like 1,234, which could be read either way
+    decimal_known: bool = False  # other numbers in the table show the mark, or the user gave it
+    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def lookup(self, name: str) -> str | None:
+        """The column called `name`, forgiving case, spaces and underscores where that leaves one choice."""
+        if name in self.frame.columns:
+            return name
+        wanted = {name_key(name), name_key(NUMBERED + name)} if self.headerless else {name_key(name)}
+        matches = [own for own in self.frame.columns if name_key(own) in wanted]
+        return matches[0] if len(matches) == 1 else None
+
+    def find(self, name: str) -> str:
+        """Like `lookup`, with an error that offers the nearest names."""
+        if (found := self.lookup(name)) is not None:
+            return found
+        if self.headerless:
+            raise InputError(
+                f"No column named {name!r}: the file has no header, so its columns are {self.frame.columns[0]} "
+                f"to {self.frame.columns[-1]}. If it has one, give --header-row"
+            )
+        raise unknown("column", name, self.frame.columns)
+
+
+def name_key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def unique_names(names: Iterable[str]) -> tuple[list[str], list[str]]:
+    """A name for every column, and the names that were repeated: their copies become `x.1`, `x.2`."""
+    given = [name if name.strip() else f"{UNNAMED}{position}" for position, name in enumerate(names)]
+    taken, copies, unique = set(given), dict[str, int](), []
+    for name in given:
+        own = name
+        while name in copies and own in taken:
+            copies[name] += 1
+            own = f"{name}.{copies[name]}"
+        copies.setdefault(name, 0)
+        taken.add(own)
+        unique.append(own)
+    return unique, [name for name, count in copies.items() if count]

@@ -1,0 +1,165 @@
+"""The target column: its task, its classes in the user's own labels, and each row's value."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from automl_bench.contract import InputError, Task, unknown
+from automl_bench.settings.table import TableSettings
+from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, cell_text, read_cells
+from automl_bench.tables.columns.identifiers import is_whole
+from automl_bench.tables.columns.kinds import read_as_labels
+from automl_bench.tables.columns.labels import match_levels
+from automl_bench.tables.columns.reading import Reading, read_column
+from automl_bench.tables.limits import MOST_CLASSES
+from automl_bench.tables.problem import Column, Label
+from automl_bench.tables.table import Table
+from automl_bench.tables.wording import counted, listed
+
+MOST_NUMBERED_CLASSES = 10
+MOST_NAMED_CLASSES = 100  # if the column's name says that its numbers are classes
+USUAL_FOLDS = 5
+_CLASS_NAME = re.compile(r"(?i)class|label|categor|type|species|cluster|digit|letter")
+_NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    column: Column  # in classification, its levels are the classes' texts, in the same order
+    classes: tuple[Label, ...]
+    y: np.ndarray
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Target:
+    """The target on `rows`, none of which is a gap."""
+    name = reading.column.name
+    given = settings.task or (table.task if name == table.target else None)
+    values = reading.values[rows]
+    distinct = reading.distinct if len(rows) == reading.filled else np.unique(values)
+    if len(distinct) < 2:
+        raise InputError(f"The target {name!r} has only one class or value, so there is nothing to predict")
+    if reading.column.kind == "date":
+        raise InputError(f"The target {name!r} holds dates: predict a number of days, or give --kind {name}=category")
+    numeric = reading.column.kind == "number"
+    if given == "regression" or (not given and numeric and not _numbers_are_classes(name, distinct, len(rows))):
+        if not numeric:
+            reading = _as_numbers(table, reading, rows, settings)
+        if settings.positive is not None:
+            raise InputError(f"--positive needs a binary task, and {name!r} is a regression target")
+        notes = [f"Task: regression, inferred from {counted(len(distinct), 'distinct number')} in {name!r}; --task overrides it."]
+        return Target("regression", reading.column, (), reading.values[rows], () if given else tuple(notes), ())
+
+    _check_class_count(name, len(distinct), len(rows), given)
+    target = _classify(table, reading, rows, settings)
+    if given:
+        return replace(target, task=given) if given == "multiclass" else target
+    other = "--task regression treats them as amounts" if numeric and len(distinct) > 2 else "--task overrides it"
+    note = f"Task: {target.task}, inferred from {counted(len(target.classes), 'class')} in {name!r}; {other}."
+    return replace(target, notes=(note, *target.notes))
+
+
+def _numbers_are_classes(name: str, distinct: np.ndarray, rows: int) -> bool:
+    most = MOST_NAMED_CLASSES if _CLASS_NAME.search(name) else MOST_NUMBERED_CLASSES
+    return len(distinct) == 2 or (len(distinct) <= min(most, rows / 3) and is_whole(distinct))
+
+
+def _as_numbers(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Reading:
+    name = reading.column.name
+    numbers = read_column(table, name, Column(name, "number", decimal=table.decimal), settings)
+    if len(words := rows[np.isnan(numbers.values[rows])]):
+        raise InputError(
+            f"Regression needs numbers, and {name!r} has something else in {counted(len(words), 'row')}, from data "
+            f"row {words[0] + 1:,}; --kind {name}=number leaves those out"
+        )
+    return numbers
+
+
+def _check_class_count(name: str, classes: int, rows: int, given: Task | None) -> None:
+    if given == "binary" and classes > 2:
+        raise InputError(f"A binary task needs two classes, and {name!r} has {classes:,}")
+    if classes > MOST_CLASSES:
+        raise InputError(f"The target {name!r} has {classes:,} classes, over the limit of {MOST_CLASSES:,}")
+    if classes > max(2, 0.8 * rows):
+        raise InputError(f"The target {name!r} has {classes:,} classes in {rows:,} rows: too few rows of each to learn")
+
+
+def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Target:
+    name, series = reading.column.name, table.frame[reading.column.name]
+    if reading.column.kind == "number":  # each number under the first spelling that it has in the table
+        _, first, codes = np.unique(reading.values[rows], return_index=True, return_inverse=True)
+        texts = [str(cell_text(value)) for value in series.iloc[rows[first]]]
+    else:
+        if reading.column.kind == "text":
+            reading = read_as_labels(read_cells(series), name, settings)
+        present, codes = np.unique(reading.values[rows].astype(np.intp), return_inverse=True)
+        texts = [reading.column.levels[code] for code in present]
+    labels = _own_labels(texts, series, table.from_file)
+    counts = np.bincount(codes)
+    order = sorted(range(len(labels)), key=labels.__getitem__)
+    notes = list(_spacing_notes(series, name, len(labels)) if not reading.notes else ())
+    if len(labels) == 2 and settings.task != "multiclass":
+        positive = _positive(texts, counts, order, settings.positive)
+        order = [1 - positive, positive]
+        if settings.positive is None:
+            notes.append(f"Positive class: {labels[positive]!r}, {counts[positive] / len(rows):.1%} of rows; --positive picks the other.")
+    elif settings.positive is not None:
+        raise InputError(f"--positive needs a binary task, and {name!r} has {counted(len(labels), 'class')}")
+    return Target(
+        "binary" if len(labels) == 2 else "multiclass",
+        Column(name, "category", tuple(texts[at] for at in order)),
+        tuple(labels[at] for at in order),
+        np.argsort(order)[codes],
+        tuple(notes),
+        _class_warnings(name, labels, counts, getattr(settings, "folds", USUAL_FOLDS)),
+    )
+
+
+def _own_labels(texts: list[str], series: pd.Series, from_file: bool) -> list[Label]:
+    """The classes in the type that the user has them in."""
+    cells = series.cat.categories if isinstance(series.dtype, pd.CategoricalDtype) else series
+    stored = pd.api.types.infer_dtype(cells)
+    if stored == "boolean":
+        return [text == "True" for text in texts]
+    if stored == "string" and not from_file:
+        return list(texts)
+    if stored != "floating" and not all(map(_NUMERAL.fullmatch, texts)):
+        return list(texts)
+    # Gaps turn whole numbers into floats, which is no choice of the user's.
+    whole = all(text.lstrip("-").isdigit() for text in texts) and (stored != "floating" or series.hasnans)
+    labels: list[Label] = [int(text) if whole else float(text) for text in texts]
+    return labels if len(set(labels)) == len(labels) else list(texts)
+
+
+def _positive(texts: list[str], counts: np.ndarray, order: list[int], given: str | None) -> int:
+    if given is None:
+        return min(reversed(order), key=counts.__getitem__)
+    (code,) = match_levels(np.array([cell_text(given)], object), texts)
+    if code < 0:
+        raise unknown("class", given, texts)
+    return int(code)
+
+
+def _spacing_notes(series: pd.Series, name: str, classes: int) -> list[str]:
+    if series.dtype.kind in "iufb":
+        return []
+    spellings = [value for value in series.dropna().astype(str).unique() if value.strip()]
+    if len({cell_text(value) for value in spellings}) == len(spellings):
+        return []
+    return [f"Merged spellings in {name!r} that differ only in spaces, leaving {counted(classes, 'class')}."]
+
+
+def _class_warnings(name: str, labels: list[Label], counts: np.ndarray, folds: int) -> tuple[str, ...]:
+    warnings = []
+    if rare := [label for label, count in zip(labels, counts, strict=True) if count < folds]:
+        warnings.append(
+            f"{name!r} has {counted(len(rare), 'rare class')} with fewer rows than the {folds} folds, so some "
+            f"folds lack {'it' if len(rare) == 1 else 'them'}: {listed(rare)} (fewest: {counted(counts.min(), 'row')})."
+        )
+    if marks := GAPS_AMONG_NUMBERS.intersection(labels) - {"None", "none", "-"}:
+        warnings.append(f"{listed(sorted(marks))} counts as a class of {name!r}; if it marks a gap, empty those cells.")
+    return tuple(warnings)
