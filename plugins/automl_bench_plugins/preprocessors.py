@@ -123,7 +123,7 @@ PREPROCESSORS = [
             "preprocessing.OneHotEncoder", handle_unknown="ignore", sparse_output=False, dtype="float32"
         ),
         default=True,
-        description='A 0/1 column for each level; one_hot__drop = "first" drops the first',
+        description='A 0/1 column for each level; one_hot.drop = "first" drops the first',
     ),
     Preprocessor(
         "ordinal",
@@ -205,7 +205,7 @@ PREPROCESSORS = [
         _kmeans,
         _kmeans_space,
         appends=True,
-        description=f"Adds the distance to each cluster's centre; in mini-batches over {MINI_BATCH_ROWS:,} rows",
+        description=f"Adds the distance to each cluster; in mini-batches over {MINI_BATCH_ROWS:,} rows",
     ),
 ]
 

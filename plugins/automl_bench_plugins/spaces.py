@@ -7,11 +7,11 @@ from automl_bench import Context
 Params = dict[str, Any]
 
 
-def class_weight(trial: Any, context: Context) -> Params:
+def class_weight(trial: Any, context: Context, name: str = "class_weight") -> Params:
     """Whether to balance the classes, searched only where the metric rewards it."""
     if context.task == "regression" or not (context.metric and context.metric.rewards_balance):
         return {}
-    return {"class_weight": trial.suggest_categorical("class_weight", [None, "balanced"])}
+    return choice(trial, name, None, "balanced")
 
 
 def log_range(trial: Any, name: str, low: float, high: float) -> Params:

@@ -1,9 +1,9 @@
-"""Linear models, fitted to their optimum."""
+"""Linear and additive models."""
 
 from typing import Any
 
-from automl_bench import ALL_TASKS, CLASSIFICATION, REGRESSION, Context, Model
-from automl_bench_plugins.spaces import Params, class_weight, log_range
+from automl_bench import ALL_TASKS, CLASSIFICATION, REGRESSION, Context, Model, Steps
+from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
 
 
 def _outputs(context: Context) -> int:
@@ -21,8 +21,8 @@ def _descent_cost(context: Context) -> float:
 
 def _sparse_cost(context: Context) -> float:
     if context.task == "regression":
-        return 3 * _solve_cost(context)
-    return 0.005 + 5e-7 * context.rows * context.features * _outputs(context)
+        return _solve_cost(context)
+    return 0.005 + context.rows * context.features * (7e-7 + 3e-7 * _outputs(context))
 
 
 def _linear(context: Context) -> Any:
@@ -77,6 +77,42 @@ def _lasso_starts(context: Context) -> list[Params]:
     return [{"alpha": 0.03}, {"alpha": 3e-4}] if context.task == "regression" else [{"C": 0.1}, {"C": 10.0}]
 
 
+def _probit(context: Context) -> Any:
+    from automl_bench_plugins.estimators.probit import Probit
+
+    return Probit()
+
+
+def _sgd(context: Context) -> Any:
+    from automl_bench_plugins.estimators.descent import GradientDescent
+
+    regression = context.task == "regression"
+    return GradientDescent(regression, learning_rate=0.02 if regression else 0.2, random_state=context.seed)
+
+
+def _sgd_space(trial: Any, context: Context) -> Params:
+    return (
+        log_range(trial, "learning_rate", 1e-3, 1.0)
+        | choice(trial, "batch_size", 32, 128, "full")
+        | log_range(trial, "alpha", 1e-6, 0.3)
+        | class_weight(trial, context)
+    )
+
+
+def _spline_linear(context: Context) -> Any:
+    from automl_bench_plugins.estimators.splines import SplineLinear
+
+    return SplineLinear(context.task == "regression", context.positions("number"))
+
+
+def _spline_space(trial: Any, context: Context) -> Params:
+    return (
+        log_range(trial, "alpha", 0.03, 300.0)
+        | log_range(trial, "pieces", 2, 32)
+        | class_weight(trial, context)
+    )
+
+
 MODELS = [
     Model(
         "linear", REGRESSION, _linear, cost=_solve_cost, priority=0.2, description="Ordinary least squares"
@@ -122,5 +158,43 @@ MODELS = [
         cost=_sparse_cost,
         priority=0.1,
         description="Least squares or logistic regression with both penalties",
+    ),
+    Model(
+        "probit",
+        CLASSIFICATION,
+        _probit,
+        _ridge_space,
+        starts=[{"alpha": 3.0}, {"alpha": 100.0}],
+        complexity="alpha",
+        cost=lambda context: 2 * _outputs(context) * (_solve_cost(context) + 3e-7 * context.rows),
+        priority=0.1,
+        description="Probit regression by maximum likelihood; one-vs-rest with several classes",
+    ),
+    Model(
+        "sgd",
+        ALL_TASKS,
+        _sgd,
+        _sgd_space,
+        starts=[
+            {"learning_rate": 0.5, "batch_size": "full", "alpha": 1e-3},
+            {"learning_rate": 1.0, "batch_size": 32, "alpha": 1e-6},
+            {"learning_rate": 0.05, "batch_size": 128, "alpha": 0.02},
+        ],
+        scale_target=True,
+        steps=Steps("epochs", limit=200, patience=12),
+        cost=lambda context: 0.01 + context.rows * (3e-5 + 2e-7 * context.features),
+        priority=0.1,
+        description='A linear or logistic model by gradient descent; batch_size = "full" uses all rows at once',
+    ),
+    Model(
+        "spline_linear",
+        ALL_TASKS,
+        _spline_linear,
+        _spline_space,
+        starts=[{"alpha": 0.3, "pieces": 5}, {"alpha": 20.0, "pieces": 12}, {"alpha": 2.0, "pieces": 24}],
+        complexity="alpha",
+        max_rows=100_000,
+        cost=lambda context: 3 * (_solve_cost if context.task == "regression" else _descent_cost)(context),
+        description="Ridge or logistic regression on piecewise-linear splines of the numbers",
     ),
 ]

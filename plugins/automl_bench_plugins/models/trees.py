@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from automl_bench import ALL_TASKS, Context, Model
+from automl_bench import ALL_TASKS, Context, Model, Steps
 from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
 
 MEDIAN_SPLIT_ROWS = 5_000  # the absolute-error criterion is several times slower
+BAGGED_TREES = 50
 
 
-def _tree(context: Context, **params: Any) -> Any:
+def _tree(context: Context) -> Any:
     from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
     kind = DecisionTreeRegressor if context.task == "regression" else DecisionTreeClassifier
-    return kind(random_state=context.seed, **params)
+    return kind(random_state=context.seed)
 
 
 def _criteria(context: Context) -> list[str]:
@@ -51,6 +52,61 @@ def _tree_starts(context: Context) -> list[Params]:
     ]
 
 
+def _bagging(context: Context) -> Any:
+    from sklearn.ensemble import BaggingClassifier, BaggingRegressor
+
+    kind = BaggingRegressor if context.task == "regression" else BaggingClassifier
+    return kind(_tree(context), n_estimators=BAGGED_TREES, n_jobs=context.threads, random_state=context.seed)
+
+
+def _bagging_space(trial: Any, context: Context) -> Params:
+    space = {
+        "max_samples": trial.suggest_float("max_samples", 0.3, 1.0),
+        "max_features": trial.suggest_float("max_features", 0.4, 1.0),
+    } | log_range(trial, "estimator__min_samples_leaf", 1, min(30, _largest_leaf(context)))
+    if context.task == "regression":
+        return space
+    criterion = choice(trial, "estimator__criterion", *_criteria(context))
+    return space | criterion | class_weight(trial, context, "estimator__class_weight")
+
+
+def _bagging_starts(context: Context) -> list[Params]:
+    criterion = {} if context.task == "regression" else {"estimator__criterion": "entropy"}
+    return [
+        {
+            "max_samples": rows,
+            "max_features": features,
+            "estimator__min_samples_leaf": min(leaf, _largest_leaf(context)),
+            **criterion,
+        }
+        for rows, features, leaf in ((1.0, 0.6, 1), (0.6, 0.9, 5))
+    ]
+
+
+def _adaboost(context: Context) -> Any:
+    from automl_bench_plugins.estimators.adaboost import AdaBoost
+
+    depth = 2 if context.task == "binary" else 5
+    return AdaBoost(context.task == "regression", max_depth=depth, random_state=context.seed)
+
+
+def _adaboost_space(trial: Any, context: Context) -> Params:
+    space = (
+        log_range(trial, "learning_rate", 0.03, 1.2)
+        | log_range(trial, "max_depth", 1 if context.task == "binary" else 2, 12)
+        | log_range(trial, "min_samples_leaf", 1, min(30, _largest_leaf(context)))
+    )
+    if context.task == "regression":
+        return space | choice(trial, "loss", "linear", "square", "exponential")
+    return space | class_weight(trial, context)
+
+
+def _adaboost_starts(context: Context) -> list[Params]:
+    depths = (1, 6) if context.task == "binary" else (3, 10)
+    loss = {"loss": "exponential"} if context.task == "regression" else {}
+    return [{"learning_rate": 0.3, "max_depth": depth, "min_samples_leaf": 2, **loss} for depth in depths]
+
+
 MODELS = [
     Model(
         "decision_tree",
@@ -63,5 +119,33 @@ MODELS = [
         cost=_tree_cost,
         priority=0.1,
         description="One CART tree",
+    ),
+    Model(
+        "bagging",
+        ALL_TASKS,
+        _bagging,
+        _bagging_space,
+        starts=_bagging_starts,
+        preprocess=("no_scale",),
+        complexity="estimator__min_samples_leaf",
+        max_rows=100_000,
+        cost=lambda context: 0.7 * BAGGED_TREES * _tree_cost(context),
+        priority=0.1,
+        description=f"The mean of {BAGGED_TREES} trees, each on a sample of the rows and features",
+    ),
+    Model(
+        "adaboost",
+        ALL_TASKS,
+        _adaboost,
+        _adaboost_space,
+        starts=_adaboost_starts,
+        preprocess=("no_scale",),
+        steps=Steps("n_estimators", limit=300),
+        calibrate=True,
+        complexity="max_depth",
+        max_rows=100_000,
+        cost=lambda context: 0.2 + 30 * _tree_cost(context),
+        priority=0.1,
+        description="Trees fitted in turn, each with more weight on the rows that the last got wrong",
     ),
 ]

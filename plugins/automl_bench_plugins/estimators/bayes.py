@@ -1,0 +1,51 @@
+"""Naive Bayes on a mixture of numbers and categories."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+
+from automl_bench_plugins.estimators.supervised import Supervised
+
+
+class MixedNaiveBayes(Supervised):
+    """`CategoricalNB` on the `categories` columns, where a gap is one more level; `GaussianNB` on the rest."""
+
+    def __init__(
+        self, categories: Sequence[int] = (), alpha: float = 1.0, var_smoothing: float = 1e-3
+    ) -> None:
+        self.categories = categories
+        self.alpha = alpha
+        self.var_smoothing = var_smoothing
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        y = self._encode(y)
+        # A class whose rows all have zero weight would have no mean.
+        weight = None if sample_weight is None else np.maximum(sample_weight, 1e-12 * sample_weight.max())
+        self.log_prior_ = np.log(np.bincount(y, weight))
+        varied = np.flatnonzero(np.ptp(X, axis=0) > 0)
+        self.numbers_ = np.setdiff1d(varied, self.categories).astype(int)
+        self.levels_ = np.nan_to_num(X[:, list(self.categories)]).max(axis=0) + 1
+        flat = np.full(len(self.classes_), 1 / len(self.classes_))  # the prior must count only once
+        self.gaussian_ = self.categorical_ = None
+        if len(self.numbers_):
+            self.gaussian_ = GaussianNB(priors=flat, var_smoothing=self.var_smoothing)
+            self.gaussian_.fit(X[:, self.numbers_].astype(float), y, weight)
+        if len(self.categories):
+            sizes = self.levels_.astype(int) + 1
+            self.categorical_ = CategoricalNB(alpha=self.alpha, fit_prior=False, min_categories=sizes)
+            self.categorical_.fit(self._codes(X), y, weight)
+        return self
+
+    def _codes(self, X: np.ndarray) -> np.ndarray:
+        return np.fmin(X[:, list(self.categories)], self.levels_).astype(int)
+
+    def _output(self, X: np.ndarray) -> np.ndarray:
+        evidence = np.tile(self.log_prior_, (len(X), 1))
+        if self.gaussian_:
+            evidence += self.gaussian_.predict_joint_log_proba(X[:, self.numbers_].astype(float))
+        if self.categorical_:
+            evidence += self.categorical_.predict_joint_log_proba(self._codes(X))
+        return softmax(evidence, axis=1)

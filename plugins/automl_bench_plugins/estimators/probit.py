@@ -1,0 +1,61 @@
+"""Probit regression, which scikit-learn lacks."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import erfcx, log_ndtr, softmax
+from sklearn.utils.class_weight import compute_sample_weight
+
+from automl_bench_plugins.estimators.supervised import Supervised
+
+NEWTON_STEPS = 50
+TOLERANCE = 1e-7
+
+
+class Probit(Supervised):
+    """Maximum likelihood less `alpha / 2` times the squared weights; one-vs-rest with several classes.
+
+    The default penalty is just enough to keep separable classes and redundant columns finite.
+    """
+
+    def __init__(self, alpha: float = 1e-3, class_weight: Any = None) -> None:
+        self.alpha = alpha
+        self.class_weight = class_weight
+
+    def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
+        y = self._encode(y)
+        weight = compute_sample_weight(self.class_weight, y) * (1 if sample_weight is None else sample_weight)
+        # With more features than rows the weights lie in the rows' span, so the fit is made there.
+        basis = np.linalg.qr(X.T).Q if X.shape[1] > len(X) else None
+        design = np.column_stack([np.ones(len(y)), X if basis is None else X @ basis])
+        labels = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        fits = np.array([self._solve(design, np.where(y == label, 1, -1), weight) for label in labels])
+        self.intercept_, self.coef_ = fits[:, 0], fits[:, 1:] if basis is None else fits[:, 1:] @ basis.T
+        return self
+
+    def _solve(self, design: np.ndarray, sign: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        """Newton's method, halving a step that does not lower the loss."""
+        penalty = np.r_[0, np.full(design.shape[1] - 1, self.alpha)]
+
+        def loss(coefficients: np.ndarray) -> float:
+            return penalty @ coefficients**2 / 2 - weight @ log_ndtr(sign * (design @ coefficients))
+
+        coefficients = np.zeros(design.shape[1])
+        current = loss(coefficients)
+        for _ in range(NEWTON_STEPS):
+            margin = sign * (design @ coefficients)
+            hazard = np.sqrt(2 / np.pi) / erfcx(-margin / np.sqrt(2))  # density over distribution, stably
+            gradient = penalty * coefficients - design.T @ (weight * sign * hazard)
+            rooted = design * np.sqrt(np.maximum(weight * hazard * (hazard + margin), 0))[:, None]
+            hessian = rooted.T @ rooted
+            step = np.linalg.solve(hessian + np.diag(penalty + 1e-10 * hessian.diagonal() + 1e-10), gradient)
+            while (lower := loss(coefficients - step)) > current:
+                step /= 2
+            coefficients, gain, current = coefficients - step, current - lower, lower
+            if gain < TOLERANCE * (1 + current):
+                break
+        return coefficients
+
+    def _output(self, X: np.ndarray) -> np.ndarray:
+        scores = X @ self.coef_.T + self.intercept_
+        return softmax(log_ndtr(np.hstack([-scores, scores]) if len(self.classes_) == 2 else scores), axis=1)
