@@ -20,7 +20,9 @@ class ReadSettings:
     separator: str | None = option(None, "CHAR", "between fields: a character, tab or space (default: found)")
     encoding: str | None = option(None, "NAME", "of a text file, such as cp1250 (default: found)")
     decimal: DecimalMark | None = option(None, "MARK", "the decimal mark, . or , (default: found)")
-    date_order: DateOrder | None = option(None, "ORDER", "day-first or month-first, for dates like 01/02/2024")
+    date_order: DateOrder | None = option(
+        None, "ORDER", "day-first or month-first, for dates like 01/02/2024"
+    )
     skip_bad_rows: bool = option(False, "", "leave out rows with more fields than the header")
 
 
@@ -41,4 +43,6 @@ class TableSettings(ReadSettings):
     kind: dict[str, str] = option({}, "COL=KIND", "read a column as number, category, date, text or id")
     date_format: dict[str, str] = option({}, "COL=FORMAT", "read a column as dates, such as day=%Y%m%d")
     category_order: dict[str, str | Names] = option({}, "COL=A,B,...", "a column's values, lowest first")
-    merge_spellings: bool = option(True, "", "keep values apart that differ only in case, such as Yes and yes")
+    merge_spellings: bool = option(
+        True, "", "keep values apart that differ only in case, such as Yes and yes"
+    )

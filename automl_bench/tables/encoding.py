@@ -28,10 +28,16 @@ def read_features(source: Any, columns: Sequence[Column], settings: ReadSettings
     names = [column.name for column in columns]
     numbers = [column.name for column in columns if column.kind == "number" and column.decimal == "."]
     table = load_table(source, settings, wanted=Wanted(names, numbers))
-    found = _by_position(table, names) if isinstance(source, np.ndarray) and source.ndim == 2 else _by_name(table, names)
+    found = (
+        _by_position(table, names)
+        if isinstance(source, np.ndarray) and source.ndim == 2
+        else _by_name(table, names)
+    )
     readings = [_read(table, name, column, settings) for name, column in zip(found, columns, strict=True)]
     notes, warnings = remarks(table, readings)
-    return replace(table, notes=(*notes, *warnings), warnings=tuple(warnings)), gather(readings, len(table.frame))
+    return replace(table, notes=(*notes, *warnings), warnings=tuple(warnings)), gather(
+        readings, len(table.frame)
+    )
 
 
 def read_test(source: Any, problem: Problem, settings: TableSettings) -> Problem:
@@ -74,7 +80,9 @@ def read_test(source: Any, problem: Problem, settings: TableSettings) -> Problem
 def _read(table: Table, name: str, column: Column, settings: ReadSettings) -> Reading:
     reading = read_column(table, name, column, settings)
     if reading.unreadable > reading.filled:
-        raise InputError(f"{column.name!r} held {column.kind}s in training, and most of its new cells are not")
+        raise InputError(
+            f"{column.name!r} held {column.kind}s in training, and most of its new cells are not"
+        )
     return reading
 
 
@@ -84,7 +92,9 @@ def _by_name(table: Table, names: Sequence[str]) -> list[str]:
     # A forgiving match must not borrow a column that has a use of its own.
     if missing := [name for name, own in found.items() if own is None or (own != name and own in exact)]:
         has = "has no header row" if table.headerless else f"has {listed(table.frame.columns)}"
-        raise InputError(f"The new table lacks {counted(len(missing), 'column')} used in training: {listed(missing)}. It {has}")
+        raise InputError(
+            f"The new table lacks {counted(len(missing), 'column')} used in training: {listed(missing)}. It {has}"
+        )
     return [own for own in found.values() if own is not None]
 
 
@@ -95,4 +105,6 @@ def _by_position(table: Table, names: Sequence[str]) -> list[str]:
         return own
     if set(names) <= set(own):
         return list(names)
-    raise InputError(f"The array has {counted(len(own), 'column')}, and the model needs {len(names):,}: {listed(names)}")
+    raise InputError(
+        f"The array has {counted(len(own), 'column')}, and the model needs {len(names):,}: {listed(names)}"
+    )

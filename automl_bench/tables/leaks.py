@@ -34,7 +34,9 @@ def find_leaks(problem: Problem) -> tuple[str, ...]:
     if len(problem.y) < FEWEST_ROWS:
         return ()
     # Shuffled, so that rows with equal values meet in no particular order.
-    sample = problem.take(np.random.default_rng(0).choice(len(problem.y), min(len(problem.y), SAMPLE_ROWS), False))
+    sample = problem.take(
+        np.random.default_rng(0).choice(len(problem.y), min(len(problem.y), SAMPLE_ROWS), False)
+    )
     target, found = problem.target.name, []
     if alone := list(_predictors(sample)):
         found.append(f"{listed(alone)} alone predicts {target!r} almost perfectly.")
@@ -79,12 +81,16 @@ def _summands(sample: Problem) -> list[str]:
     weights = np.linalg.lstsq(X.T @ X, X.T @ y, rcond=1e-10)[0]
     if not y.any() or np.mean((y - X @ weights) ** 2) > 1e-5:
         return []
-    return [column.name for column, weight in zip(numbers.columns, weights, strict=True) if abs(weight) > 3e-3]
+    return [
+        column.name for column, weight in zip(numbers.columns, weights, strict=True) if abs(weight) > 3e-3
+    ]
 
 
 def _mostly_filled_numbers(features: Features) -> Features:
     gaps = np.isnan(features.values).mean(axis=0)
-    return features.select([at for at, own in enumerate(features.columns) if own.kind == "number" and gaps[at] < 0.2])
+    return features.select(
+        [at for at, own in enumerate(features.columns) if own.kind == "number" and gaps[at] < 0.2]
+    )
 
 
 def _standardized(values: np.ndarray) -> np.ndarray:

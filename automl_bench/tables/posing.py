@@ -25,7 +25,9 @@ _REASONS = {"id": "identifier", "constant": "constant", "empty": "empty"}
 
 def pose_problem(table: Table, settings: TableSettings) -> Problem:
     """The features and target that `settings` ask for, with notes on every decision made for the user."""
-    key = repr([getattr(settings, own.name) for own in fields(TableSettings)] + [getattr(settings, "folds", None)])
+    key = repr(
+        [getattr(settings, own.name) for own in fields(TableSettings)] + [getattr(settings, "folds", None)]
+    )
     if key not in table.cache:
         table.cache[key] = _pose(table, settings)
     return table.cache[key]
@@ -75,7 +77,9 @@ def left_out_notes(reasons: Mapping[str, str]) -> list[str]:
 def _pose(table: Table, settings: TableSettings) -> Problem:
     roles = find_roles(table, settings)
     if roles.target is None:
-        raise InputError(f"Name the column to predict with --target. Choices: {', '.join(table.frame.columns[:40])}")
+        raise InputError(
+            f"Name the column to predict with --target. Choices: {', '.join(table.frame.columns[:40])}"
+        )
     typed = type_columns(table, settings)
     readings = {name: own.reading for name, own in typed.items()}
     names, left_out = choose_columns(table, settings)
@@ -84,11 +88,15 @@ def _pose(table: Table, settings: TableSettings) -> Problem:
 
     features = gather([readings[name] for name in names], rows)
     if not settings.columns:
-        left_out |= _spent_columns(features, typed, target.y, len(readings[roles.target].distinct), target.task)
+        left_out |= _spent_columns(
+            features, typed, target.y, len(readings[roles.target].distinct), target.task
+        )
         if len(kept := [at for at, name in enumerate(names) if name not in left_out]) < len(names):
             features = features.select(kept)
     if not features.columns:
-        raise InputError(" ".join([f"No usable feature is left to predict {roles.target!r}.", *left_out_notes(left_out)]))
+        raise InputError(
+            " ".join([f"No usable feature is left to predict {roles.target!r}.", *left_out_notes(left_out)])
+        )
 
     used = {column.name for column in features.columns} | set(vars(roles).values())
     notes, warnings = remarks(table, (readings[name] for name in readings if name in used))
@@ -103,7 +111,9 @@ def _pose(table: Table, settings: TableSettings) -> Problem:
         weight=None if roles.weight is None else readings[roles.weight].values[rows],
         groups=None if roles.group is None else steering.read_groups(table, readings[roles.group], rows),
         order=None if roles.order_by is None else steering.read_order(readings[roles.order_by], rows),
-        fold_ids=None if roles.fold_column is None else steering.read_folds(readings[roles.fold_column], rows),
+        fold_ids=None
+        if roles.fold_column is None
+        else steering.read_folds(readings[roles.fold_column], rows),
         notes=(*notes, *target.notes, *row_notes, *left_out_notes(left_out)),
     )
     leaks = find_leaks(problem)
@@ -112,7 +122,9 @@ def _pose(table: Table, settings: TableSettings) -> Problem:
     return group_repeats(replace(problem, warnings=tuple(warnings), leaks=leaks))
 
 
-def _usable_rows(readings: Mapping[str, Reading], roles: Roles, complete: list[str]) -> tuple[np.ndarray, list[str]]:
+def _usable_rows(
+    readings: Mapping[str, Reading], roles: Roles, complete: list[str]
+) -> tuple[np.ndarray, list[str]]:
     assert roles.target is not None
     rows, notes = np.arange(len(readings[roles.target].values)), []
 
@@ -126,7 +138,9 @@ def _usable_rows(readings: Mapping[str, Reading], roles: Roles, complete: list[s
 
     leave_out(np.isnan(readings[roles.target].values), f"no value for the target {roles.target!r}")
     if roles.order_by is not None:
-        leave_out(np.isnan(readings[roles.order_by].values[rows]), f"no value in {roles.order_by!r} to order by")
+        leave_out(
+            np.isnan(readings[roles.order_by].values[rows]), f"no value in {roles.order_by!r} to order by"
+        )
     if complete:
         leave_out(np.any([np.isnan(readings[name].values[rows]) for name in complete], axis=0), "a gap")
     if roles.weight is not None:
@@ -152,4 +166,8 @@ def _spent_columns(
 
 
 def _abridged(lines: list[str], most: int = 8) -> list[str]:
-    return lines if len(lines) <= most + 1 else [*lines[:most], f"There are {len(lines) - most:,} more of this sort."]
+    return (
+        lines
+        if len(lines) <= most + 1
+        else [*lines[:most], f"There are {len(lines) - most:,} more of this sort."]
+    )

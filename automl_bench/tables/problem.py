@@ -42,7 +42,9 @@ class Features:
         return replace(self, values=self.values[rows])
 
     def select(self, positions: Sequence[int]) -> Features:
-        return Features(tuple(self.columns[position] for position in positions), self.values[:, list(positions)])
+        return Features(
+            tuple(self.columns[position] for position in positions), self.values[:, list(positions)]
+        )
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,9 @@ def group_repeats(problem: Problem) -> Problem:
         return replace(problem, groups=groups, warnings=(*problem.warnings, f"{found}; copies share a fold."))
     if count_copies(_mixed(keys, given[0])) == rows - len(sizes):
         return problem
-    return replace(problem, warnings=(*problem.warnings, f"{found}; your folds part them, so scores may be too good."))
+    return replace(
+        problem, warnings=(*problem.warnings, f"{found}; your folds part them, so scores may be too good.")
+    )
 
 
 def count_copies(keys: np.ndarray) -> int:

@@ -82,20 +82,27 @@ def validation_warnings(typed: Mapping[str, Typed], roles: Roles) -> list[str]:
     if roles.order_by is not None:
         column = typed[roles.order_by].reading.column
         if column.kind not in ("number", "date") and not column.ordered:
-            warnings.append(f"{column.name!r} holds neither dates nor numbers, so --order-by sorts it by spelling.")
+            warnings.append(
+                f"{column.name!r} holds neither dates nor numbers, so --order-by sorts it by spelling."
+            )
     if roles.fold_column is not None or roles.order_by is not None:
         return warnings
     others = {name: own for name, own in typed.items() if name not in vars(roles).values()}
     if dates := [name for name, own in others.items() if own.kind == "date"]:
-        warnings.append(f"Dates in {listed(dates)}: to predict later rows from earlier ones, give --order-by.")
-    if roles.group is None and (keys := [name for name, own in others.items() if _is_repeating_key(name, own)]):
+        warnings.append(
+            f"Dates in {listed(dates)}: to predict later rows from earlier ones, give --order-by."
+        )
+    if roles.group is None and (
+        keys := [name for name, own in others.items() if _is_repeating_key(name, own)]
+    ):
         warnings.append(f"A key repeats in {listed(keys)}: to keep its rows in one fold, give --group.")
     return warnings
 
 
 def _is_repeating_key(name: str, typed: Typed) -> bool:
     distinct, filled = len(typed.reading.distinct), typed.reading.filled
-    return (typed.kind == "id" or is_key_name(name)) and FEWEST_GROUPS <= distinct < 0.99 * filled
+    key = typed.kind == "id" or (typed.kind != "text" and is_key_name(name))
+    return key and FEWEST_GROUPS <= distinct < 0.99 * filled
 
 
 def _codes(values: np.ndarray, reading: Reading, flag: str) -> np.ndarray:

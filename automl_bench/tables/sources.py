@@ -83,7 +83,9 @@ def _load(source: Any, settings: ReadSettings, registry: Registry | None, wanted
         raise InputError("addresses are not fetched: download the file first")
     if os.path.isdir(source):  # noqa: PTH112
         raise InputError("it is a folder: name a file in it")
-    raise InputError("no such file" if "." in source else f"no such file. {unknown('data set', name, datasets)}")
+    raise InputError(
+        "no such file" if "." in source else f"no such file. {unknown('data set', name, datasets)}"
+    )
 
 
 def _is_file(source: str) -> bool:
@@ -138,8 +140,12 @@ def _manifest_entries(source: Any) -> list[tuple[Any, dict[str, str]]]:
     for row in frame.to_dict("records"):
         if file := row["file"].strip():
             beside = str(path.parent / file)
-            named = file.startswith("openml:") or not (_is_file(beside) or Path(file.partition(":")[0]).suffix)
-            entries.append((file if named else beside, {key: row[key].strip() for key in keys if row[key].strip()}))
+            named = file.startswith("openml:") or not (
+                _is_file(beside) or Path(file.partition(":")[0]).suffix
+            )
+            entries.append(
+                (file if named else beside, {key: row[key].strip() for key in keys if row[key].strip()})
+            )
     if not entries:
         raise InputError(f"The manifest {source} lists no files")
     return entries

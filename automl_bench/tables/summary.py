@@ -71,7 +71,9 @@ def summarize(table: Table, settings: TableSettings) -> Summary:
     notes, warnings = remarks(table, (own.reading for own in typed.values()))
     notes += left_out_notes(left_out)
     warnings += validation_warnings(typed, roles)
-    summary = Summary(table.name, len(table.frame), (), roles.target, notes=tuple(notes), warnings=tuple(warnings))
+    summary = Summary(
+        table.name, len(table.frame), (), roles.target, notes=tuple(notes), warnings=tuple(warnings)
+    )
     if roles.target is not None:
         try:
             problem = pose_problem(table, settings)
@@ -89,7 +91,9 @@ def summarize(table: Table, settings: TableSettings) -> Summary:
                 warnings=problem.warnings,
             )
     role = {name: own for own, name in vars(roles).items()} | dict.fromkeys(features, "feature")
-    return replace(summary, columns=tuple(_column(own, role.get(name, "unused")) for name, own in typed.items()))
+    return replace(
+        summary, columns=tuple(_column(own, role.get(name, "unused")) for name, own in typed.items())
+    )
 
 
 def typed_features(table: Table, settings: TableSettings) -> Features:
@@ -100,12 +104,19 @@ def typed_features(table: Table, settings: TableSettings) -> Features:
 
 def _column(typed: Typed, role: str) -> ColumnSummary:
     reading, column = typed.reading, typed.reading.column
-    summary = ColumnSummary(column.name, typed.kind, role, len(reading.values) - reading.filled, len(reading.distinct))
+    summary = ColumnSummary(
+        column.name, typed.kind, role, len(reading.values) - reading.filled, len(reading.distinct)
+    )
     if typed.kind in ("category", "boolean") and role != "group" and not is_key_name(column.name):
         counts = np.bincount(reading.values[~np.isnan(reading.values)].astype(np.intp))
-        commonest = [at for at in np.argsort(-counts, kind="stable")[:MOST_COUNTS] if counts[at] >= FEWEST_TO_QUOTE]
+        commonest = [
+            at for at in np.argsort(-counts, kind="stable")[:MOST_COUNTS] if counts[at] >= FEWEST_TO_QUOTE
+        ]
         varied = len(counts) > max(MOST_COUNTS, reading.filled / 2)  # such as ticket numbers
-        return replace(summary, top=() if varied else tuple(Count(column.levels[at], int(counts[at])) for at in commonest))
+        return replace(
+            summary,
+            top=() if varied else tuple(Count(column.levels[at], int(counts[at])) for at in commonest),
+        )
     if typed.kind not in ("number", "date"):
         return summary
 
@@ -117,7 +128,9 @@ def _column(typed: Typed, role: str) -> ColumnSummary:
     scaled = ordered / scale
     low, q1, median, q3, high = (_quantile(scaled, share) * float(scale) for share in (0, 0.25, 0.5, 0.75, 1))
     std = float(scaled.std(ddof=1)) * float(scale) if len(ordered) > 1 else None
-    return replace(summary, mean=float(scaled.mean() * scale), std=std, min=low, q1=q1, median=median, q3=q3, max=high)
+    return replace(
+        summary, mean=float(scaled.mean() * scale), std=std, min=low, q1=q1, median=median, q3=q3, max=high
+    )
 
 
 def _quantile(ordered: np.ndarray, share: float) -> float:

@@ -44,21 +44,31 @@ def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
     if len(distinct) < 2:
         raise InputError(f"The target {name!r} has only one class or value, so there is nothing to predict")
     if reading.column.kind == "date":
-        raise InputError(f"The target {name!r} holds dates: predict a number of days, or give --kind {name}=category")
+        raise InputError(
+            f"The target {name!r} holds dates: predict a number of days, or give --kind {name}=category"
+        )
     numeric = reading.column.kind == "number"
-    if given == "regression" or (not given and numeric and not _numbers_are_classes(name, distinct, len(rows))):
+    if given == "regression" or (
+        not given and numeric and not _numbers_are_classes(name, distinct, len(rows))
+    ):
         if not numeric:
             reading = _as_numbers(table, reading, rows, settings)
         if settings.positive is not None:
             raise InputError(f"--positive needs a binary task, and {name!r} is a regression target")
-        notes = [f"Task: regression, inferred from {counted(len(distinct), 'distinct number')} in {name!r}; --task overrides it."]
-        return Target("regression", reading.column, (), reading.values[rows], () if given else tuple(notes), ())
+        notes = [
+            f"Task: regression, inferred from {counted(len(distinct), 'distinct number')} in {name!r}; --task overrides it."
+        ]
+        return Target(
+            "regression", reading.column, (), reading.values[rows], () if given else tuple(notes), ()
+        )
 
     _check_class_count(name, len(distinct), len(rows), given)
     target = _classify(table, reading, rows, settings)
     if given:
         return replace(target, task=given) if given == "multiclass" else target
-    other = "--task regression treats them as amounts" if numeric and len(distinct) > 2 else "--task overrides it"
+    other = (
+        "--task regression treats them as amounts" if numeric and len(distinct) > 2 else "--task overrides it"
+    )
     note = f"Task: {target.task}, inferred from {counted(len(target.classes), 'class')} in {name!r}; {other}."
     return replace(target, notes=(note, *target.notes))
 
@@ -85,7 +95,9 @@ def _check_class_count(name: str, classes: int, rows: int, given: Task | None) -
     if classes > MOST_CLASSES:
         raise InputError(f"The target {name!r} has {classes:,} classes, over the limit of {MOST_CLASSES:,}")
     if classes > max(2, 0.8 * rows):
-        raise InputError(f"The target {name!r} has {classes:,} classes in {rows:,} rows: too few rows of each to learn")
+        raise InputError(
+            f"The target {name!r} has {classes:,} classes in {rows:,} rows: too few rows of each to learn"
+        )
 
 
 def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Target:
@@ -106,7 +118,9 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
         positive = _positive(texts, counts, order, settings.positive)
         order = [1 - positive, positive]
         if settings.positive is None:
-            notes.append(f"Positive class: {labels[positive]!r}, {counts[positive] / len(rows):.1%} of rows; --positive picks the other.")
+            notes.append(
+                f"Positive class: {labels[positive]!r}, {counts[positive] / len(rows):.1%} of rows; --positive picks the other."
+            )
     elif settings.positive is not None:
         raise InputError(f"--positive needs a binary task, and {name!r} has {counted(len(labels), 'class')}")
     return Target(
@@ -161,5 +175,7 @@ def _class_warnings(name: str, labels: list[Label], counts: np.ndarray, folds: i
             f"folds lack {'it' if len(rare) == 1 else 'them'}: {listed(rare)} (fewest: {counted(counts.min(), 'row')})."
         )
     if marks := GAPS_AMONG_NUMBERS.intersection(labels) - {"None", "none", "-"}:
-        warnings.append(f"{listed(sorted(marks))} counts as a class of {name!r}; if it marks a gap, empty those cells.")
+        warnings.append(
+            f"{listed(sorted(marks))} counts as a class of {name!r}; if it marks a gap, empty those cells."
+        )
     return tuple(warnings)

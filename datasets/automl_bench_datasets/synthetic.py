@@ -13,7 +13,11 @@ MOST_CELLS = 10**9
 
 
 def regression(
-    rows: int = 1000, features: int | None = None, informative: int | None = None, noise: float = 0.5, seed: int = 0
+    rows: int = 1000,
+    features: int | None = None,
+    informative: int | None = None,
+    noise: float = 0.5,
+    seed: int = 0,
 ) -> "DataFrame":
     """A weighted sum with a standard deviation of 1, plus normal noise with one of `noise`."""
     frame, scores = _draw(rows, features, informative, noise, seed)
@@ -34,7 +38,9 @@ def classification(
     return frame.assign(target=scores.argsort().argsort() * classes // rows)
 
 
-def _draw(rows: int, features: int | None, informative: int | None, noise: float, seed: int) -> tuple["DataFrame", Any]:
+def _draw(
+    rows: int, features: int | None, informative: int | None, noise: float, seed: int
+) -> tuple["DataFrame", Any]:
     import numpy as np
     import pandas as pd
 

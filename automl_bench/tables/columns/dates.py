@@ -10,8 +10,12 @@ import pandas as pd
 
 from automl_bench.contract import InputError
 
-_TIME = r"(?P<time>(?:,? |T)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_TIME = (
+    r"(?P<time>(?:,? |T)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
+)
+_MONTH = (
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+)
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"[12]\d{3}"
 _YEAR_FIRST = re.compile(rf"{_YEAR}(?:([-/.])\d\d?\1\d\d?{_TIME}|[-/](?:0[1-9]|1[0-2]))", re.I)
 _CJK = re.compile(rf"({_YEAR}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]{_TIME}")
@@ -40,7 +44,9 @@ def needs_order(texts: Iterable[str]) -> bool:
 
 def shown_day_first(texts: Iterable[str]) -> bool | None:
     """Whether the day comes first, if some day above 12 tells."""
-    votes = sum((int(match[1]) > 12) - (int(match[3]) > 12) for match in map(_YEAR_LAST.fullmatch, texts) if match)
+    votes = sum(
+        (int(match[1]) > 12) - (int(match[3]) > 12) for match in map(_YEAR_LAST.fullmatch, texts) if match
+    )
     return votes > 0 if votes else None
 
 
@@ -92,4 +98,6 @@ def _year_first(text: str, day_first: bool | None) -> str:
 def _days(values: Any, date_format: str | None) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
         moments = pd.to_datetime(values, format=date_format, errors="coerce", utc=True, cache=False)
-    return (pd.DatetimeIndex(moments).tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+    return (pd.DatetimeIndex(moments).tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(
+        1, "D"
+    )

@@ -67,7 +67,9 @@ def read_as_labels(cells: Cells, name: str, settings: TableSettings) -> Reading:
     return Reading(column, merged.spread(labels.match_levels(merged.texts, levels)), notes=tuple(notes))
 
 
-def _typed(table: Table, name: str, settings: TableSettings, kind: Any, date_format: Any, order: Any) -> Typed:
+def _typed(
+    table: Table, name: str, settings: TableSettings, kind: Any, date_format: Any, order: Any
+) -> Typed:
     series = table.frame[name]
     if kind is not None and kind not in CHOICES:
         raise unknown("kind", kind, CHOICES)
@@ -108,7 +110,9 @@ def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     assert cells is not None
     if is_text_id(name, cells):
         return Typed("id", _read_as_text(cells, name))
-    return _unless_unusable(_read_as_text(cells, name) if _is_prose(cells) else read_as_labels(cells, name, settings))
+    return _unless_unusable(
+        _read_as_text(cells, name) if _is_prose(cells) else read_as_labels(cells, name, settings)
+    )
 
 
 def _unless_unusable(reading: Reading) -> Typed:

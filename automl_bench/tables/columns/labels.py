@@ -30,7 +30,9 @@ def merge_spellings(cells: Cells) -> Cells:
     short = all(len(key) <= 2 for key in keys)
     if not clashes or (short and (len(set(keys)) == 1 or len(clashes) > MOST_SHORT_SLIPS)):
         return cells
-    commonest = {key: text for _, text, key in sorted(zip(cells.counts.tolist(), cells.texts, keys, strict=True))}
+    commonest = {
+        key: text for _, text, key in sorted(zip(cells.counts.tolist(), cells.texts, keys, strict=True))
+    }
     return cells.renamed([commonest[key] for key in keys])
 
 

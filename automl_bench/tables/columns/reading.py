@@ -38,7 +38,9 @@ class Reading:
         return len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
 
 
-def read_column(table: Table, name: str, column: Column, settings: ReadSettings, cells: Cells | None = None) -> Reading:
+def read_column(
+    table: Table, name: str, column: Column, settings: ReadSettings, cells: Cells | None = None
+) -> Reading:
     """The table's column `name`, read as `column` says. Pass its `cells` if they are at hand."""
     series = table.frame[name]
     if column.kind == "number" and (values := stored_numbers(series)) is not None:
@@ -59,7 +61,9 @@ def _read_numbers(cells: Cells, column: Column, table: Table) -> Reading:
     doubtful = numbers.decimal == "," or any("," in text for text in cells.sample())
     if numbers.guessed and doubtful and not table.decimal_known:
         other = "." if numbers.decimal == "," else ","
-        note = f"In {column.name!r}, 1{other}234 is read as 1234; if it is a fraction, give --decimal '{other}'."
+        note = (
+            f"In {column.name!r}, 1{other}234 is read as 1234; if it is a fraction, give --decimal '{other}'."
+        )
         return replace(reading, notes=(note,))
     return reading
 
@@ -79,7 +83,9 @@ def _read_dates(cells: Cells, column: Column, settings: ReadSettings) -> Reading
                 f"{_order(day_first)}; --date-order {_order(not day_first)} reads them the other way."
             )
         if column.day_first not in (None, day_first):
-            warnings.append(f"The dates in {column.name!r} are {_order(day_first)}, unlike those in training.")
+            warnings.append(
+                f"The dates in {column.name!r} are {_order(day_first)}, unlike those in training."
+            )
     days = dates.parse_dates(cells.texts, day_first, column.date_format)
     reading = _parsed(cells, days, replace(column, day_first=day_first))
     return replace(reading, warnings=(*warnings, *reading.warnings))
@@ -90,7 +96,9 @@ def _read_labels(cells: Cells, column: Column) -> Reading:
     codes = match_levels(cells.texts, column.levels)
     unseen = codes < 0
     codes[unseen] = len(column.levels) + np.arange(unseen.sum())
-    return Reading(replace(column, levels=(*column.levels, *map(str, cells.texts[unseen]))), cells.spread(codes))
+    return Reading(
+        replace(column, levels=(*column.levels, *map(str, cells.texts[unseen]))), cells.spread(codes)
+    )
 
 
 def _parsed(cells: Cells, parsed: np.ndarray, column: Column) -> Reading:
@@ -110,7 +118,9 @@ def _finite(reading: Reading) -> Reading:
     if not infinite.any():
         return reading
     warning = f"{reading.column.name!r} has {counted(infinite.sum(), 'infinite value')}, taken as missing."
-    return replace(reading, values=np.where(infinite, np.nan, reading.values), warnings=(*reading.warnings, warning))
+    return replace(
+        reading, values=np.where(infinite, np.nan, reading.values), warnings=(*reading.warnings, warning)
+    )
 
 
 def _order(day_first: bool) -> str:

@@ -44,7 +44,13 @@ def read_delimited(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table
     top = [row for row in rows[layout.start :] if any(row)]
     header = None if layout.header is None else rows[layout.header]
     width = len(header) if header else _usual_width(top)[0]
-    if header and width > 1 and top and all(len(row) == width + 1 for row in top) and any(row[-1] for row in top):
+    if (
+        header
+        and width > 1
+        and top
+        and all(len(row) == width + 1 for row in top)
+        and any(row[-1] for row in top)
+    ):
         header, width = ["", *header], width + 1  # R leaves the row names' column out of the header
 
     skipped = ends[layout.start]

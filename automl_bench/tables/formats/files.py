@@ -11,7 +11,6 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
 
 from automl_bench.contract import InputError, one_line
@@ -30,7 +29,8 @@ _ARFF = re.compile(rb"(?i)(?:\s|%[^\n]*+)*+@relation\b")
 _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 _MARKUP = re.compile(rb"(?i)\s*<(?:!doctype|html|\?xml)")
 # Among all code pages, a few accents in a table of numbers would often be taken for the wrong one.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "gb18030", "cp932", "cp949", "cp1251", "latin_1"]
+UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8-sig"]
+CODE_PAGES = ["cp1252", "iso-8859-1", "gb18030", "cp932", "cp949"]
 CHUNK = 2**24
 
 
@@ -81,26 +81,33 @@ def _unzipped(data: bytes, nested: bool = False) -> bytes:
         check_size(sum(member.file_size for member in archive.infolist()), len(data))
         if _WORKBOOK_PARTS & set(archive.namelist()):
             return data
-        names = [name for name in archive.namelist() if name[-1] != "/" and PurePosixPath(name).name[0] != "."]
+        names = [
+            name for name in archive.namelist() if name[-1] != "/" and PurePosixPath(name).name[0] != "."
+        ]
         if len(names) != 1 or nested:
-            raise InputError(f"the archive must hold one table, and it holds {', '.join(names[:6]) or 'nothing'}")
+            raise InputError(
+                f"the archive must hold one table, and it holds {', '.join(names[:6]) or 'nothing'}"
+            )
         with archive.open(names[0]) as stream:
             return _unzipped(read_bounded(stream, len(data)), nested=True)
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    notes = []
-    if not encoding:
-        match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS).best()
-        if match is None:
-            raise InputError("it is not text, a workbook or Parquet; if it is text, give its --encoding")
-        encoding = match.encoding
-        if not encoding.startswith("utf"):
-            notes.append(f"Read the text as {encoding}; if letters look wrong, give --encoding.")
+def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, tuple[str, ...]]:
+    if not given and data.isascii():
+        return data.replace(b"\0", b""), ()
+    import chardet
+
+    found = (
+        given or chardet.detect(data, max_bytes=len(data), include_encodings=UNICODE + CODE_PAGES)["encoding"]
+    )
     try:
-        return data.decode(encoding).removeprefix("\ufeff").replace("\0", "").encode(), tuple(notes)
+        text = data.decode(found or "utf-8")
     except (LookupError, UnicodeError) as error:
-        raise InputError(f"the --encoding does not fit: {error}") from None
+        problem = f"the --encoding does not fit: {error}"
+        raise InputError(problem if given else "it is not a table in a known format or --encoding") from None
+    guessed = found and not given and found.lower() not in UNICODE
+    notes = (f"Read the text as {found}; if letters look wrong, give --encoding.",) if guessed else ()
+    return text.removeprefix("\ufeff").replace("\0", "").encode(), notes
 
 
 def _read_parquet(data: bytes) -> Table:

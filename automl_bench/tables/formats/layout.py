@@ -104,7 +104,9 @@ def assemble(body: pd.DataFrame, header: Row | None, layout: Layout, wanted: Wan
 
 
 def repeat_notes(repeated: Sequence[str]) -> tuple[str, ...]:
-    return (f"Columns share the name {listed(repeated)}; the later ones end in .1, .2, ...",) if repeated else ()
+    return (
+        (f"Columns share the name {listed(repeated)}; the later ones end in .1, .2, ...",) if repeated else ()
+    )
 
 
 def _count_titles(rows: Sequence[Row]) -> int:
@@ -113,8 +115,12 @@ def _count_titles(rows: Sequence[Row]) -> int:
     usual = float(np.median(sizes[len(rows) // 2 :]))
     for top, row in enumerate(rows[:-1]):
         comment = row[0].startswith(("#", "```")) and sizes[top] < usual
-        sparse = sizes[top] <= usual / 2 and not (len(row) >= usual and all(map(_is_value, filter(None, row))))
-        above_names = sizes[top] < sizes[top + 1] and _names_values(rows[top + 1], rows[top + 2 : top + 22]) == 1
+        sparse = sizes[top] <= usual / 2 and not (
+            len(row) >= usual and all(map(_is_value, filter(None, row)))
+        )
+        above_names = (
+            sizes[top] < sizes[top + 1] and _names_values(rows[top + 1], rows[top + 2 : top + 22]) == 1
+        )
         if not (comment or sparse or above_names):
             return top
     return len(rows) - 1 if _is_header(rows[-1], ()) else 0
@@ -170,7 +176,9 @@ def _is_units(row: Row, body: Sequence[Row]) -> bool:
 
 def _value_columns(body: Sequence[Row], width: int) -> list[int]:
     columns = (_column(body[:20], at) for at in range(width))
-    return [at for at, cells in enumerate(columns) if cells and sum(map(_is_value, cells)) >= 0.8 * len(cells)]
+    return [
+        at for at, cells in enumerate(columns) if cells and sum(map(_is_value, cells)) >= 0.8 * len(cells)
+    ]
 
 
 def _column(body: Sequence[Row], at: int) -> list[str]:
@@ -193,7 +201,9 @@ def _count_footer(body: pd.DataFrame, mark: str) -> int:
         last = body.iloc[-1 - count].dropna()
         first, *rest = [text for value in last if (text := cell_text(value))] or [""]
         footnote = not rest and _FOOTNOTE.match(first)
-        if not footnote and not (_TOTAL.fullmatch(first) and _ends_in_sum(body.iloc[: len(body) - count], mark)):
+        if not footnote and not (
+            _TOTAL.fullmatch(first) and _ends_in_sum(body.iloc[: len(body) - count], mark)
+        ):
             break
         count += 1
     return count

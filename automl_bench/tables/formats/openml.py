@@ -24,7 +24,9 @@ def read_openml(number: str) -> Table:
     except (HTTPError, HTTPException, ValueError) as error:
         raise InputError(f"OpenML did not deliver it ({one_line(error)})") from None
     except OSError as error:
-        raise InputError(f"OpenML cannot be reached, and it is not in the cache ({one_line(error)})") from None
+        raise InputError(
+            f"OpenML cannot be reached, and it is not in the cache ({one_line(error)})"
+        ) from None
     finally:
         socket.setdefaulttimeout(usual)
 

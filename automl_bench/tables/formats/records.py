@@ -27,7 +27,9 @@ def read_arff(text: str) -> Table:
         if not line.startswith("%"):
             rows.append([_unquote(field) for field in _FIELD.findall(line.rstrip(","))[:-1]])
             if len(rows[-1]) != len(attributes):
-                raise InputError(f"data row {len(rows)} has {len(rows[-1])} fields for {len(attributes)} attributes")
+                raise InputError(
+                    f"data row {len(rows)} has {len(rows[-1])} fields for {len(attributes)} attributes"
+                )
     table = read_frame(pd.DataFrame(rows, columns=[_unquote(name) for name, _ in attributes], dtype=object))
     nominal = [name for name, (_, start) in zip(table.frame.columns, attributes, strict=True) if start == "{"]
     return replace(table, categories=frozenset(nominal), from_file=True, decimal_known=True)

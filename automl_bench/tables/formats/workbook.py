@@ -37,7 +37,10 @@ def read_workbook(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
 
 def _whole_numbers(series: pd.Series) -> pd.Series:
     """A workbook stores 7 as 7.0."""
-    cells = [int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell for cell in series]
+    cells = [
+        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell
+        for cell in series
+    ]
     return pd.Series(cells, dtype=object)
 
 
@@ -46,12 +49,12 @@ def _named_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
     names = numbered | {own.casefold(): own for own in book.sheet_names}
     if name.casefold() not in names:
         raise unknown("sheet", name, book.sheet_names)
-    return book.get_sheet_by_name(names[name.casefold()])
+    return book.get_sheet_by_name(names[name.casefold()], load_merged_cells=False)
 
 
 def _first_table(book: CalamineWorkbook) -> CalamineSheet:
     sheets = [
-        book.get_sheet_by_name(sheet.name)
+        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]

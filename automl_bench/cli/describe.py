@@ -1,0 +1,85 @@
+"""`automl-bench describe`: how a table is read, with summary statistics."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+from automl_bench.cli import flags
+from automl_bench.settings.options import build
+from automl_bench.settings.table import TableSettings
+
+if TYPE_CHECKING:
+    from automl_bench.tables.summary import ColumnSummary, Count, Summary
+
+MOST_CLASSES_SHOWN = 12
+MOST_VALUES_SHOWN = 3
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", help="a file, - for standard input, a data set's name or openml:ID"
+    )
+    parser.add_argument(
+        "--plugin", metavar="FILE.py", action="append", default=[], help="load a plugin file; repeatable"
+    )
+    flags.add_format(parser)
+    flags.add_settings(parser, TableSettings)
+
+
+def execute(args: argparse.Namespace) -> int:
+    from automl_bench.registry import load_registry
+    from automl_bench.report import text
+    from automl_bench.tables.sources import load_table
+    from automl_bench.tables.summary import summarize
+
+    settings = build(TableSettings, flags.given(args, TableSettings))
+    table = load_table(args.data, settings, load_registry(args.plugin) if args.plugin else None)
+    summary = summarize(table, settings)
+    if args.format == "json":
+        text.print_json(summary)
+    else:
+        record = _brief if args.format == "table" else _full
+        text.say(_headline(summary), args.format, "bold")
+        styles = ("dim" if column.role == "unused" else "" for column in summary.columns)
+        text.print_table([record(column) for column in summary.columns], args.format, styles)
+        if summary.balance:
+            balance = _shares(summary.balance, summary.usable_rows or 0, MOST_CLASSES_SHOWN)
+            text.say(f"Classes of {summary.target}: {balance}", args.format)
+    for note in summary.notes:
+        text.note(note)
+    for warning in summary.warnings:
+        text.note(f"Warning: {warning}", "yellow")
+    return 0
+
+
+def _headline(summary: "Summary") -> str:
+    from automl_bench.tables.wording import counted
+
+    shape = f"{summary.name}: {counted(summary.rows, 'row')}, {counted(len(summary.columns), 'column')}"
+    return f"{shape}; target {summary.target} ({summary.task})" if summary.task else shape
+
+
+def _full(column: "ColumnSummary") -> dict[str, Any]:
+    record = {key: value for key, value in vars(column).items() if key != "histogram"}
+    return record | {"top": column.top[0].label if column.top else None}
+
+
+def _brief(column: "ColumnSummary") -> dict[str, Any]:
+    """What fits in 80 columns."""
+    values = ""
+    if column.top:
+        values = ", ".join(f"{own.label} ({own.count:,})" for own in column.top[:MOST_VALUES_SHOWN])
+    elif column.earliest:
+        values = f"{column.earliest} to {column.latest}"
+    elif column.min is not None and column.max is not None:
+        values = f"{_short(column.min)} to {_short(column.max)}"
+    kept = ("name", "kind", "missing", "distinct", "mean", "std")
+    return {key: getattr(column, key) for key in kept} | {"values": values}
+
+
+def _short(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _shares(counts: "tuple[Count, ...]", rows: int, most: int) -> str:
+    shown = ", ".join(f"{own.label} ({own.count:,}, {own.count / rows:.1%})" for own in counts[:most])
+    return shown + (f" and {len(counts) - most:,} more" if counts[most:] else "")
