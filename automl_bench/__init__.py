@@ -22,8 +22,9 @@ from automl_bench.contract import (
 )
 
 if TYPE_CHECKING:
-    from automl_bench.api.columns import describe, rank_features, select_features
+    from automl_bench.api.columns import rank_features, select_features
     from automl_bench.api.compare import compare
+    from automl_bench.api.describe import describe
     from automl_bench.api.run import Run, open_run
     from automl_bench.authoring.checks import check_plugin
     from automl_bench.estimators import AutoClassifier, AutoRegressor
@@ -64,7 +65,7 @@ _HOMES = {
     "SequentialSelector": "selection.selector",
     "check_plugin": "authoring.checks",
     "compare": "api.compare",
-    "describe": "api.columns",
+    "describe": "api.describe",
     "get_model": "registry",
     "open_run": "api.run",
     "rank_features": "api.columns",

@@ -31,6 +31,15 @@ def add_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table", help="how to print the result")
 
 
+def add_run(parser: argparse.ArgumentParser, *, model: bool = False) -> None:
+    """The arguments of a command that reads a stored run."""
+    parser.add_argument("run", metavar="RUN", help="a run's folder")
+    parser.add_argument("--plugin", action="append", default=[], metavar="FILE.py", help="load a plugin file")
+    if model:
+        parser.add_argument("--model", metavar="NAME", help="a row of the leaderboard (default: the best)")
+        parser.add_argument("--dataset", metavar="NAME", help="which data set, if the run has several")
+
+
 def comma_list(text: str) -> list[str]:
     """Split at commas; a name that holds one is written in double quotes."""
     return [name.strip() for row in csv.reader([text], skipinitialspace=True) for name in row if name.strip()]

@@ -1,6 +1,6 @@
 """What a plugin sees of the harness. Imports nothing heavy."""
 
-from automl_bench.contract.errors import InputError, one_line, unknown
+from automl_bench.contract.errors import InputError, UnavailableError, one_line, unknown
 from automl_bench.contract.hooks import hookimpl
 from automl_bench.contract.plugins import (
     ALL_TASKS,
@@ -35,6 +35,7 @@ __all__ = [
     "Space",
     "Steps",
     "Task",
+    "UnavailableError",
     "hookimpl",
     "one_line",
     "unknown",

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Bad data or settings. The message is one line that names the cause."""
 
 
+class UnavailableError(InputError):
+    """A plugin's library is absent or cannot load."""
+
+
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     """The error for a name that is not among `choices`, with the nearest ones first."""
     choices = list(choices)

@@ -127,7 +127,8 @@ class Preprocessor:
 
 @dataclass(frozen=True)
 class Metric:
-    """A score of `(y, prediction)`, which also gets `sample_weight=` and `costs=` when the run has them.
+    """A score of `(y, prediction)`, which gets `sample_weight=` when the run has weights, and `costs=` or
+    the number of `classes=` if its signature names them.
 
     `needs="probability"` gives it the positive class's probability, or one column per class in a multiclass
     task; `"prediction"` gives it class numbers or values. Return NaN or raise where the score is undefined.

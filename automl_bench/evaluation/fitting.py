@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 import cloudpickle
 import numpy as np
 
-from automl_bench.contract import Model, Params, Steps, Task
+from automl_bench.contract import Model, Params, Steps, Task, UnavailableError
 from automl_bench.evaluation.calibration import Calibration, fit_calibration, logits
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import Recipe, describe
 from automl_bench.evaluation.scoring import Truth, mean_score, smooth_loss
 from automl_bench.evaluation.workspace import Prepared, Workspace
+from automl_bench.registry.loading import missing_requirement
 
 CHECKPOINT_GROWTH = 1.2
 STALLED_AFTER = 1.4  # times the best step
@@ -79,6 +80,9 @@ def fit_folds(
     """Fit fold after fold until one of `bars` stops the trial. None tells the pool that a fit begins."""
     from sklearn import config_context
 
+    for plugin in (plan.model, *(step.preprocessor for step in plan.recipe)):
+        if reason := missing_requirement(plugin, load=True):
+            raise UnavailableError(reason)
     outcomes: list[Outcome] = []
     for fold in folds:
         prepared = workspace.prepare(fold, plan.recipe, plan.rows)
@@ -136,7 +140,7 @@ def _fit_steps(
     """Train until the validation loss stalls. Stopping only saves time: other folds choose the step used."""
     steps, truth = plan.steps, prepared.valid_truth
     assert steps is not None
-    deadline = time.perf_counter() + (plan.seconds or math.inf)
+    deadline = time.perf_counter() + (plan.seconds if plan.seconds and not plan.step else math.inf)
 
     def checkpoint(step: int, training_loss: float | None) -> float:
         start = time.perf_counter()

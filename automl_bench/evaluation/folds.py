@@ -46,6 +46,13 @@ class Folds:
         same_repeat = rest & (self.repeat[:, None] == self.repeat)
         return np.where(same_repeat.any(axis=1, keepdims=True), same_repeat, rest)
 
+    def leave_rows_unseen(self, rows: int) -> bool:
+        """Whether some rows train no fold, as the newest do in a forward split."""
+        trained = np.zeros(rows, bool)
+        for train in self.train:
+            trained[train] = True
+        return not trained.all()
+
     def first_repeat(self) -> "Folds":
         count = int((self.repeat == 0).sum())
         return Folds(self.train[:count], self.valid[:count])

@@ -43,6 +43,7 @@ class Scorer:
     metric: Metric
     task: Task
     costs: tuple[float, float] | None = None
+    classes: int = 0
 
     @property
     def sign(self) -> int:
@@ -77,9 +78,7 @@ class Scorer:
         else:
             prediction = prediction.astype(float, copy=False)
         options: dict[str, Any] = {} if truth.weight is None else {"sample_weight": truth.weight}
-        if self.costs and self._takes_costs:
-            options["costs"] = self.costs
-        return function(truth.y, prediction, **options)
+        return function(truth.y, prediction, **options, **self._extras)
 
     def thresholds(
         self, truths: Sequence[Truth], predictions: Sequence[np.ndarray], voters: np.ndarray
@@ -112,12 +111,19 @@ class Scorer:
         return [self.score(*fold) for fold in zip(truths, predictions, cuts, strict=True)]
 
     @cached_property
-    def _takes_costs(self) -> bool:
-        return "costs" in inspect.signature(self.metric.score).parameters
+    def _extras(self) -> dict[str, Any]:
+        named = inspect.signature(self.metric.score).parameters
+        offered = {"costs": self.costs, "classes": self.classes}
+        return {name: value for name, value in offered.items() if value and name in named}
 
 
 def make_scorer(
-    registry: Registry, task: Task, settings: ValidationSettings, metric: Metric | str | None = None
+    registry: Registry,
+    task: Task,
+    settings: ValidationSettings,
+    metric: Metric | str | None = None,
+    *,
+    classes: int = 0,
 ) -> Scorer:
     """The scorer for `metric`, else the one that the settings name or imply."""
     suited = {name: own for name, own in registry.available("metric").items() if task in own.tasks}
@@ -136,7 +142,7 @@ def make_scorer(
         raise InputError(
             f"The metric {metric.name!r} does not suit a {task} task. Choices: {', '.join(suited)}"
         )
-    return Scorer(metric, task, settings.costs)
+    return Scorer(metric, task, settings.costs, classes)
 
 
 def decide(probability: np.ndarray, threshold: float) -> np.ndarray:

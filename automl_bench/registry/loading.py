@@ -138,11 +138,12 @@ def _call_hooks(module: Any, source: str) -> Iterator[Entry]:
                         f"automl_bench_{kind}s must yield {expected.__name__} objects, not {plugin!r}"
                     )
                 named: Any = plugin
-                reason = _flaw(named) or missing_requirement(named)
+                reason = plugin_flaw(named)
                 yield Entry(kind, named.name, source, named, reason, getattr(module, "__file__", None))
 
 
-def _flaw(plugin: Any) -> str | None:
+def plugin_flaw(plugin: Any) -> str | None:
+    """Why it cannot be used, as far as that shows without running it."""
     tasks = getattr(plugin, "tasks", ALL_TASKS)
     if not tasks or not set(tasks) <= ALL_TASKS:
         return f"tasks must be a set drawn from {sorted(ALL_TASKS)}, not {tasks!r}"
@@ -150,7 +151,7 @@ def _flaw(plugin: Any) -> str | None:
         return str(unknown("stage", plugin.stage, STAGES))
     if isinstance(plugin, Model) and not callable(plugin.build):
         return "build must be a function of the context that returns an estimator"
-    return None
+    return missing_requirement(plugin)
 
 
 def _import_file(path: Path) -> types.ModuleType:

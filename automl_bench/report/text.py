@@ -32,7 +32,7 @@ def console(*, stderr: bool = False) -> Console:
 
 def note(text: str, style: str = "dim") -> None:
     """A line on standard error."""
-    console(stderr=True).print(escaping.printable(text), style=style)
+    console(stderr=True).print(escaping.printable(text), style=style, soft_wrap=True)  # paths stay whole
 
 
 def say(text: str, format: str, style: str = "") -> None:

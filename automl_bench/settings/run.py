@@ -97,3 +97,17 @@ class RunSettings(WorkSettings):
         super().__post_init__()
         if self.holdout and self.test:
             raise InputError("Give --holdout or --test, not both")
+
+
+# What `resume` may change: none of it alters the meaning of a stored trial.
+RESUMABLE = (
+    "time",
+    "trials",
+    "time_per_model",
+    "models",
+    "plugin",
+    "workers",
+    "scheduler",
+    "fit_timeout",
+    "memory",
+)

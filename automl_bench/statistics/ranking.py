@@ -54,12 +54,13 @@ class Ranking:
     notes: list[str]
 
 
-def rank_across(results: Sequence[Result], metric: str | None = None) -> Ranking | None:
+def rank_across(results: Sequence[Result], boards: Sequence[Standings] | None = None) -> Ranking | None:
     """Rank adjusted scores, or outer-fold ones where they exist. A failure counts as the baseline's score."""
-    results = [result for result in results if result.standings(metric).chosen]
+    boards = boards or [result.standings() for result in results]
+    results = [result for result, board in zip(results, boards, strict=True) if board.chosen]
+    boards = [board for board in boards if board.chosen]
     if len(results) < 2:
         return None
-    boards = [result.standings(metric) for result in results]
     names = list(dict.fromkeys(row.model for board in boards for row in board.rows))
     tuned, default = (
         np.array(

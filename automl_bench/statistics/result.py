@@ -69,6 +69,10 @@ class Result:
         return self.store.folder
 
     @property
+    def seconds_spent(self) -> float:
+        return max([self.record.seconds, *(trial.finished_at for trial in self.trials)])
+
+    @property
     def holdout(self) -> Estimate | None:
         """The chosen model's score on the rows of `--holdout` or `--test`."""
         return self.store.get(self.record.id, "holdout", Estimate)
@@ -78,9 +82,14 @@ class Result:
         vars(self).pop("trials", None)
         self._standings.clear()
 
+    def release_table(self) -> None:
+        """Free the memory that grows with the rows, so that a suite holds one table at a time."""
+        for name in ("problem", "folds", "truths"):
+            vars(self).pop(name, None)
+
     def scorer(self, metric: Metric | str | None = None) -> Scorer:
-        assert self.record.task is not None
-        return make_scorer(self.registry, self.record.task, self.settings, metric or self.record.metric)
+        task, classes = self.schema.task, len(self.schema.classes)
+        return make_scorer(self.registry, task, self.settings, metric or self.record.metric, classes=classes)
 
     def predictions(self, trial: Trial) -> list[np.ndarray]:
         """A complete trial's predictions for each fold's validation rows."""
@@ -116,6 +125,11 @@ class Result:
             with self.store.reading():
                 self._standings[name] = stored or self._rank(self.scorer(metric))
         return self._standings[name]
+
+    def threshold(self, trial: Trial) -> float:
+        standings = self.standings()
+        decision = standings.decision if trial.model == standings.chosen else self.decision(trial)
+        return decision.threshold if decision else 0.5
 
     def decision(self, trial: Trial) -> Decision | None:
         """The threshold for a label metric, for `--costs`, or for a rare positive class."""

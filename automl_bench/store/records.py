@@ -53,6 +53,8 @@ class DatasetRecord:
     metric: str | None = None
     rows: int = 0
     fingerprint: str | None = None
+    folds: int = 0
+    refits: bool = False  # some rows train no fold, so the final model is one fit on all rows
     budget: Budget = Budget()
     models: tuple[ModelRecord, ...] = ()
     notes: tuple[str, ...] = ()
@@ -60,7 +62,7 @@ class DatasetRecord:
     leaks: tuple[str, ...] = ()
     file: str | None = None
     file_stamp: tuple[int, int] | None = None  # size and modification time when it was read
-    seconds: float = 0.0  # wall time when it last finished
+    seconds: float = 0.0  # of its budget used up when it last finished
     finished: bool = False
     error: str | None = None  # why it could not be read
     parent: int | None = None  # set on the inner searches of a nested audit
@@ -91,6 +93,7 @@ class Trial:
     finishes: list[Finish] = field(default_factory=list)
     seed: int = 0
     rows: int | None = None  # it trained on a sample of this size
+    fit_limit: float | None = None  # the seconds that a fit was told it had
     copy_of: int | None = None  # it repeats this trial's parameters, so it was not fitted again
     error: str | None = None
     traceback: str | None = None

@@ -1,7 +1,7 @@
 """The typed table and its folds, as NumPy archives beside the database."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
@@ -9,6 +9,7 @@ import numpy as np
 
 from automl_bench.contract import Task
 from automl_bench.evaluation.folds import Folds
+from automl_bench.store.records import DatasetRecord
 from automl_bench.tables.problem import Column, Features, Label, Problem
 
 
@@ -21,6 +22,16 @@ class Schema:
     target: Column
     classes: tuple[Label, ...]
     columns: tuple[Column, ...]
+
+
+def save(folder: Path, record: DatasetRecord, problem: Problem, folds: Folds) -> DatasetRecord:
+    """Write what a search needs, and return `record` with the facts about it."""
+    fingerprint = save_problem(folder, str(record.id), problem)
+    np.savez(folder / "data" / f"{record.id}-folds.npz", *folds.train, *folds.valid)
+    rows = len(problem.y)
+    return replace(
+        record, rows=rows, fingerprint=fingerprint, folds=len(folds), refits=folds.leave_rows_unseen(rows)
+    )
 
 
 def save_problem(folder: Path, name: str, problem: Problem) -> str:
@@ -51,10 +62,6 @@ def load_problem(folder: Path, name: str) -> Problem:
 
 def has_problem(folder: Path, name: str) -> bool:
     return (folder / "data" / f"{name}.npz").exists()
-
-
-def save_folds(folder: Path, name: str, folds: Folds) -> None:
-    np.savez(folder / "data" / f"{name}-folds.npz", *folds.train, *folds.valid)
 
 
 def load_folds(folder: Path, name: str) -> Folds:

@@ -1,5 +1,6 @@
 """The interface that local processes and a Dask cluster share."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ LOG = "workers.log"
 @dataclass(frozen=True)
 class Failure:
     reason: str
-    status: Literal["failed", "timeout"] = "failed"
+    status: Literal["failed", "timeout", "unavailable"] = "failed"
     traceback: str | None = None
 
 
@@ -92,8 +93,9 @@ def run_all(pool: Pool, jobs: list[Job]) -> Iterator[Reply]:
     """Submit `jobs` and yield their replies as they come."""
     for job in jobs:
         pool.submit(job)
-    remaining = len(jobs)
-    while remaining:
-        replies = pool.wait(1)
-        remaining -= len(replies)
-        yield from replies
+    waiting = Counter(id(job.key) for job in jobs)
+    while waiting.total():
+        for reply in pool.wait(1):
+            if waiting[id(reply.key)]:  # else it is from a search that has ended
+                waiting[id(reply.key)] -= 1
+                yield reply

@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import psutil
@@ -33,6 +34,7 @@ class WorkerProcess:
     def __init__(self) -> None:
         self.surroundings = _surroundings()
         self.inbox: queue.SimpleQueue = queue.SimpleQueue()  # whoever leases the worker replaces this
+        self.born = time.time()
         self.idle_since = time.monotonic()
         # The kernel ties a child to the thread that started it, and only the main one lasts.
         tied = threading.current_thread() is threading.main_thread()
@@ -99,7 +101,8 @@ def lease() -> WorkerProcess:
         while _warm:
             worker = _warm.pop(0)
             fresh = time.monotonic() - worker.idle_since < WARM_SECONDS
-            if fresh and worker.surroundings == _surroundings() and worker.process.poll() is None:
+            current = worker.surroundings == _surroundings() and not _edited_since(worker.born)
+            if fresh and current and worker.process.poll() is None:
                 return worker
             worker.kill()
     return WorkerProcess()
@@ -129,3 +132,17 @@ def _surroundings() -> tuple:
         name: value for name, value in os.environ.items() if not name.startswith(("KMP_", "PYTEST_"))
     }
     return os.getpid(), Path.cwd(), tuple(sys.path), environment
+
+
+def _edited_since(moment: float) -> bool:
+    """Whether the user has changed a module of their own, of which a warm worker may hold the old version."""
+    for module in list(sys.modules.values()):
+        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        with contextlib.suppress(OSError):
+            if (
+                file
+                and not file.startswith((sys.prefix, sys.base_prefix))
+                and Path(file).stat().st_mtime > moment
+            ):
+                return True
+    return False

@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from automl_bench.contract import one_line
+from automl_bench.contract import UnavailableError, one_line
 from automl_bench.workers.pool import Failure
 from automl_bench.workers.sharing import map_state
 
@@ -59,6 +59,8 @@ def serve(tied_to_parent: bool) -> None:
                 for value in function(state, *args):
                     _send(replies, "value", value, timeout)
                 failure = None
+            except UnavailableError as error:
+                failure = Failure(one_line(error), "unavailable")
             except BaseException as error:
                 failure = Failure(one_line(error), traceback=traceback.format_exc())
             _send(replies, "done", failure, timeout)

@@ -74,7 +74,9 @@ def main() -> None:
         if key in measured:
             continue
         entry = manifest.loc[name]
-        job = dict(zip(KEY, key, strict=True), target=entry.target, task=entry.task, throughput=args.throughput)
+        job = dict(
+            zip(KEY, key, strict=True), target=entry.target, task=entry.task, throughput=args.throughput
+        )
         result = measure(pd.read_csv(args.suite / entry.file), job, interpreter(system, args.environments))
         pd.DataFrame([job | result], columns=COLUMNS).to_csv(args.out, mode="a", header=False, index=False)
         print(*key, result, flush=True)

@@ -1,0 +1,101 @@
+"""Starting a run."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+from automl_bench.api.execution import Execution
+from automl_bench.api.intake import create_run
+from automl_bench.api.objects import name_objects, registry_with, save_objects
+from automl_bench.api.run import Run
+from automl_bench.contract import InputError
+from automl_bench.report.progress import watch
+from automl_bench.settings.config import BUDGETS, read_config
+from automl_bench.settings.options import build
+from automl_bench.settings.run import RunSettings
+from automl_bench.workers.process import warm_up
+
+
+def compare(
+    data: Any = None,
+    target: str | int | None = None,
+    *,
+    cv: Any = None,
+    config: str | Path | None = None,
+    verbose: bool | None = None,
+    **settings: Any,
+) -> Run:
+    """Tune and compare models on a table, or on each of a list of them.
+
+    `data` is a DataFrame, an array, a path or a data set's name. Every flag of `automl-bench run` is a keyword.
+    `models` also takes `Model` objects and estimators, `metric` a `Metric`, `test` a DataFrame, `scheduler` a
+    Dask client and `cv` any scikit-learn splitter. Progress shows in a terminal or notebook unless `verbose` is
+    false.
+
+    >>> compare("titanic", time=10).leaderboard()  # doctest: +SKIP
+    """
+    return start_run(data, {"target": target, **settings}, config, verbose, time.monotonic(), cv=cv)
+
+
+def start_run(
+    data: Any,
+    options: dict[str, Any],
+    config: str | Path | None,
+    verbose: bool | None,
+    started: float,
+    *,
+    cv: Any = None,
+    command: str | None = None,
+) -> Run:
+    options = {key: value for key, value in options.items() if value is not None}
+    objects = name_objects(options)
+    test, client = (
+        None if _is_text(options.get(key, "")) else options.pop(key) for key in ("test", "scheduler")
+    )
+    if isinstance(cv, int):
+        options["folds"], cv = cv, None
+    configured = read_config(config) if config else {}
+    if options.keys() & set(BUDGETS):
+        configured = {key: value for key, value in configured.items() if key not in BUDGETS}
+    settings = build(RunSettings, _overridden(configured, options))
+    sources = (
+        list(settings.data) if data is None else list(data) if isinstance(data, list | tuple) else [data]
+    )
+    if not sources:
+        raise InputError("Name the data: a file, or a built-in data set such as titanic")
+    # Whole paths, so that the run's own config works from anywhere.
+    located = {
+        "data": [_absolute(source) for source in sources if _is_text(source)],
+        "plugin": [_absolute(file) for file in settings.plugin],
+        "test": settings.test and _absolute(settings.test),
+    }
+    settings = build(RunSettings, vars(settings) | located)
+    if client is None and settings.scheduler is None:
+        warm_up(settings.workers)
+    registry = registry_with(settings.plugin, objects)
+    with watch(verbose) as observer:
+        store, head_starts = create_run(sources, settings, registry, cv, test, command)
+        if len(head_starts) == 1:
+            head_starts[0] = time.monotonic() - started
+        with store.writing():
+            save_objects(store.folder, objects)
+            Execution(store, registry, observer, client, head_starts).run()
+    return Run(store, registry)
+
+
+def _overridden(configured: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Flags outrank the file, including its tables for single data sets."""
+    tables = {
+        name: {key: value for key, value in own.items() if key not in options}
+        for name, own in configured.get("dataset", {}).items()
+    }
+    return configured | {"dataset": tables} | options
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _absolute(name: str | os.PathLike) -> str:
+    return str(Path(name).resolve()) if os.path.isfile(name) else os.fspath(name)  # noqa: PTH113 (never raises)

@@ -1,0 +1,93 @@
+"""Driving a stored run to its end. A new run and a resumed one take the same path."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from automl_bench.registry import Registry
+from automl_bench.report.pages import write_report
+from automl_bench.search.driver import search_dataset
+from automl_bench.search.entrants import enter_models
+from automl_bench.search.session import Observer, Session
+from automl_bench.settings.config import to_toml
+from automl_bench.settings.options import build
+from automl_bench.settings.run import RunSettings
+from automl_bench.statistics.result import Result
+from automl_bench.store.database import Store
+from automl_bench.store.records import DatasetRecord
+from automl_bench.workers.pool import open_pool
+
+REPORT = "report.html"
+CONFIG = "config.toml"
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a search. Every finished trial is in `folder`."""
+
+    def __init__(self, folder: Path, results: list[Result]) -> None:
+        super().__init__(f"open_run({str(folder)!r}).resume() continues this run")
+        self.folder, self.results = folder, results
+
+
+@dataclass
+class Execution:
+    """To be run while the store is open for writing."""
+
+    store: Store
+    registry: Registry
+    observer: Observer
+    scheduler: Any = None
+    head_starts: Mapping[int, float] = field(default_factory=dict)  # seconds of each budget gone on reading
+
+    def run(self) -> None:
+        plain = self.store.run().settings
+        settings = build(RunSettings, plain)
+        (self.store.folder / CONFIG).write_text(to_toml(plain), encoding="utf-8")
+        results = [Result(self.store, record, self.registry) for record in self.store.datasets()]
+        scheduler, deadline = self.scheduler or settings.scheduler, None
+        try:
+            with open_pool(settings.workers, settings.memory_bytes(), self.store.folder, scheduler) as pool:
+                for result in results:
+                    record = result.record
+                    self._introduce(record)
+                    if record.task is None:
+                        continue
+                    resumed, spent = (
+                        time.monotonic() - self.head_starts.get(record.id, 0),
+                        result.seconds_spent,
+                    )
+                    seconds = record.budget.time and max(0, record.budget.time - spent)
+                    deadline = None if seconds is None else resumed + seconds
+                    entrants = enter_models(self.registry, result.settings, record.task)
+                    search_dataset(Session(result, entrants, pool, self.observer, spent, resumed), seconds)
+                    if len(results) > 1:
+                        result.release_table()
+            if settings.report:
+                write_report(results, self.store.folder / REPORT, deadline=deadline)
+        except KeyboardInterrupt:
+            raise Interrupted(self.store.folder, results) from None
+
+    def _introduce(self, record: DatasetRecord) -> None:
+        if record.error:
+            self.observer.note(f"{record.name} is skipped: {record.error}", warning=True)
+            return
+        budget = record.budget
+        limits = [
+            f"{value:g} {unit}"
+            for value, unit in (
+                (budget.time, "s"),
+                (budget.trials, "trials per model"),
+                (budget.time_per_model, "s per model"),
+            )
+            if value
+        ]
+        self.observer.note(
+            f"{record.name}: {record.rows:,} rows, {record.task}, {record.metric} over {record.folds} folds."
+            f" Budget: {' or '.join(limits)}."
+        )
+        for text in record.notes:
+            self.observer.note(text)
+        for text in record.warnings:
+            self.observer.note(text, warning=True)

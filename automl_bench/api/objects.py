@@ -1,0 +1,73 @@
+"""Models and metrics given as Python objects. They join the registry by name, and are saved for `resume`."""
+
+import contextlib
+import pickle
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from automl_bench.contract import Metric, Model
+from automl_bench.registry import Entry, Registry, load_registry
+from automl_bench.registry.loading import plugin_flaw
+from automl_bench.registry.models import as_model
+
+OBJECTS = "objects.pickle"
+SOURCE = "Python"
+
+
+def name_objects(options: dict[str, Any]) -> list[Model | Metric]:
+    """Replace the objects in `options` by their names, and return them."""
+    objects: list[Model | Metric] = []
+    if isinstance(metric := options.get("metric"), Metric):
+        objects.append(metric)
+        options["metric"] = metric.name
+    models = options.get("models")
+    if models is None or isinstance(models, str):
+        return objects
+    if isinstance(models, Mapping):
+        models = [replace(as_model(given, load_registry()), name=name) for name, given in models.items()]
+    names: list[str] = []
+    for given in models if isinstance(models, list | tuple | set) else [models]:
+        if isinstance(given, str):
+            names.append(given)
+            continue
+        model = as_model(given, Registry())
+        taken = (
+            {*names, *(own for own in models if isinstance(own, str))}
+            if isinstance(models, list | tuple)
+            else set()
+        )
+        candidates = (model.name, *(f"{model.name}_{number}" for number in range(2, len(taken) + 3)))
+        names.append(next(name for name in candidates if name not in taken))
+        objects.append(replace(model, name=names[-1]))
+    options["models"] = names
+    return objects
+
+
+def registry_with(files: Sequence[str], objects: Sequence[Model | Metric]) -> Registry:
+    """An object takes the place of an installed plugin of its name."""
+    entries = [
+        Entry("model" if isinstance(own, Model) else "metric", own.name, SOURCE, own, plugin_flaw(own))
+        for own in objects
+    ]
+    return Registry([*load_registry(files).entries, *entries])
+
+
+def save_objects(folder: Path, objects: Sequence[Model | Metric]) -> None:
+    pickles = []
+    for own in objects:
+        with contextlib.suppress(Exception):  # its trials will fail with the reason
+            pickles.append(cloudpickle.dumps(own))
+    if pickles:
+        (folder / OBJECTS).write_bytes(pickle.dumps(pickles))
+
+
+def load_objects(folder: Path) -> list[Model | Metric]:
+    objects = []
+    for pickled in pickle.loads((folder / OBJECTS).read_bytes()) if (folder / OBJECTS).exists() else []:
+        with contextlib.suppress(Exception):  # from other library versions: it is then an unknown name
+            objects.append(pickle.loads(pickled))
+    return objects

@@ -1,0 +1,60 @@
+"""Changing a stored run's budget and models before it goes on."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from automl_bench.api.intake import file_stamp
+from automl_bench.contract import InputError
+from automl_bench.registry import Registry
+from automl_bench.search.entrants import enter_models
+from automl_bench.search.session import Observer
+from automl_bench.settings.config import BUDGETS, to_plain
+from automl_bench.settings.options import build
+from automl_bench.settings.run import RESUMABLE, RunSettings
+from automl_bench.statistics.result import Result
+from automl_bench.store.database import WHOLE_RUN, Store
+from automl_bench.store.records import Budget
+
+
+def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:
+    """The run's settings with `options` applied. Models and plugin files are added to those that it has."""
+    given = build(RunSettings, options)
+    if fixed := sorted(options.keys() - set(RESUMABLE)):
+        raise InputError(
+            f"{fixed[0]} cannot change on resume: start a new run. These can: {', '.join(RESUMABLE)}"
+        )
+    before = build(RunSettings, store.run().settings)
+    changes = {key: getattr(given, key) for key in options}
+    if options.keys() & set(BUDGETS):
+        changes = dict.fromkeys(BUDGETS) | changes
+    if given.models:
+        entered = [model.name for record in store.datasets() for model in record.models]
+        changes["models"] = tuple(dict.fromkeys([*(before.models or entered), *given.models]))
+        changes["exclude"] = tuple(name for name in before.exclude if name not in given.models)
+    changes["plugin"] = tuple(
+        dict.fromkeys([*before.plugin, *(str(Path(file).resolve()) for file in given.plugin)])
+    )
+    return replace(before, **changes)
+
+
+def extend(
+    store: Store, settings: RunSettings, options: dict[str, Any], registry: Registry, observer: Observer
+) -> None:
+    """Store the new settings and budgets: `time` is added to what was spent; the other two are totals."""
+    records = [record for record in store.datasets() if record.task]
+    for record in records:  # a misspelt model must fail before anything is changed
+        assert record.task is not None
+        enter_models(registry, build(RunSettings, to_plain(settings) | record.settings), record.task)
+    store.put(WHOLE_RUN, "run", replace(store.run(), settings=to_plain(settings)))
+    for record in records:
+        if record.file and file_stamp(record.file) != record.file_stamp:
+            text = f"{record.file} has changed or gone. The run goes on with its own copy of the rows it began with."
+            observer.note(text, warning=True)
+        if options.keys() & set(BUDGETS):
+            time = settings.time and Result(store, record).seconds_spent + settings.time
+            store.put(
+                record.id,
+                "dataset",
+                replace(record, budget=Budget(time, settings.trials, settings.time_per_model)),
+            )

@@ -1,0 +1,256 @@
+"""A run, finished or not."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+
+from automl_bench.api.execution import REPORT, Execution
+from automl_bench.api.objects import load_objects, name_objects, registry_with, save_objects
+from automl_bench.api.resuming import extend, extended_settings
+from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.evaluation.scoring import decide
+from automl_bench.registry import Registry, load_registry
+from automl_bench.report import documents, pages
+from automl_bench.report.progress import watch
+from automl_bench.report.verdict import verdict
+from automl_bench.search.assembly import assemble, final_folds, from_cache
+from automl_bench.search.conclusion import measure_importances
+from automl_bench.search.entrants import enter_models
+from automl_bench.search.proposals import as_study
+from automl_bench.search.session import Session
+from automl_bench.selection.importance import Importance
+from automl_bench.settings.options import build
+from automl_bench.settings.table import ReadSettings
+from automl_bench.statistics.result import Result
+from automl_bench.store.database import Store
+from automl_bench.tables.encoding import read_features
+from automl_bench.workers.pool import open_pool
+
+if TYPE_CHECKING:
+    import optuna
+
+    from automl_bench.api.model import FittedModel
+
+IMPORTANCE_SECONDS = 5
+
+
+def open_run(folder: str | Path, plugin: Sequence[str | Path] = ()) -> Run:
+    """A stored run. `plugin` files are needed only to score it with a metric of theirs.
+
+    >>> open_run("reports/titanic-20270102-120000").leaderboard(metric="accuracy")  # doctest: +SKIP
+    """
+    return Run(Store(folder), load_registry([str(file) for file in plugin]) if plugin else None)
+
+
+class Run:
+    """Where a run has several data sets, `dataset=` says which one is meant."""
+
+    def __init__(self, store: Store, registry: Registry | None = None) -> None:
+        self._store, self._registry = store, registry
+        self._models: dict[tuple[int, str], FittedModel] = {}
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder}>"
+
+    def _repr_html_(self) -> str:
+        return pages.notebook_html(self.results)
+
+    @property
+    def folder(self) -> Path:
+        return self._store.folder
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return [Result(self._store, record, self._registry) for record in self._store.datasets()]
+
+    def result(self, dataset: str | None = None) -> Result:
+        by_name = {result.record.name: result for result in self.results}
+        if dataset is None and len(by_name) > 1:
+            raise InputError(f"The run has several data sets. Name one with --dataset: {', '.join(by_name)}")
+        if dataset is not None and dataset not in by_name:
+            raise unknown("data set", dataset, by_name)
+        result = by_name[dataset] if dataset else self.results[0]
+        if result.record.error:
+            raise InputError(f"{result.record.name} could not be used: {result.record.error}")
+        return result
+
+    def to_dict(self, metric: str | Sequence[str] | None = None) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return documents.run_document(self.folder, self.results, documents.metric_list(metric))
+
+    def leaderboard(
+        self, metric: Metric | str | Sequence[str] | None = None, dataset: str | None = None
+    ) -> pd.DataFrame:
+        """Best first, under the tuned metric or any other. Further metrics each add a column."""
+        return pd.DataFrame(
+            documents.leaderboard_records(self._chosen(dataset), documents.metric_list(metric))
+        )
+
+    def expected(self, dataset: str | None = None) -> dict[str, float] | None:
+        """What `predict` should score on new rows: `score`, `low` and `high`."""
+        estimate = self.result(dataset).standings().expected
+        return asdict(estimate) if estimate else None
+
+    def verdict(self, dataset: str | None = None) -> str:
+        result = self.result(dataset)
+        return " ".join(verdict(result, result.standings()))
+
+    def ranking(self, metric: str | None = None) -> pd.DataFrame:
+        """Models across the run's data sets."""
+        return pd.DataFrame(self.to_dict(metric).get("ranking", []))
+
+    def trials(self, dataset: str | None = None, *, folds: bool = False) -> pd.DataFrame:
+        """One row per trial or, with `folds`, per trial and fold."""
+        return pd.DataFrame(documents.trial_records(self._chosen(dataset), folds))
+
+    def study(self, model: str, dataset: str | None = None) -> optuna.Study:
+        """A model's trials as an in-memory Optuna study, for Optuna's own plots and analyses."""
+        result = self.result(dataset)
+        if model not in (names := [own.name for own in result.record.models]):
+            raise unknown("model", model, names)
+        trials = [trial for trial in result.trials if trial.model == model]
+        return as_study(model, trials, result.standings().greater_is_better)
+
+    def out_of_fold(self, model: str | None = None, dataset: str | None = None) -> pd.DataFrame:
+        """The best trial's prediction for each `row` of the table, from the `fold` that left it out."""
+        from automl_bench.api.model import by_sorted_label
+
+        result = self.result(dataset)
+        problem, folds, trial = result.problem, result.folds, result.best_trial(model)
+        rows, output = np.concatenate(folds.valid), np.concatenate(result.predictions(trial))
+        fold = np.repeat(np.arange(len(folds)), [len(valid) for valid in folds.valid])
+        frame = pd.DataFrame({"row": problem.rows[rows], "repeat": folds.repeat[fold], "fold": fold})
+        if problem.classes:
+            labels = pd.Series(problem.classes).to_numpy()
+            frame["actual"] = labels[problem.y[rows]]
+            frame["prediction"] = labels[decide(output, result.threshold(trial))]
+            frame = frame.join(by_sorted_label(output, problem.classes).add_prefix("proba_"))
+        else:
+            frame = frame.assign(actual=problem.y[rows], prediction=output)
+        return frame.sort_values(["repeat", "row"], ignore_index=True)
+
+    def importances(self, dataset: str | None = None) -> pd.DataFrame:
+        """The chosen model's permutation importances, by the table's own columns."""
+        result = self.result(dataset)
+        found = self._store.get(result.record.id, "importances", list[Importance])
+        if found is None:
+            with self._session(result) as session:
+                found = measure_importances(session, None, IMPORTANCE_SECONDS)
+        if found is None:
+            raise InputError(f"{result.standings().chosen} failed while its importances were measured")
+        return pd.DataFrame(map(asdict, found))
+
+    def estimator(self, model: str | None = None, dataset: str | None = None) -> FittedModel:
+        """The best model, or the row named, as a fitted scikit-learn estimator that takes the raw table."""
+        from automl_bench.api.model import FittedClassifier, FittedRegressor
+
+        result = self.result(dataset)
+        trial = result.best_trial(model)
+        if (key := (result.record.id, trial.model)) not in self._models:
+            assembly = from_cache(result, trial, final_folds(result))
+            if assembly is None:
+                with self._session(result) as session:
+                    assembly = assemble(session, trial, final_folds(result))
+            kind = FittedClassifier if result.schema.classes else FittedRegressor
+            self._models[key] = kind(result.schema, assembly.load(), result.threshold(trial))
+        return self._models[key]
+
+    def predictions(
+        self,
+        rows: Any,
+        model: str | None = None,
+        dataset: str | None = None,
+        *,
+        proba: bool = False,
+        keep: Sequence[str] = (),
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """What `automl-bench predict` writes: the `keep` columns, `prediction`, and `proba_LABEL` columns."""
+        from automl_bench.api.model import by_sorted_label
+
+        schema = self.result(dataset).schema
+        if proba and not schema.classes:
+            raise InputError("A regression model has no probabilities")
+        table, features = read_features(rows, schema.columns, build(ReadSettings, reading))
+        kept = table.frame[[table.column(name) for name in keep]].reset_index(drop=True)
+        estimator = self.estimator(model, dataset)
+        output = estimator.predictor.predict(features)
+        parts = [kept, pd.DataFrame({"prediction": estimator.labels(output)})]
+        frame = pd.concat(
+            [*parts, by_sorted_label(output, schema.classes).add_prefix("proba_")] if proba else parts, axis=1
+        )
+        return frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame
+
+    def predict(self, rows: Any, model: str | None = None, dataset: str | None = None) -> pd.Series:
+        """One of the user's own labels, or a value, for each row of a DataFrame or file."""
+        return self.predictions(rows, model, dataset)["prediction"]
+
+    def predict_proba(self, rows: Any, model: str | None = None, dataset: str | None = None) -> pd.DataFrame:
+        """One column per label, sorted."""
+        frame = self.predictions(rows, model, dataset, proba=True).drop(columns="prediction")
+        return frame.set_axis(sorted(self.result(dataset).schema.classes), axis=1)
+
+    def export(self, path: str | Path, model: str | None = None, dataset: str | None = None) -> Path:
+        """Save `estimator()` in a file that `pickle.load` and `joblib.load` read."""
+        pickled = cloudpickle.dumps(self.estimator(model, dataset))
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(pickled)
+        return Path(path)
+
+    def report(self, path: str | Path | None = None, full: bool = False) -> Path:
+        """Write the HTML report. `full` adds the views that need new fits."""
+        path = Path(path or self.folder / REPORT)
+        pages.write_report(self.results, path, full=full)
+        return path
+
+    def figure(self, name: str, dataset: str | None = None) -> Any:
+        """One of the report's charts as a Plotly figure. An unknown name lists them."""
+        from plotly.graph_objects import Figure
+
+        figures = pages.figures(self.result(dataset))
+        if name not in figures:
+            raise unknown("figure", name, figures)
+        return Figure(figures[name])
+
+    def resume(self, *, verbose: bool | None = None, started: float | None = None, **settings: Any) -> Run:
+        """Finish the run, or extend it: `time=` more seconds, `trials=` in all, further `models=`.
+
+        The time counts from `started`, a reading of `time.monotonic()`, or else from now.
+        """
+        started = started or time.monotonic()
+        options = {key: value for key, value in settings.items() if value is not None}
+        client = None if isinstance(options.get("scheduler", ""), str) else options.pop("scheduler")
+        with self._store.writing(), watch(verbose) as observer:
+            objects = [*load_objects(self.folder), *name_objects(options)]
+            extended = extended_settings(self._store, options)
+            self._registry = registry_with(extended.plugin, objects)
+            extend(self._store, extended, options, self._registry, observer)
+            save_objects(self.folder, objects)
+            vars(self).pop("results", None)
+            self._models.clear()
+            head_starts = {0: time.monotonic() - started}
+            Execution(self._store, self._registry, observer, client, head_starts).run()
+        return self
+
+    def _chosen(self, dataset: str | None) -> list[Result]:
+        return [self.result(dataset)] if dataset else self.results
+
+    @contextlib.contextmanager
+    def _session(self, result: Result) -> Iterator[Session]:
+        """Workers for fitting again. Unlike reading, this runs the plugins that the run names."""
+        settings = result.settings
+        result.registry = registry_with(settings.plugin, load_objects(self.folder))
+        with open_pool(settings.workers, settings.memory_bytes()) as pool:
+            session = Session(result, enter_models(result.registry, settings, result.schema.task), pool)
+            pool.share(session.workspace)
+            yield session

@@ -1,0 +1,25 @@
+import argparse
+
+from automl_bench.cli.flags import add_format, add_run, comma_list
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_run(parser)
+    parser.add_argument(
+        "--metric",
+        action="extend",
+        type=comma_list,
+        default=[],
+        metavar="A,B",
+        help="rank by the first; show the rest",
+    )
+    add_format(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    from automl_bench.api.run import open_run
+    from automl_bench.report.terminal import print_run
+
+    run = open_run(args.run, args.plugin)
+    print_run(run.folder, run.results, args.format, args.metric)
+    return 0

@@ -1,0 +1,40 @@
+import argparse
+from pathlib import Path
+
+from automl_bench.cli.flags import add_run, add_settings, comma_list, given
+from automl_bench.contract import InputError
+from automl_bench.settings.table import ReadSettings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_run(parser, model=True)
+    parser.add_argument("file", metavar="FILE", help="the new rows; - is standard input")
+    parser.add_argument(
+        "--out", default="-", metavar="FILE", help="where to write (default: standard output)"
+    )
+    parser.add_argument("--proba", action="store_true", help="add one proba_LABEL column per class")
+    parser.add_argument(
+        "--keep",
+        action="extend",
+        type=comma_list,
+        default=[],
+        metavar="COL,...",
+        help="copy these columns too",
+    )
+    add_settings(parser, ReadSettings)
+
+
+def execute(args: argparse.Namespace) -> int:
+    from automl_bench.api.run import open_run
+    from automl_bench.report.text import note, write_frame
+
+    if Path(args.out).exists() and Path(args.file).exists() and Path(args.out).samefile(args.file):
+        raise InputError(f"--out would overwrite the input file {args.file}: name another")
+    run, reading = open_run(args.run, args.plugin), given(args, ReadSettings)
+    frame = run.predictions(args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, **reading)
+    write_frame(frame, args.out)
+    if args.out != "-":
+        note(
+            f"Wrote {len(frame):,} predictions by {run.result(args.dataset).best_trial(args.model).model} to {args.out}"
+        )
+    return 0

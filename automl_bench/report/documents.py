@@ -1,0 +1,116 @@
+"""A run as plain records: the JSON document, and the rows of the CSV files and DataFrames."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from automl_bench.contract import Metric
+from automl_bench.report.verdict import verdict
+from automl_bench.statistics.result import Result
+from automl_bench.store.records import ENSEMBLE
+
+Metrics = Sequence[Metric | str]
+
+
+def metric_list(metric: Metric | str | Metrics | None) -> Metrics:
+    if isinstance(metric, str):
+        return [name.strip() for name in metric.split(",")]
+    return [metric] if isinstance(metric, Metric) else metric or []
+
+
+def metrics_for(result: Result, metrics: Metrics, alone: bool) -> Metrics:
+    """In a suite of mixed tasks, a data set keeps its own metric where those asked for do not apply."""
+    if alone:
+        return metrics
+    plugins = (own if isinstance(own, Metric) else result.registry.get("metric", own) for own in metrics)
+    return [own for own in plugins if result.record.task in own.tasks]
+
+
+def run_document(folder: Path, results: Sequence[Result], metrics: Metrics = ()) -> dict[str, Any]:
+    alone = len(results) == 1
+    document: dict[str, Any] = {
+        "run": str(folder),
+        "datasets": [_dataset(result, metrics_for(result, metrics, alone)) for result in results],
+    }
+    if not alone:
+        from automl_bench.statistics.ranking import rank_across
+
+        boards = [result.standings(*metrics_for(result, metrics, alone)[:1]) for result in results]
+        ranking = rank_across(results, boards)
+        document["ranking"] = [asdict(rank) for rank in ranking.ranks] if ranking else []
+        if ranking:
+            document["significance"] = {
+                "friedman_p": ranking.friedman_p,
+                "pairs": list(map(asdict, ranking.pairs)),
+            }
+            document["notes"] = ranking.notes
+    return document
+
+
+def leaderboard_records(results: Sequence[Result], metrics: Metrics = ()) -> list[dict[str, Any]]:
+    alone = len(results) == 1
+    return [
+        ({} if alone else {"dataset": result.record.name}) | row
+        for result in results
+        for row in _rows(result, metrics_for(result, metrics, alone))
+    ]
+
+
+def trial_records(results: Sequence[Result], folds: bool) -> list[dict[str, Any]]:
+    """Tidy rows: one per trial, or one per trial and fold. A failure keeps a row either way."""
+    records = []
+    for result in results:
+        for trial in (own for own in result.trials if own.model != ENSEMBLE):
+            head = {
+                "dataset": result.record.name,
+                "model": trial.model,
+                "trial": trial.number,
+                "status": trial.status,
+            }
+            tail = {
+                "metric": result.record.metric,
+                "params": trial.params,
+                "error": trial.error if trial.failed else None,
+            }
+            if not folds:
+                middle = {"score": trial.score, "fold_scores": trial.fold_scores, "seconds": trial.seconds}
+                records.append(head | middle | tail | {"traceback": trial.traceback})
+                continue
+            columns = zip(trial.fold_scores, trial.fit_seconds, trial.predict_seconds, strict=False)
+            for values in [(fold, *own) for fold, own in enumerate(columns)] or [(None,) * 4]:
+                records.append(
+                    head
+                    | dict(zip(("fold", "score", "fit_seconds", "predict_seconds"), values, strict=True))
+                    | tail
+                )
+    return records
+
+
+def _dataset(result: Result, metrics: Metrics) -> dict[str, Any]:
+    record, standings = result.record, result.standings(*metrics[:1])
+    parts = {"expected": standings.expected, "holdout": result.holdout, "decision": standings.decision}
+    return {
+        "name": record.name,
+        "task": record.task,
+        "metric": standings.metric or None,
+        "tuned_metric": record.metric,
+        "greater_is_better": standings.greater_is_better,
+        "rows": record.rows,
+        "budget": asdict(record.budget),
+        "finished": record.finished,
+        "error": record.error,
+        "notes": list(record.notes),
+        "warnings": [*record.warnings, *filter(None, [record.error])],
+        "best": standings.chosen,
+        **{name: asdict(part) if part else None for name, part in parts.items()},
+        "verdict": " ".join(verdict(result, standings)),
+        "leaderboard": _rows(result, metrics),
+    }
+
+
+def _rows(result: Result, metrics: Metrics) -> list[dict[str, Any]]:
+    """The first metric ranks; when there are several, each also gets a column of its own."""
+    boards = [result.standings(metric) for metric in metrics] if len(metrics) > 1 else []
+    rows = result.standings(*metrics[:1]).rows
+    return [asdict(row) | {board.metric: board.row(row.model).adjusted for board in boards} for row in rows]

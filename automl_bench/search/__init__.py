@@ -1,0 +1,1 @@
+"""Choosing what to fit next, recording how it did, and concluding."""

@@ -1,0 +1,97 @@
+"""What follows a search: the ensemble, the final fit, the holdout's score and the importances."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from automl_bench.evaluation.folds import Folds
+from automl_bench.evaluation.workspace import Workspace
+from automl_bench.search.assembly import Assembly, assemble, final_folds, is_cached, predict_in_worker
+from automl_bench.search.session import Session
+from automl_bench.selection.importance import Importance, permute_fitted
+from automl_bench.statistics.ensemble import build_ensemble
+from automl_bench.statistics.intervals import score_interval
+from automl_bench.store import snapshot
+from automl_bench.store.records import ENSEMBLE, Trial
+from automl_bench.workers.pool import Job
+
+IMPORTANCE_SHARE = 0.02  # of the run's time
+IMPORTANCE_SECONDS = (0.2, 20)
+
+
+def add_ensemble(session: Session) -> None:
+    result = session.result
+    store, dataset = result.store, result.record.id
+    baselines = {model.name for model in result.record.models if model.baseline}
+    stored = store.prediction_sizes(dataset)
+    trials = [
+        own
+        for own in result.trials
+        if own.status == "ok" and own.key in stored and own.model not in baselines
+    ]
+    wanted = result.settings.ensemble and ENSEMBLE not in result.settings.exclude
+    if not wanted or len({trial.model for trial in trials}) < 2:
+        return
+    start = time.perf_counter()
+
+    def load(trial: Trial) -> np.ndarray:
+        return np.concatenate(result.predictions(trial))
+
+    ensemble, predictions = build_ensemble(trials, load, result.truths, result.folds, session.scorer)
+    store.add_trial(dataset, replace(ensemble, seconds=time.perf_counter() - start), predictions)
+    result.forget_trials()
+
+
+def fit_final(session: Session) -> None:
+    """Leave no fitting for `predict`."""
+    best = session.result.best_trial()
+    if not is_cached(session.result, best):
+        assemble(session, best, final_folds(session.result))
+
+
+def score_holdout(session: Session) -> None:
+    result = session.result
+    name = f"{result.record.id}-holdout"
+    if snapshot.has_problem(result.folder, name):
+        holdout = snapshot.load_problem(result.folder, name)
+        predictions = predict_in_worker(session, result.best_trial(), holdout.features)
+        decision = result.standings().decision
+        if session.scorer.tunes_threshold and decision:
+            predictions = (predictions > decision.threshold).astype(float)
+        everything = np.arange(len(holdout.y))
+        estimate = score_interval(session.scorer, holdout, Folds((everything,), (everything,)), [predictions])
+        if estimate.score == estimate.score:
+            result.store.put(result.record.id, "holdout", estimate)
+        else:
+            session.observer.note(f"{result.record.metric} is undefined on the rows set aside.", warning=True)
+
+
+def measure_importances(
+    session: Session, deadline: float | None, seconds: float | None = None
+) -> list[Importance] | None:
+    """Permutation importances of the chosen model, in a small share of the run's time. None if it ran out."""
+    result = session.result
+    seconds = seconds or float(np.clip(IMPORTANCE_SHARE * session.elapsed, *IMPORTANCE_SECONDS))
+    best = result.best_trial()
+    affordable = int(seconds / 10 / (max(best.predict_seconds) * len(result.schema.columns) + 0.01))
+    folds = range(len(result.folds.first_repeat()))[-max(affordable, 1) :]
+    job = Job(
+        object(),
+        _permute,
+        ([(fold, assemble(session, best, [fold])) for fold in folds], seconds),
+        session.fit_timeout + seconds,
+    )
+    session.pool.submit(job)
+    while deadline is None or time.monotonic() < deadline:
+        for reply in session.pool.wait(0.05):
+            if reply.key is job.key:
+                return None if reply.failure else reply.values[0]
+    return None
+
+
+def _permute(
+    workspace: Workspace, assemblies: Sequence[tuple[int, Assembly]], seconds: float
+) -> Iterator[list[Importance]]:
+    yield permute_fitted(workspace, [(fold, assembly.load()) for fold, assembly in assemblies], seconds)

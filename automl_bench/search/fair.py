@@ -1,0 +1,85 @@
+"""The fair comparison: every model gets the same budget, and is raced against its own best trial alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_bench.evaluation.fitting import Bar
+from automl_bench.evaluation.scoring import mean_score
+from automl_bench.search.tuner import Attempt, Tuner, keeps_failing
+from automl_bench.store.records import Budget, Trial, best_first
+
+RACED_FOLDS = 3
+MARGIN = 0.25  # standard errors that a trial may trail by
+
+
+@dataclass
+class FairSchedule:
+    tuners: Sequence[Tuner]
+    budget: Budget
+    folds: int
+    racing: bool
+    lookahead: int
+    seed: int
+
+    def next(self) -> tuple[Tuner, list[Trial]] | None:
+        """The model whose turn it is, and the trials that its next one may learn from."""
+        if self.budget.time_per_model:
+            turns = sorted(self.tuners, key=lambda tuner: (bool(tuner.next_number), self._committed(tuner)))
+        else:
+            turns = sorted(self.tuners, key=lambda tuner: tuner.next_number)
+        for tuner in turns:
+            if not tuner.exhausted and not self._spent(tuner):
+                visible = self._visible(tuner)
+                if visible is not None and not keeps_failing(visible):
+                    return tuner, visible
+        return None
+
+    def terms(self, tuner: Tuner, number: int) -> tuple[int, int | None, float | None]:
+        """A trial's seed, its sample size, and the seconds at which an iterative fit stops."""
+        return self.seed, tuner.entrant.model.max_rows, None
+
+    def bars(self, tuner: Tuner, visible: list[Trial]) -> list[Bar]:
+        """Racing (Bergman et al. 2024): stop a trial that is behind the leader on the same first folds."""
+        leaders = best_first(visible, tuner.sign)[:5]
+        if not self.racing or not leaders:
+            return []
+        losses = np.array([trial.race_losses for trial in leaders], float)
+        losses = np.nan_to_num(losses, nan=mean_score(losses.ravel().tolist()))
+        # How much the order of good trials changes from fold to fold.
+        noise = (losses[1:] - losses[0]).std(axis=1).mean() if len(leaders) > 1 else losses.std() / 2
+        counts = range(1, min(RACED_FOLDS, self.folds - 1) + 1)
+        return [
+            Bar(mean_score(leaders[0].race_losses[:count]) + MARGIN * noise / math.sqrt(count))
+            for count in counts
+        ]
+
+    def reason_to_stop(self, attempt: Attempt) -> str | None:
+        return None
+
+    def fraction_done(self) -> float:
+        def share(tuner: Tuner) -> float:
+            by_trials = len(tuner.trials) / (self.budget.trials or math.inf)
+            by_time = tuner.seconds / (self.budget.time_per_model or math.inf)
+            return 1 if tuner.exhausted and not tuner.running else min(1, max(by_trials, by_time))
+
+        return sum(map(share, self.tuners)) / len(self.tuners)
+
+    def _visible(self, tuner: Tuner) -> list[Trial] | None:
+        """Trial n sees exactly the trials up to n - lookahead, or None while it must wait for them.
+
+        Until one has succeeded a model runs one trial at a time, so a broken one holds a single worker.
+        """
+        number = tuner.next_number
+        success = next((at for at in range(tuner.settled) if not tuner.trials[at].failed), None)
+        count = number if success is None else max(success + 1, number - self.lookahead + 1)
+        return tuner.first(count) if count <= tuner.settled else None
+
+    def _spent(self, tuner: Tuner) -> bool:
+        out_of_time = self._committed(tuner) >= (self.budget.time_per_model or math.inf)
+        return out_of_time or tuner.next_number >= (self.budget.trials or math.inf)
+
+    def _committed(self, tuner: Tuner) -> float:
+        return tuner.seconds * (1 + len(tuner.running) / max(len(tuner.trials), 1))

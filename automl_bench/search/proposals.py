@@ -1,0 +1,235 @@
+"""A model's next parameters: its defaults, then its starting configurations, then Optuna's TPE.
+
+A proposal depends only on the seed, its number and the trials that it is shown. So neither the number of
+workers nor an interruption changes it.
+"""
+
+import contextlib
+import inspect
+import math
+import warnings
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from automl_bench.contract import Context, InputError, Params, Space
+from automl_bench.evaluation.scoring import mean_score
+from automl_bench.search.entrants import Entrant
+from automl_bench.store.records import Trial, best_first
+
+if TYPE_CHECKING:
+    import optuna
+
+RANDOM_TRIALS = 8
+# TPE's cost grows with its history, so every so often that is cut back to the best and the latest trials.
+HISTORY = 64
+
+
+@dataclass(frozen=True)
+class Proposal:
+    params: Params = field(default_factory=dict)
+    draws: Params = field(default_factory=dict)
+    distributions: dict[str, str] = field(default_factory=dict)
+
+
+class Proposer:
+    def __init__(self, entrant: Entrant, context: Context, sign: int) -> None:
+        self._entrant, self._context, self._sign = entrant, context, sign
+        self._study: optuna.Study | None = None
+        self._era = 0
+        self._told: set[int] = set()
+        self._leader: Trial | None = None
+
+    @cached_property
+    def searchable(self) -> bool:
+        choices = self._entrant.choices.values()
+        spaces = [own.space for options in choices for own in options.values() if own]
+        return any([self._entrant.model.space, *spaces]) or any(len(options) > 1 for options in choices)
+
+    @cached_property
+    def starts(self) -> list[Params]:
+        """The defaults, each other choice of preprocessing at the defaults, then the model's own starts."""
+        model = self._entrant.model
+        searched = {
+            f"preprocess.{stage}": list(own) for stage, own in self._entrant.choices.items() if len(own) > 1
+        }
+        default = {key: names[0] for key, names in searched.items()}
+        others = [{**default, key: name} for key, names in searched.items() for name in names[1:]]
+        own = model.starts(self._context) if callable(model.starts) else model.starts
+        return [default, *others, *({**default, **start} for start in own)]
+
+    def propose(self, number: int, visible: Sequence[Trial]) -> Proposal:
+        if number == 0 or (number < len(self.starts) and not self.searchable):
+            return Proposal(self.starts[number])
+        import optuna
+
+        if number < len(self.starts):
+            start = self.starts[number]
+            fixed = optuna.trial.FixedTrial(start)
+            # TPE learns from a start only if it is a point of the space.
+            with (
+                contextlib.suppress(ValueError, TypeError, UserWarning),
+                warnings.catch_warnings(action="error"),
+            ):
+                if self._sample(fixed) == start:
+                    return _proposal(start, fixed)
+            return Proposal(start)
+        study = self._informed_study(visible)
+        seed = zlib.crc32(f"{self._context.seed} {self._entrant.model.name} {number}".encode())
+        with quiet_optuna():
+            study.sampler = optuna.samplers.TPESampler(
+                n_startup_trials=RANDOM_TRIALS, seed=seed, constant_liar=False
+            )
+            asked = study.ask()
+            try:
+                return _proposal(self._sample(asked), asked)
+            finally:  # the result is added later, in its turn
+                study.tell(asked, state=optuna.trial.TrialState.FAIL)
+
+    def _sample(self, trial: Any) -> Params:
+        params = {}
+        for stage, options in self._entrant.choices.items():
+            if len(options) > 1:
+                params[f"preprocess.{stage}"] = trial.suggest_categorical(
+                    f"preprocess.{stage}", list(options)
+                )
+            if own := options[self._entrant.chosen(stage, params)]:
+                drawn = _draw(own.space, _Prefixed(trial, f"{own.name}."), self._context)
+                params |= {f"{own.name}.{key}": value for key, value in drawn.items()}
+        params |= _draw(self._entrant.model.space, trial, self._context)
+        return {key: value for key, value in params.items() if key not in self._entrant.model.params}
+
+    def _informed_study(self, visible: Sequence[Trial]) -> "optuna.Study":
+        import optuna
+
+        era = len(visible) // HISTORY * HISTORY
+        if self._study is None or era != self._era:
+            with quiet_optuna():
+                self._study = optuna.create_study(sampler=optuna.samplers.RandomSampler())
+            self._era, self._leader = era, None
+            past = list(visible[:era])
+            kept = {
+                trial.number for trial in best_first(past, self._sign)[: HISTORY // 4] + past[-HISTORY // 2 :]
+            }
+            self._told = {trial.number for trial in past} - kept
+        for trial in visible:
+            if trial.number not in self._told:
+                self._told.add(trial.number)
+                loss = self._loss(trial)
+                if trial.draws:
+                    self._study.add_trial(_frozen(trial, loss, optuna.trial.TrialState.COMPLETE))
+        return self._study
+
+    def _loss(self, trial: Trial) -> float:
+        """A stopped trial counts as behind the leader by as much as it was on the folds that it ran."""
+        if trial.status == "ok":
+            self._leader = (best_first([trial, self._leader or trial], self._sign) or [self._leader])[0]
+            return self._sign * (trial.score or 0)
+        if trial.failed or self._leader is None:
+            return math.inf
+        behind = mean_score(trial.race_losses) - mean_score(
+            self._leader.race_losses[: len(trial.race_losses)]
+        )
+        return self._sign * (self._leader.score or 0) + (abs(behind) if behind == behind else math.inf)
+
+
+def as_study(name: str, trials: Sequence[Trial], greater_is_better: bool) -> "optuna.Study":
+    """Stored trials as a study. Each trial's `user_attrs` hold the parameters as the estimator got them."""
+    import optuna
+
+    states = {"ok": optuna.trial.TrialState.COMPLETE, "pruned": optuna.trial.TrialState.PRUNED}
+    with quiet_optuna():
+        study = optuna.create_study(
+            study_name=name, direction="maximize" if greater_is_better else "minimize"
+        )
+        for trial in trials:
+            state = states.get(trial.status, optuna.trial.TrialState.FAIL)
+            study.add_trial(
+                _frozen(trial, trial.score, state, params=trial.params, fold_scores=trial.fold_scores)
+            )
+    return study
+
+
+def _frozen(trial: Trial, value: float | None, state: Any, **attributes: Any) -> "optuna.trial.FrozenTrial":
+    import optuna
+
+    distributions = {name: _from_json(text) for name, text in trial.distributions.items()}
+    params = {name: distributions[name].to_external_repr(value) for name, value in trial.draws.items()}
+    return optuna.trial.create_trial(
+        state=state, value=value, params=params, distributions=distributions, user_attrs=attributes
+    )
+
+
+@contextlib.contextmanager
+def quiet_optuna() -> Iterator[None]:
+    import optuna
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
+
+
+@dataclass(frozen=True)
+class _Prefixed:
+    """A trial that keeps a preprocessor's parameter names apart from the model's."""
+
+    trial: Any
+    prefix: str
+
+    def __getattr__(self, attribute: str) -> Any:
+        member = getattr(self.trial, attribute)
+        if not attribute.startswith("suggest_"):
+            return member
+        return lambda name, *args, **kwargs: member(self.prefix + name, *args, **kwargs)
+
+
+def _draw(space: Space, trial: Any, context: Context) -> Params:
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+
+    if not isinstance(space, Mapping):
+        takes_context = len(inspect.signature(space).parameters) > 1
+        return dict(space(trial, context) if takes_context else space(trial))
+    params = {}
+    for name, own in space.items():
+        if isinstance(own, CategoricalDistribution | list | tuple):
+            choices = list(getattr(own, "choices", own))
+            # Optuna stores only plain values, so anything else, such as a tuple, is drawn by its description.
+            plain = all(choice is None or isinstance(choice, str | int | float) for choice in choices)
+            names = (
+                choices if plain else [f"{at}: {type(choice).__name__}" for at, choice in enumerate(choices)]
+            )
+            drawn = trial.suggest_categorical(name, names)
+            params[name] = drawn if plain else choices[names.index(drawn)]
+        elif isinstance(own, FloatDistribution | IntDistribution):
+            suggest = trial.suggest_float if isinstance(own, FloatDistribution) else trial.suggest_int
+            params[name] = suggest(name, own.low, own.high, step=own.step, log=own.log)
+        else:
+            raise InputError(f"space[{name!r}] must be an Optuna distribution or a list, not {own!r}")
+    return params
+
+
+def _proposal(params: Params, asked: Any) -> Proposal:
+    from optuna.distributions import distribution_to_json
+
+    distributions, draws = {}, {}
+    drawn = asked.params
+    for name, own in asked.distributions.items():
+        with contextlib.suppress(TypeError):  # choices that JSON cannot hold are left to random sampling
+            text = distribution_to_json(own)
+            if _from_json(text) == own:
+                distributions[name], draws[name] = text, own.to_internal_repr(drawn[name])
+    return Proposal(params, draws, distributions)
+
+
+@lru_cache(maxsize=1024)
+def _from_json(text: str) -> Any:
+    from optuna.distributions import json_to_distribution
+
+    with warnings.catch_warnings(action="ignore"):
+        return json_to_distribution(text)

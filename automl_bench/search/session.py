@@ -1,0 +1,82 @@
+"""What every part of one data set's search needs, and who is watching it."""
+
+import pickle
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from automl_bench.contract import Params
+from automl_bench.evaluation.scoring import Scorer
+from automl_bench.evaluation.workspace import Workspace
+from automl_bench.search.entrants import Entrant
+from automl_bench.statistics.result import Result
+from automl_bench.store.fitted import FittedModels
+from automl_bench.store.records import Trial
+from automl_bench.workers.pool import Pool
+
+SHORTEST_TIMEOUT = 60
+TIMEOUT_PER_CELL = 2e-4
+SHORTEST_TIMED_TIMEOUT = 5
+
+
+@dataclass(frozen=True)
+class Progress:
+    dataset: str
+    metric: str
+    leaders: list[tuple[str, float | None, int]]  # model, best score and trials, best first
+    fraction: float
+    seconds_left: float | None
+
+
+class Observer:
+    """Hears how a run is going. This one says nothing."""
+
+    def note(self, text: str, *, warning: bool = False) -> None: ...
+
+    def update(self, progress: Progress) -> None: ...
+
+
+@dataclass
+class Session:
+    result: Result
+    entrants: Sequence[Entrant]
+    pool: Pool
+    observer: Observer = field(default_factory=Observer)
+    spent: float = 0.0  # on this data set before `resumed`
+    resumed: float = field(default_factory=time.monotonic)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.result.scorer()
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self.result.problem, self.result.folds, self.scorer, self.result.settings.seed)
+
+    @cached_property
+    def fitted(self) -> FittedModels:
+        return FittedModels(self.result.folder, self.result.record.id)
+
+    @cached_property
+    def fit_timeout(self) -> float:
+        """The user's limit, or one that no sound fit on a table of this size should reach."""
+        budget, context = self.result.record.budget, self.workspace.context
+        by_size = SHORTEST_TIMEOUT + TIMEOUT_PER_CELL * context.rows * context.features * max(
+            context.classes / 2, 1
+        )
+        by_budget = (
+            max(SHORTEST_TIMED_TIMEOUT, budget.time * 0.7 if context.rows > 50_000 else budget.time / 3)
+            if budget.time
+            else by_size
+        )
+        return self.result.settings.fit_timeout or by_budget
+
+    @property
+    def elapsed(self) -> float:
+        return self.spent + time.monotonic() - self.resumed
+
+    def params(self, trial: Trial) -> Params:
+        """A trial's parameters as the objects that they were."""
+        exact = self.result.store.exact_params(self.result.record.id, trial)
+        return pickle.loads(exact) if exact else trial.params
