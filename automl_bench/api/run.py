@@ -22,6 +22,7 @@ from automl_bench.evaluation.scoring import decide
 from automl_bench.registry import Registry, load_registry
 from automl_bench.report import documents, pages
 from automl_bench.report.progress import watch
+from automl_bench.report.text import note
 from automl_bench.report.verdict import verdict
 from automl_bench.search.assembly import assemble, final_folds, from_cache
 from automl_bench.search.conclusion import measure_importances
@@ -173,6 +174,7 @@ class Run:
         *,
         proba: bool = False,
         keep: Sequence[str] = (),
+        verbose: bool = False,
         **reading: Any,
     ) -> pd.DataFrame:
         """What `automl-bench predict` writes: the `keep` columns, `prediction`, and `proba_LABEL` columns."""
@@ -182,7 +184,9 @@ class Run:
         if proba and not schema.classes:
             raise InputError("A regression model has no probabilities")
         table, features = read_features(rows, schema.columns, build(ReadSettings, reading))
-        kept = table.frame[[table.column(name) for name in keep]].reset_index(drop=True)
+        for text in (*table.notes, *table.warnings) if verbose else ():
+            note(text)
+        kept = table.frame[[table.find(name) for name in keep]].reset_index(drop=True)
         estimator = self.estimator(model, dataset)
         output = estimator.predictor.predict(features)
         parts = [kept, pd.DataFrame({"prediction": estimator.labels(output)})]

@@ -31,7 +31,9 @@ def execute(args: argparse.Namespace) -> int:
     if Path(args.out).exists() and Path(args.file).exists() and Path(args.out).samefile(args.file):
         raise InputError(f"--out would overwrite the input file {args.file}: name another")
     run, reading = open_run(args.run, args.plugin), given(args, ReadSettings)
-    frame = run.predictions(args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, **reading)
+    frame = run.predictions(
+        args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, verbose=True, **reading
+    )
     write_frame(frame, args.out)
     if args.out != "-":
         note(

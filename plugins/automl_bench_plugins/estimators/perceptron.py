@@ -1,0 +1,56 @@
+"""scikit-learn's multi-layer perceptron, one epoch at a time."""
+
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+
+from automl_bench_plugins.estimators.supervised import Stepwise
+
+
+class Perceptron(Stepwise):
+    length = "max_iter"
+
+    def __init__(
+        self,
+        regression: bool = False,
+        width: int = 128,
+        depth: int = 2,
+        alpha: float = 1e-3,
+        learning_rate_init: float = 2e-3,
+        max_iter: int = 100,
+        random_state: int = 0,
+    ) -> None:
+        self.regression = regression
+        self.width = width
+        self.depth = depth
+        self.alpha = alpha
+        self.learning_rate_init = learning_rate_init
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def checkpoint(self) -> np.ndarray:
+        self.snapshots_[self.step_] = copy.deepcopy((self.network_.coefs_, self.network_.intercepts_))
+        return super().checkpoint()
+
+    def rewind(self, step: int) -> None:
+        (self.network_.coefs_, self.network_.intercepts_), self.snapshots_ = self.snapshots_[step], {}
+
+    def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
+        self.network_ = (MLPRegressor if self.regression else MLPClassifier)(
+            hidden_layer_sizes=[max(self.width >> layer, 8) for layer in range(self.depth)],
+            alpha=self.alpha,
+            learning_rate_init=self.learning_rate_init,
+            random_state=np.random.RandomState(self.random_state),  # a number would repeat one shuffle
+        )
+        self.snapshots_: dict[int, tuple] = {}
+        X, y = X.astype(np.float32), y.astype(np.float32) if self.regression else y
+        classes = {} if self.regression else {"classes": np.arange(len(self.classes_))}
+        while True:
+            yield self.network_.partial_fit(X, y, sample_weight=weight, **classes).loss_
+
+    def _output(self, X: np.ndarray) -> np.ndarray:
+        return (self.network_.predict if self.regression else self.network_.predict_proba)(
+            X.astype(np.float32)
+        )

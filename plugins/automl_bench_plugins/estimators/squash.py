@@ -1,0 +1,39 @@
+"""Standardising that first pulls in long tails."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+WIDTHS = np.array(
+    [10, 1, 0.3, 0.1]
+)  # in standard deviations: asinh is linear within one and logarithmic beyond
+TAME_KURTOSIS = 4.5
+SAMPLE_ROWS = 2000
+
+
+class Squash(TransformerMixin, BaseEstimator):
+    """Each column gets the mildest asinh that leaves its tails nearly normal, then mean 0 and deviation 1."""
+
+    def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
+        sample = np.asarray(X[:: 1 + len(X) // SAMPLE_ROWS], float)
+        self.centre_ = np.nanmedian(sample, axis=0) if np.isnan(sample).any() else np.median(sample, axis=0)
+        spread = _nonzero(np.nanstd(X, axis=0, dtype=float))
+        squashed = np.arcsinh(np.nan_to_num(sample - self.centre_) / spread / WIDTHS[:, None, None])
+        means, deviations = squashed.mean(axis=1), squashed.std(axis=1)
+        squares = np.square((squashed - means[:, None]) / _nonzero(deviations)[:, None])
+        chosen = np.maximum(np.square(squares).mean(axis=1), TAME_KURTOSIS).round(1).argmin(axis=0)
+        columns = np.arange(X.shape[1])
+        self.width_ = spread * WIDTHS[chosen]
+        self.mean_, self.deviation_ = means[chosen, columns], _nonzero(deviations[chosen, columns])
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        squashed = np.arcsinh(((X - self.centre_) / self.width_).astype(np.result_type(X, np.float32)))
+        squashed -= self.mean_
+        squashed /= self.deviation_
+        return squashed
+
+
+def _nonzero(scale: np.ndarray) -> np.ndarray:
+    return np.where(scale > 0, scale, 1)

@@ -1,0 +1,154 @@
+"""LightGBM and XGBoost. Both take categories and gaps as they are."""
+
+from typing import Any
+
+from automl_bench import ALL_TASKS, Context, Model, Steps
+from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
+
+NATIVE = ("no_impute", "no_encode", "no_scale")
+OPENMP = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
+ROUNDS_TIMES_RATE = 25  # about where boosting converges
+
+
+def _round_seconds(context: Context) -> float:
+    trees = context.classes if context.classes > 2 else 1
+    per_tree = 1e-4 + 3e-6 * context.features + context.rows * (3e-8 + 1.2e-9 * context.features)
+    return trees * per_tree
+
+
+def _rate(context: Context) -> float:
+    """The lowest learning rate that converges well within the time for a fit: lower is better, and slower."""
+    if context.seconds is None:
+        return 0.1
+    affordable = ROUNDS_TIMES_RATE * _round_seconds(context) / context.seconds
+    return float(f"{min(max(affordable, 0.1 * affordable**0.3, 0.015), 0.2):.2g}")
+
+
+def _leaves(context: Context) -> int:
+    return min(max(int(context.rows**0.5 / 3), 12), 96)
+
+
+def _lightgbm(context: Context) -> Any:
+    from automl_bench_plugins.estimators.boosters import LightGBM
+
+    return LightGBM(
+        context.task == "regression",
+        tuple(context.positions("category")),
+        learning_rate=_rate(context),
+        num_leaves=_leaves(context),
+        min_child_samples=min(max(context.rows // 40, 2), 20),
+        colsample_bytree=0.7,
+        reg_lambda=0.1,
+        min_child_weight=0.01,
+        min_data_per_group=20,
+        random_state=context.seed,
+        n_jobs=context.threads,
+    )
+
+
+def _lightgbm_space(trial: Any, context: Context) -> Params:
+    rate = _rate(context)
+    return (
+        log_range(trial, "learning_rate", rate / 2.5, rate * 1.5)
+        | log_range(trial, "num_leaves", 3, 3 * _leaves(context))
+        | log_range(trial, "min_child_samples", 2, min(100, context.rows // 8))
+        | {"colsample_bytree": trial.suggest_float("colsample_bytree", 0.2, 1.0)}
+        | {"subsample": trial.suggest_float("subsample", 0.6, 1.0)}
+        | log_range(trial, "reg_lambda", 1e-3, 20.0)
+        | choice(trial, "extra_trees", False, True)
+        | class_weight(trial, context)
+    )
+
+
+def _lightgbm_starts(context: Context) -> list[Params]:
+    rate, leaves = _rate(context), _leaves(context)
+    names = (
+        "learning_rate",
+        "num_leaves",
+        "min_child_samples",
+        "colsample_bytree",
+        "subsample",
+        "reg_lambda",
+        "extra_trees",
+    )
+    rows = [
+        (rate * 1.4, leaves, 3, 0.8, 1.0, 0.1, True),
+        (rate * 1.4, 5, 5, 0.5, 0.8, 1.0, False),
+        (rate, 2 * leaves, 5, 0.35, 0.8, 1.0, False),
+    ]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _xgboost(context: Context) -> Any:
+    from automl_bench_plugins.estimators.boosters import XGBoost
+
+    return XGBoost(
+        context.task == "regression",
+        tuple(context.positions("category")),
+        learning_rate=min(1.5 * _rate(context), 0.3),
+        max_depth=6,
+        colsample_bynode=0.6,
+        min_child_weight=0.5,
+        random_state=context.seed,
+        n_jobs=context.threads,
+    )
+
+
+def _xgboost_space(trial: Any, context: Context) -> Params:
+    rate = _rate(context)
+    return (
+        log_range(trial, "learning_rate", rate / 2, rate * 2)
+        | {"max_depth": trial.suggest_int("max_depth", 2, 10)}
+        | log_range(trial, "min_child_weight", 0.05, 20.0)
+        | {"colsample_bynode": trial.suggest_float("colsample_bynode", 0.15, 1.0)}
+        | {"subsample": trial.suggest_float("subsample", 0.6, 1.0)}
+        | log_range(trial, "reg_lambda", 0.05, 20.0)
+        | class_weight(trial, context)
+    )
+
+
+def _xgboost_starts(context: Context) -> list[Params]:
+    names = ("learning_rate", "max_depth", "min_child_weight", "colsample_bynode", "subsample", "reg_lambda")
+    rows = [(_rate(context) * 1.5, 3, 1.0, 0.5, 0.8, 1.0), (_rate(context), 9, 0.3, 0.25, 0.8, 2.0)]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _booster(name: str, build: Any, space: Any, starts: Any, slowness: float, **fields: Any) -> Model:
+    return Model(
+        name,
+        ALL_TASKS,
+        build,
+        space,
+        starts=starts,
+        preprocess=NATIVE,
+        requires={name: OPENMP},
+        scale_target=True,
+        calibrate=True,
+        steps=Steps("n_estimators", limit=5000),
+        cost=lambda context: slowness * 120 * _round_seconds(context),
+        **fields,
+    )
+
+
+MODELS = [
+    _booster(
+        "lightgbm",
+        _lightgbm,
+        _lightgbm_space,
+        _lightgbm_starts,
+        slowness=1,
+        complexity="num_leaves",
+        priority=3,
+        description="Gradient-boosted trees, grown leaf by leaf",
+    ),
+    _booster(
+        "xgboost",
+        _xgboost,
+        _xgboost_space,
+        _xgboost_starts,
+        slowness=1.6,
+        complexity="max_depth",
+        priority=0.7,
+        description="Gradient-boosted trees, grown level by level",
+    ),
+]

@@ -1,0 +1,76 @@
+"""Random forests and extremely randomised trees."""
+
+import math
+from functools import partial
+from typing import Any
+
+from automl_bench import ALL_TASKS, Context, Model
+from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
+
+TREES = 100
+# A forest is pickled for every fold, and its nodes hold a number per class, so their count is bounded.
+MOST_BYTES = 200e6
+MOST_BYTES_WHEN_TIMED = 40e6
+
+
+def _forest(kind: str, context: Context) -> Any:
+    from sklearn import ensemble
+
+    most_bytes = MOST_BYTES if context.seconds is None else MOST_BYTES_WHEN_TIMED
+    leaves = max(16, int(most_bytes / TREES / 2 / (64 + 8 * max(context.classes, 1))))
+    return getattr(ensemble, kind + ("Regressor" if context.task == "regression" else "Classifier"))(
+        TREES,
+        max_leaf_nodes=leaves if leaves < context.rows else None,
+        random_state=context.seed,
+        n_jobs=context.threads,
+    )
+
+
+def _space(trial: Any, context: Context) -> Params:
+    criteria = () if context.task == "regression" else ("gini", "entropy")
+    return (
+        {"max_features": trial.suggest_float("max_features", 0.1, 1.0)}
+        | log_range(trial, "min_samples_leaf", 1, min(20, context.rows // 10))
+        | (choice(trial, "criterion", *criteria) if criteria else {})
+        | class_weight(trial, context)
+    )
+
+
+def _starts(context: Context) -> list[Params]:
+    criterion = {} if context.task == "regression" else {"criterion": "entropy"}
+    return [
+        {"max_features": share, "min_samples_leaf": leaf, **criterion} for share, leaf in ((0.5, 1), (0.5, 4))
+    ]
+
+
+def _cost(seconds_per_look: float, context: Context) -> float:
+    looked_at = context.features if context.task == "regression" else 2 + math.sqrt(context.features)
+    return 0.04 + TREES * seconds_per_look * looked_at * context.rows * math.log2(context.rows + 2)
+
+
+MODELS = [
+    Model(
+        name,
+        ALL_TASKS,
+        partial(_forest, kind),
+        _space,
+        starts=_starts,
+        preprocess=("ordinal", "no_scale"),
+        calibrate=True,
+        complexity="min_samples_leaf",
+        max_rows=200_000,
+        cost=partial(_cost, seconds_per_look),
+        priority=priority,
+        description=description,
+    )
+    for name, kind, seconds_per_look, priority, description in (
+        (
+            "random_forest",
+            "RandomForest",
+            2.5e-8,
+            0.4,
+            "The mean of deep trees, each on a resample of the rows",
+        ),
+        ("extra_trees", "ExtraTrees", 1e-8, 0.8, "The mean of deep trees with random split points"),
+    )
+]

@@ -1,0 +1,87 @@
+"""Kernel machines. Their cost grows with the square of the rows or faster, so large tables are sampled."""
+
+from typing import Any
+
+from automl_bench import ALL_TASKS, Context, Model, Steps
+from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
+
+SMOOTH = ("missing_indicator", "scale_squash")
+
+
+def _svm(context: Context) -> Any:
+    from automl_bench_plugins.estimators.kernels import SupportVectorClassifier, SupportVectorRegressor
+
+    return SupportVectorRegressor() if context.task == "regression" else SupportVectorClassifier()
+
+
+def _svm_space(trial: Any, context: Context) -> Params:
+    natural = 1 / max(context.features, 1)
+    return (
+        log_range(trial, "C", 0.1, 30.0 if context.task == "regression" else 300.0)
+        | log_range(trial, "gamma", natural / 30, natural * 10)
+        | (log_range(trial, "epsilon", 0.02, 0.5) if context.task == "regression" else {})
+        | class_weight(trial, context)
+    )
+
+
+def _svm_starts(context: Context) -> list[Params]:
+    epsilon = {"epsilon": 0.1} if context.task == "regression" else {}
+    return [
+        {"C": C, "gamma": width / max(context.features, 1), **epsilon}
+        for C, width in ((10.0, 1.5), (20.0, 0.2))
+    ]
+
+
+def _kernel_ridge(context: Context) -> Any:
+    from automl_bench_plugins.estimators.kernels import AdaptiveKernelRidge
+
+    return AdaptiveKernelRidge(context.task == "regression")
+
+
+def _kernel_ridge_space(trial: Any) -> Params:
+    return (
+        log_range(trial, "alpha", 3e-4, 3.0)
+        | log_range(trial, "bandwidth", 0.5, 8.0)
+        | choice(trial, "exponent", 1.0, 1.4, 1.8)
+        | choice(trial, "diagonal", False, True)
+    )
+
+
+MODELS = [
+    Model(
+        "svm",
+        ALL_TASKS,
+        _svm,
+        _svm_space,
+        starts=_svm_starts,
+        preprocess=SMOOTH,
+        scale_target=True,
+        complexity="C",
+        max_rows=12_000,
+        cost=lambda context: 0.003 + context.rows**2 * (1e-8 + 2e-10 * context.features),
+        priority=0.7,
+        description="A support vector machine with a Gaussian kernel",
+    ),
+    Model(
+        "kernel_ridge",
+        ALL_TASKS,
+        _kernel_ridge,
+        _kernel_ridge_space,
+        starts=[
+            {"alpha": 0.1, "bandwidth": 2.0, "exponent": 1.0, "diagonal": True},
+            {"alpha": 0.003, "bandwidth": 2.0, "exponent": 1.4, "diagonal": True},
+            {"alpha": 0.3, "bandwidth": 2.0, "exponent": 1.8, "diagonal": False},
+        ],
+        preprocess=SMOOTH,
+        scale_target=True,
+        calibrate=True,
+        steps=Steps("n_steps", limit=5, patience=1),
+        complexity="alpha",
+        max_rows=6000,
+        cost=lambda context: (
+            0.01 + context.rows**2 * (4e-8 + 2e-11 * context.rows + 2e-10 * context.features)
+        ),
+        priority=1.5,
+        description="Kernel ridge regression that learns which directions matter",
+    ),
+]

@@ -1,0 +1,72 @@
+"""Neural networks."""
+
+from typing import Any
+
+from automl_bench import ALL_TASKS, Context, Model, Steps
+from automl_bench_plugins.models.kernels import SMOOTH
+from automl_bench_plugins.spaces import Params, choice, log_range
+
+
+def _mlp(context: Context) -> Any:
+    from automl_bench_plugins.estimators.perceptron import Perceptron
+
+    return Perceptron(context.task == "regression", random_state=context.seed)
+
+
+def _mlp_space(trial: Any) -> Params:
+    return (
+        log_range(trial, "width", 32, 256)
+        | {"depth": trial.suggest_int("depth", 1, 3)}
+        | log_range(trial, "alpha", 1e-4, 3.0)
+        | log_range(trial, "learning_rate_init", 1e-3, 1e-2)
+    )
+
+
+def _network(context: Context) -> Any:
+    from automl_bench_plugins.estimators.network import TabularNetwork
+
+    return TabularNetwork(context.task == "regression", random_state=context.seed)
+
+
+def _network_space(trial: Any, context: Context) -> Params:
+    return (
+        log_range(trial, "width", 32, 256)
+        | {"depth": trial.suggest_int("depth", 2, 3)}
+        | choice(trial, "bins", 0, 8, 24)
+        | log_range(trial, "learning_rate", 0.01, 0.1)
+        | log_range(trial, "weight_decay", 0.005, 0.3)
+        | {"dropout": trial.suggest_float("dropout", 0, 0.4)}
+    )
+
+
+MODELS = [
+    Model(
+        "mlp",
+        ALL_TASKS,
+        _mlp,
+        _mlp_space,
+        starts=[{"width": 64, "depth": 1, "alpha": 0.3, "learning_rate_init": 0.005}],
+        preprocess=SMOOTH,
+        scale_target=True,
+        calibrate=True,
+        steps=Steps("max_iter", limit=500, patience=10),
+        complexity="alpha",
+        cost=lambda context: 0.05 + context.rows * (8e-5 + 5e-7 * context.features),
+        priority=0.2,
+        description="scikit-learn's multi-layer perceptron, trained with Adam",
+    ),
+    Model(
+        "neural_net",
+        ALL_TASKS,
+        _network,
+        _network_space,
+        preprocess=SMOOTH,
+        scale_target=True,
+        calibrate=True,
+        steps=Steps("n_steps", limit=2000, patience=6),
+        complexity="weight_decay",
+        cost=lambda context: 0.1 + context.rows * (4e-5 + 2e-7 * context.features),
+        priority=2,
+        description="A network made for tables: binned numbers, dropout, Muon and averaged weights",
+    ),
+]
