@@ -61,6 +61,12 @@ def _scale_quantile(context: Context) -> Any:
     return QuantileTransformer(n_quantiles=quantiles, output_distribution="normal", random_state=context.seed)
 
 
+def _scale_squash(context: Context) -> Any:
+    from automl_bench_plugins.estimators.squash import Squash
+
+    return Squash()
+
+
 def _polynomial(context: Context) -> Any:
     from automl_bench_plugins.estimators.transformers import BoundedPolynomial
 
@@ -170,6 +176,12 @@ PREPROCESSORS = [
     ),
     Preprocessor(
         "scale_quantile", "scale", _scale_quantile, description="Maps ranks to a normal distribution"
+    ),
+    Preprocessor(
+        "scale_squash",
+        "scale",
+        _scale_squash,
+        description="Pulls in long tails with asinh, then standardises",
     ),
     Preprocessor(
         "polynomial",
