@@ -54,7 +54,7 @@ def _choose_steps(outcomes: Sequence[Outcome], others: np.ndarray) -> list[int]:
     # Where the others never stalled, the most that this fold reached is best.
     return [
         max(own.outputs)
-        if wanted >= max(max(outcomes[fold].losses) for fold in np.flatnonzero(marked))
+        if wanted >= max(max(outcomes[fold].losses) for fold in np.flatnonzero(marked).tolist())
         else min(own.outputs, key=lambda step: abs(step - wanted))
         for own, wanted, marked in zip(outcomes, best, others, strict=True)
     ]

@@ -26,6 +26,10 @@ class Matrix:
     kinds: tuple[FeatureKind, ...]
     sources: tuple[int, ...]
 
+    @classmethod
+    def of(cls, values: np.ndarray, kind: FeatureKind, sources: tuple[int, ...]) -> "Matrix":
+        return cls(values, (kind,) * len(sources), sources)
+
     def select(self, positions: list[int]) -> "Matrix":
         kinds, sources = (tuple(own[at] for at in positions) for own in (self.kinds, self.sources))
         whole_matrix = positions == list(range(len(self.kinds)))
@@ -65,15 +69,16 @@ class Featurizer:
         columns = dict(enumerate(features.columns))
         numbers = [at for at, column in columns.items() if column.kind in {"number", "boolean"}]
         parts = [self._numbers(features.values, rows, numbers, training is not None)]
+        targets = _targets(training, rows) if training and len(numbers) < len(columns) else None
         for at in sorted(columns.keys() - numbers):
             values = features.values[rows, at]
             if columns[at].kind == "date":
                 blocks = self._date(at, values, training is not None)
             else:
-                blocks = self._words(at, columns[at], values, training and _targets(training, rows))
+                blocks = self._words(at, columns[at], values, targets)
             for block, kind in blocks:
                 block = block.reshape(len(values), -1)
-                parts.append(Matrix(block, (kind,) * block.shape[1], (at,) * block.shape[1]))
+                parts.append(Matrix.of(block, kind, (at,) * block.shape[1]))
         return Matrix.join(parts, self.dtype)
 
     def _numbers(
@@ -85,7 +90,7 @@ class Featurizer:
             if learn and (np.abs(values) > HUGE).any():
                 self.logged.append(at)
             block[:, index] = np.arcsinh(values) if at in self.logged else values.clip(-HUGE, HUGE)
-        return Matrix(block, ("number",) * len(positions), tuple(positions))
+        return Matrix.of(block, "number", tuple(positions))
 
     def _date(self, at: int, days: np.ndarray, learn: bool) -> Iterator[Block]:
         if learn and np.nan_to_num(days % 1).any():
@@ -114,7 +119,7 @@ class Featurizer:
         else:
             if training:
                 counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(column.levels))
-                many = np.count_nonzero(counts) > MOST_LEVELS
+                many = int(np.count_nonzero(counts)) > MOST_LEVELS
                 kept = _common(counts, len(values)) if many else np.flatnonzero(counts)
                 self.codes[at] = np.full(len(counts) + 1, np.nan)  # the last is for gaps and unseen values
                 self.codes[at][kept] = np.arange(len(kept))

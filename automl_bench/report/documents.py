@@ -77,12 +77,15 @@ def trial_records(results: Sequence[Result], folds: bool) -> list[dict[str, Any]
                 middle = {"score": trial.score, "fold_scores": trial.fold_scores, "seconds": trial.seconds}
                 records.append(head | middle | tail | {"traceback": trial.traceback})
                 continue
-            columns = zip(trial.fold_scores, trial.fit_seconds, trial.predict_seconds, strict=False)
-            for values in [(fold, *own) for fold, own in enumerate(columns)] or [(None,) * 4]:
+            for fold, score in enumerate(trial.fold_scores):
+                times = {
+                    "fit_seconds": trial.fit_seconds[fold],
+                    "predict_seconds": trial.predict_seconds[fold],
+                }
+                records.append(head | {"fold": fold, "score": score} | times | tail)
+            if not trial.fold_scores:
                 records.append(
-                    head
-                    | dict(zip(("fold", "score", "fit_seconds", "predict_seconds"), values, strict=True))
-                    | tail
+                    head | dict.fromkeys(("fold", "score", "fit_seconds", "predict_seconds")) | tail
                 )
     return records
 

@@ -44,7 +44,8 @@ def _headline(result: Result, standings: Standings) -> str:
     expect = f"expect {standings.metric} {_with_interval(standings.expected)} on new rows"
     baselines = [standings.row(model.name) for model in result.record.models if model.baseline]
     if any(row.tied for row in baselines):
-        return f"Nothing beats the baseline, which ignores the features, by more than chance: with {standings.chosen}, {expect}."
+        found = "Nothing beats the baseline, which ignores the features, by more than chance"
+        return f"{found}: with {standings.chosen}, {expect}."
     best = standings.rows[0]
     rivals = [row for row in standings.rows[1:] if row.tied and row.model != standings.chosen]
     if not rivals or best.model != standings.chosen:

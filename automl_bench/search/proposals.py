@@ -125,7 +125,7 @@ class Proposer:
     def _loss(self, trial: Trial) -> float:
         """A stopped trial counts as behind the leader by as much as it was on the folds that it ran."""
         if trial.status == "ok":
-            self._leader = (best_first([trial, self._leader or trial], self._sign) or [self._leader])[0]
+            self._leader = min(self._leader or trial, trial, key=lambda own: self._sign * (own.score or 0))
             return self._sign * (trial.score or 0)
         if trial.failed or self._leader is None:
             return math.inf
@@ -198,7 +198,7 @@ def _draw(space: Space, trial: Any, context: Context) -> Params:
     params = {}
     for name, own in space.items():
         if isinstance(own, CategoricalDistribution | list | tuple):
-            choices = list(getattr(own, "choices", own))
+            choices = list(own.choices if isinstance(own, CategoricalDistribution) else own)
             # Optuna stores only plain values, so anything else, such as a tuple, is drawn by its description.
             plain = all(choice is None or isinstance(choice, str | int | float) for choice in choices)
             names = (

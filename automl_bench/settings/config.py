@@ -1,6 +1,5 @@
 """Settings as TOML."""
 
-import dataclasses
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -40,11 +39,8 @@ def read_config(path: str | Path) -> dict[str, Any]:
 
 def to_plain(settings: Any) -> dict[str, Any]:
     """The settings that differ from their defaults, as lists, dicts and scalars."""
-    changed = {
-        field.name: getattr(settings, field.name)
-        for field in dataclasses.fields(settings)
-        if getattr(settings, field.name) != field.default_factory()  # type: ignore[misc]
-    }
+    defaults = vars(type(settings)())
+    changed = {name: value for name, value in vars(settings).items() if value != defaults[name]}
     return msgspec.json.decode(msgspec.json.encode(changed, enc_hook=repr))
 
 

@@ -92,7 +92,7 @@ def rank_models(
     # The choice among all models is one more choice, so the whole field goes through the correction.
     expected = bootstrap.best_of(list(scored.values()))
     centre = sign * max(sign * expected.score, sign * best_adjusted)
-    if chosen in scored:
+    if chosen and chosen in scored:
         centre += scored[chosen].score - sign * min(sign * own.score for own in scored.values())
     shifted = (value + centre - expected.score for value in (expected.score, expected.low, expected.high))
     expected = Estimate(*(min(max(value, metric.bounds[0]), metric.bounds[1]) for value in shifted))

@@ -10,10 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import psutil
 
-from automl_bench.contract import one_line
 from automl_bench.workers.pool import LOG, Failure, Job, Reply
 from automl_bench.workers.process import WorkerProcess, lease, release, usable_cores
 from automl_bench.workers.sharing import write_state
@@ -51,6 +49,10 @@ class LocalPool:
     @property
     def hungry(self) -> bool:
         return not self._queue and self._free_slot(quick=True) is not None
+
+    @property
+    def busy(self) -> bool:
+        return any(slot.jobs for slot in self._slots)
 
     def share(self, state: Any) -> None:
         path = self._folder / f"shared-{time.time_ns()}.tmp"
@@ -113,10 +115,9 @@ class LocalPool:
     def _dispatch(self) -> None:
         while self._queue and (slot := self._free_slot(self._queue[0].quick)):
             job = self._queue.popleft()
-            try:
-                payload = cloudpickle.dumps((job.function, job.args))
-            except Exception as error:
-                self._replies.append(Reply(job.key, failure=Failure(f"cannot be pickled: {one_line(error)}")))
+            payload = job.pickled()
+            if isinstance(payload, Reply):
+                self._replies.append(payload)
                 continue
             if slot.worker is None:
                 slot.worker = lease()

@@ -8,6 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Protocol
 
+import cloudpickle
+
+from automl_bench.contract import one_line
+
 LOG = "workers.log"
 
 
@@ -40,6 +44,18 @@ class Job:
     args: tuple = ()
     timeout: float = 3600.0
     quick: bool = False  # it may wait behind another quick job, which hides the trip to the worker
+
+    def pickled(self) -> bytes | Reply:
+        """The call for `call_pickled`, or the reply that says why it cannot travel."""
+        try:
+            return cloudpickle.dumps((self.function, self.args))
+        except Exception as error:
+            return Reply(self.key, failure=Failure(f"cannot be pickled: {one_line(error)}"))
+
+
+def call_pickled(state: Any, payload: bytes) -> Iterator[Any]:
+    function, args = cloudpickle.loads(payload)
+    return function(state, *args)
 
 
 class Pool(Protocol):

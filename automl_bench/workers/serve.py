@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from automl_bench.contract import UnavailableError, one_line
-from automl_bench.workers.pool import Failure
+from automl_bench.workers.pool import Failure, call_pickled
 from automl_bench.workers.sharing import map_state
 
 IDLE_SECONDS = 60  # how long a released worker waits for another run
@@ -55,8 +55,7 @@ def serve(tied_to_parent: bool) -> None:
             try:
                 _send(replies, "started", None, timeout)
                 state = map_state(Path(shared or "")) if state is None else state
-                function, args = pickle.loads(payload)
-                for value in function(state, *args):
+                for value in call_pickled(state, payload):
                     _send(replies, "value", value, timeout)
                 failure = None
             except UnavailableError as error:

@@ -90,13 +90,10 @@ class LightGBM(Booster):
         )
         self.booster_ = lightgbm.Booster(params, data)
         try:
-            while True:
-                before = self.booster_.current_iteration()
-                self.booster_.update()
-                # A round that finds no split adds nothing; with sampled rows or columns a later one may.
-                if before and self.booster_.current_iteration() == before:
-                    if not any(self.booster_.update() is False for _ in range(10)):
-                        return
+            self.booster_.update()  # even with no split, the first round sets the mean
+            yield None
+            # A round that finds no split adds no tree; with sampled rows or columns a later one may.
+            while any(not self.booster_.update() for _ in range(10)):
                 yield None
         finally:
             self.booster_.free_dataset()

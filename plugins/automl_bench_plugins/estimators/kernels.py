@@ -77,9 +77,9 @@ class AdaptiveKernelRidge(Stepwise):
         self,
         regression: bool = False,
         alpha: float = 0.01,
-        bandwidth: float = 4.0,
-        exponent: float = 1.0,
-        diagonal: bool = False,
+        bandwidth: float = 2.0,
+        exponent: float = 1.4,
+        diagonal: bool = True,
         n_steps: int = 2,
     ) -> None:
         self.regression = regression

@@ -67,10 +67,10 @@ MODELS = [
         (
             "random_forest",
             "RandomForest",
-            2.5e-8,
-            0.4,
+            1.2e-8,
+            0.3,
             "The mean of deep trees, each on a resample of the rows",
         ),
-        ("extra_trees", "ExtraTrees", 1e-8, 0.8, "The mean of deep trees with random split points"),
+        ("extra_trees", "ExtraTrees", 4e-9, 0.6, "The mean of deep trees with random split points"),
     )
 ]

@@ -59,7 +59,7 @@ MODELS = [
         complexity="C",
         max_rows=12_000,
         cost=lambda context: 0.003 + context.rows**2 * (1e-8 + 2e-10 * context.features),
-        priority=0.7,
+        priority=0.5,
         description="A support vector machine with a Gaussian kernel",
     ),
     Model(
@@ -68,9 +68,9 @@ MODELS = [
         _kernel_ridge,
         _kernel_ridge_space,
         starts=[
-            {"alpha": 0.1, "bandwidth": 2.0, "exponent": 1.0, "diagonal": True},
-            {"alpha": 0.003, "bandwidth": 2.0, "exponent": 1.4, "diagonal": True},
-            {"alpha": 0.3, "bandwidth": 2.0, "exponent": 1.8, "diagonal": False},
+            {"alpha": 0.02, "bandwidth": 1.5, "exponent": 1.4, "diagonal": False},
+            {"alpha": 0.2, "bandwidth": 2.0, "exponent": 1.4, "diagonal": True},
+            {"alpha": 0.001, "bandwidth": 2.0, "exponent": 1.8, "diagonal": True},
         ],
         preprocess=SMOOTH,
         scale_target=True,
@@ -81,7 +81,7 @@ MODELS = [
         cost=lambda context: (
             0.01 + context.rows**2 * (4e-8 + 2e-11 * context.rows + 2e-10 * context.features)
         ),
-        priority=1.5,
+        priority=1,
         description="Kernel ridge regression that learns which directions matter",
     ),
 ]

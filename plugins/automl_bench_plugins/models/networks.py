@@ -22,20 +22,35 @@ def _mlp_space(trial: Any) -> Params:
     )
 
 
+def _width(context: Context) -> int:
+    """Wider is better only where there are rows to fill it and time to train it."""
+    return 256 if context.rows > 5000 and (context.seconds or 0) > 4 else 128
+
+
+def _network_starts(context: Context) -> list[Params]:
+    names = ("width", "depth", "bins", "learning_rate", "weight_decay", "dropout")
+    rows = [
+        (_width(context), 2, 0, 0.05, 0.02, 0.1),
+        (_width(context), 3, 40, 0.03, 0.1, 0.05),
+        (_width(context) // 2, 3, 0, 0.03, 0.15, 0.05),
+    ]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
 def _network(context: Context) -> Any:
     from automl_bench_plugins.estimators.network import TabularNetwork
 
-    return TabularNetwork(context.task == "regression", random_state=context.seed)
+    return TabularNetwork(context.task == "regression", _width(context), random_state=context.seed)
 
 
 def _network_space(trial: Any, context: Context) -> Params:
     return (
-        log_range(trial, "width", 32, 256)
+        log_range(trial, "width", 48, 3 * _width(context) // 2)
         | {"depth": trial.suggest_int("depth", 2, 3)}
-        | choice(trial, "bins", 0, 8, 24)
+        | choice(trial, "bins", 0, 16, 40)
         | log_range(trial, "learning_rate", 0.01, 0.1)
         | log_range(trial, "weight_decay", 0.005, 0.3)
-        | {"dropout": trial.suggest_float("dropout", 0, 0.4)}
+        | {"dropout": trial.suggest_float("dropout", 0, 0.3)}
     )
 
 
@@ -60,10 +75,11 @@ MODELS = [
         ALL_TASKS,
         _network,
         _network_space,
+        starts=_network_starts,
         preprocess=SMOOTH,
         scale_target=True,
         calibrate=True,
-        steps=Steps("n_steps", limit=2000, patience=6),
+        steps=Steps("n_steps", limit=2000, patience=10),
         complexity="weight_decay",
         cost=lambda context: 0.1 + context.rows * (4e-5 + 2e-7 * context.features),
         priority=2,

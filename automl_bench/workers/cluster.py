@@ -1,0 +1,191 @@
+"""A pool on a Dask cluster.
+
+Each Dask thread drives a worker process of ours, so a fit that hangs or crashes fails exactly as it does
+locally, and the Dask worker lives on.
+"""
+
+import contextlib
+import io
+import queue
+import shutil
+import tempfile
+import threading
+import time
+import uuid
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from automl_bench.contract import InputError, one_line
+from automl_bench.workers.local import LocalPool
+from automl_bench.workers.pool import LOG, Failure, Job, Reply, call_pickled
+from automl_bench.workers.sharing import write_state
+
+try:
+    import distributed
+except ImportError:
+    raise InputError("--scheduler needs the 'dask' extra: pip install distributed") from None
+
+CONNECT_SECONDS = 5
+FIRST_WORKER_SECONDS = 600  # a batch queue may take a while to grant one
+QUEUED_PER_THREAD = 1.25
+ESSENTIAL = ("automl-bench", "sklearn", "numpy")
+
+
+class _SharedState(distributed.WorkerPlugin):
+    """The scheduler sends this once to every worker, including those that join later."""
+
+    def __init__(self, state: bytes, memory: int | None) -> None:
+        self.state, self.memory = state, memory
+
+    def setup(self, worker: Any) -> None:
+        self.folder = Path(tempfile.mkdtemp(dir=worker.local_directory))
+        (self.folder / "state").write_bytes(self.state)
+        self.state = b""
+        self.pools: dict[int, LocalPool] = {}
+        self.ended = False
+
+    def teardown(self, worker: Any) -> None:
+        self.ended = True
+        for pool in list(self.pools.values()):
+            if not pool.busy:
+                pool.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def run(self, job: Job) -> tuple[Reply, bytes]:
+        folder = self.folder / str(thread := threading.get_ident())
+        if thread not in self.pools:
+            folder.mkdir()
+            self.pools[thread] = LocalPool(folder, 1, self.memory)
+            self.pools[thread].share_file(self.folder / "state")
+        pool = self.pools[thread]
+        pool.submit(job)
+        while not (replies := pool.wait(0.5)):
+            if self.ended:
+                pool.close()
+                return Reply(None, failure=Failure("the run has ended")), b""
+        with (folder / LOG).open("a+b") as log:
+            log.seek(0)
+            printed = log.read()
+            log.truncate(0)
+        return replies[0], printed
+
+
+def _run(plugin: str, payload: bytes, timeout: float) -> tuple[Reply, bytes]:
+    """The job stays pickled until it reaches our own process, so no plugin code runs in Dask's."""
+    shared: Any = distributed.get_worker().plugins[plugin]
+    return shared.run(Job(None, call_pickled, (payload,), timeout))
+
+
+class ClusterPool:
+    def __init__(self, folder: Path, scheduler: Any, memory: int | None) -> None:
+        self._folder, self._memory, self._owned = folder, memory, isinstance(scheduler, str)
+        try:
+            self._client = (
+                distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+                if self._owned
+                else scheduler
+            )
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {one_line(error)}") from None
+        self._plugin: str | None = None
+        self._running: dict[Any, Job] = {}
+        self._done: queue.SimpleQueue = queue.SimpleQueue()
+        self._replies: list[Reply] = []
+        self._counted = (0.0, 0)
+        try:
+            self._client.wait_for_workers(1, FIRST_WORKER_SECONDS)
+            if problems := self.missing(list(ESSENTIAL)):
+                raise InputError(f"The cluster does not match this machine: {next(iter(problems.values()))}")
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def size(self) -> int:
+        if time.monotonic() - self._counted[0] > 2:
+            self._counted = (time.monotonic(), max(1, sum(self._client.nthreads().values())))
+        return self._counted[1]
+
+    @property
+    def hungry(self) -> bool:
+        return len(self._running) < self.size * QUEUED_PER_THREAD
+
+    def share(self, state: Any) -> None:
+        self._forget_state()
+        file, self._plugin = io.BytesIO(), f"automl-bench-{uuid.uuid4().hex}"
+        write_state(state, file)
+        self._client.register_plugin(_SharedState(file.getvalue(), self._memory), name=self._plugin)
+
+    def submit(self, job: Job) -> None:
+        payload = job.pickled()
+        if isinstance(payload, Reply):
+            self._replies.append(payload)
+            return
+        future = self._client.submit(_run, self._plugin, payload, job.timeout, pure=False, retries=2)
+        self._running[future] = job
+        future.add_done_callback(self._done.put)
+
+    def wait(self, timeout: float) -> list[Reply]:
+        finished = []
+        with contextlib.suppress(queue.Empty):
+            finished.append(self._done.get(timeout=0 if self._replies else timeout))
+            while True:
+                finished.append(self._done.get_nowait())
+        if self._client.status != "running":
+            raise InputError(
+                "The connection to the Dask scheduler was lost. Finished trials are kept: resume the run"
+            )
+        finished = [future for future in finished if future in self._running]
+        sound = [future for future in finished if future.status == "finished"]
+        outcomes = dict(zip(sound, self._client.gather(sound), strict=True))  # one trip for all
+        replies, self._replies = self._replies, []
+        return replies + [self._reply(future, outcomes.get(future)) for future in finished]
+
+    def cancel(self) -> None:
+        self._client.cancel(list(self._running))
+        self._running.clear()
+        self._replies.clear()
+
+    def missing(self, modules: list[str]) -> dict[str, str]:
+        # Defined here so that it travels by value, and works on a worker that lacks this package.
+        def versions(names: list[str]) -> dict[str, str | None]:
+            from importlib import metadata
+
+            spellings = {name: ({"sklearn": "scikit-learn"}.get(name, name), f"{name}-cpu") for name in names}
+            found = {
+                name: [own.version for each in spellings[name] for own in metadata.distributions(name=each)]
+                for name in names
+            }
+            return {name: next(iter(own), None) for name, own in found.items()}
+
+        ours = versions(modules)
+        return {
+            name: f"the worker {address} has {f'{name} {version}' if version else f'no {name}'}, not {ours[name]}"
+            for address, theirs in self._client.run(versions, modules).items()
+            for name, version in theirs.items()
+            if version != ours[name]
+        }
+
+    def close(self) -> None:
+        with contextlib.suppress(Exception):  # the cluster may be gone
+            self._forget_state()
+        if self._owned:
+            self._client.close()
+
+    def _reply(self, future: Any, outcome: tuple[Reply, bytes] | None) -> Reply:
+        job = self._running.pop(future)
+        try:
+            reply, printed = outcome or future.result()
+        except Exception as error:
+            return Reply(job.key, failure=Failure(f"the cluster lost the fit: {one_line(error)}"))
+        if printed:
+            with (self._folder / LOG).open("ab") as log:
+                log.write(printed)
+        return replace(reply, key=job.key)
+
+    def _forget_state(self) -> None:
+        self.cancel()
+        if self._plugin:
+            self._client.unregister_worker_plugin(self._plugin)
+            self._plugin = None
