@@ -72,7 +72,7 @@ def _brief(column: "ColumnSummary") -> dict[str, Any]:
         values = f"{column.earliest} to {column.latest}"
     elif column.min is not None and column.max is not None:
         values = f"{_short(column.min)} to {_short(column.max)}"
-    kept = ("name", "kind", "missing", "distinct", "mean", "std")
+    kept = ("name", "kind", "missing", "distinct", "mean")
     return {key: getattr(column, key) for key in kept} | {"values": values}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from automl_bench.tables.limits import MOST_CLASSES
 from automl_bench.tables.problem import Features, Problem
 from automl_bench.tables.wording import listed
 
@@ -18,16 +19,15 @@ ADVICE = "If that is not known when you predict, leave it out with --drop."
 
 def is_copy(values: np.ndarray, y: np.ndarray, amounts: bool) -> bool:
     """Whether a column is the target again, or the target under other labels."""
-    for rows in (slice(200), slice(None)):  # the first rows clear nearly every column
-        own, target = values[rows], y[rows]
-        if amounts and np.array_equal(own, target):
-            continue
-        pairs = len(np.unique(own + 1j * target))
-        if np.isnan(own).any() or not pairs == len(np.unique(own)) == len(np.unique(target)):
+    if amounts and np.array_equal(values, y):
+        return True
+    for rows in (slice(100), slice(10_000), slice(None)):  # the first rows clear nearly every column
+        labels = len(np.unique(values[rows]))
+        if labels != len(np.unique(y[rows])) or labels != len(np.unique(values[rows] + 1j * y[rows])):
             return False
-        if len(own) == len(values) and pairs > len(own) / 4:  # any two columns of distinct values pair up
+        if labels > min(MOST_CLASSES, len(y) / 4):  # any two columns of distinct values pair up
             return False
-    return True
+    return not np.isnan(values).any()
 
 
 def find_leaks(problem: Problem) -> tuple[str, ...]:

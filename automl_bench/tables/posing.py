@@ -9,7 +9,7 @@ import numpy as np
 from automl_bench.contract import InputError
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables import roles as steering
-from automl_bench.tables.columns.kinds import UNUSABLE, Typed, type_columns
+from automl_bench.tables.columns.kinds import UNUSABLE, type_columns
 from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.leaks import find_leaks, is_copy
 from automl_bench.tables.problem import Features, Problem
@@ -88,9 +88,7 @@ def _pose(table: Table, settings: TableSettings) -> Problem:
 
     features = gather([readings[name] for name in names], rows)
     if not settings.columns:
-        left_out |= _spent_columns(
-            features, typed, target.y, len(readings[roles.target].distinct), target.task
-        )
+        left_out |= _spent_columns(features, target.y, target.task == "regression")
         if len(kept := [at for at, name in enumerate(names) if name not in left_out]) < len(names):
             features = features.select(kept)
     if not features.columns:
@@ -148,19 +146,15 @@ def _usable_rows(
     return rows, notes
 
 
-def _spent_columns(
-    features: Features, typed: Mapping[str, Typed], y: np.ndarray, outcomes: int, task: str
-) -> dict[str, str]:
+def _spent_columns(features: Features, y: np.ndarray, amounts: bool) -> dict[str, str]:
     """Features that copy the target, or that no longer vary on the rows that are used."""
     reasons = {}
     for column, values in zip(features.columns, features.values.T, strict=True):
-        reading = typed[column.name].reading
-        all_rows = len(values) == len(reading.values)
-        if not all_rows and np.isnan(values).all():
+        if np.isnan(values).all():
             reasons[column.name] = "empty"
-        elif not all_rows and values.min() == values.max():
+        elif (values == values[0]).all():
             reasons[column.name] = "constant"
-        elif (not all_rows or len(reading.distinct) == outcomes) and is_copy(values, y, task == "regression"):
+        elif is_copy(values, y, amounts):
             reasons[column.name] = COPY
     return reasons
 

@@ -72,7 +72,9 @@ def _load(source: Any, settings: ReadSettings, registry: Registry | None, wanted
         path = Path(source).expanduser()
         check_size(path.stat().st_size)
         stem = Path(path.stem).stem if path.suffix.lower() in _PACKED_SUFFIXES else path.stem
-        return replace(read_file(path.read_bytes(), settings, wanted), name=stem)
+        return replace(
+            read_file(path.read_bytes(), settings, wanted, path if path.is_file() else None), name=stem
+        )
 
     registry = registry or load_registry()
     name, _, arguments = source.partition(":")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from automl_bench.contract import InputError, Task, unknown
 from automl_bench.settings.table import TableSettings
-from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, cell_text, read_cells
+from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, cell_text, read_cells, stored_type
 from automl_bench.tables.columns.identifiers import is_whole
 from automl_bench.tables.columns.kinds import read_as_labels
 from automl_bench.tables.columns.labels import match_levels
@@ -102,14 +102,15 @@ def _check_class_count(name: str, classes: int, rows: int, given: Task | None) -
 
 def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Target:
     name, series = reading.column.name, table.frame[reading.column.name]
-    if reading.column.kind == "number":  # each number under the first spelling that it has in the table
-        _, first, codes = np.unique(reading.values[rows], return_index=True, return_inverse=True)
-        texts = [str(cell_text(value)) for value in series.iloc[rows[first]]]
+    if reading.column.kind == "text":
+        reading = read_as_labels(read_cells(series), name, settings)
+    codes, present = pd.factorize(reading.values[rows], sort=True)
+    if reading.column.kind == "number":  # each number as the table spells it
+        examples = np.empty(len(present), np.intp)
+        examples[codes] = rows
+        texts = [str(cell_text(value)) for value in series.iloc[examples]]
     else:
-        if reading.column.kind == "text":
-            reading = read_as_labels(read_cells(series), name, settings)
-        present, codes = np.unique(reading.values[rows].astype(np.intp), return_inverse=True)
-        texts = [reading.column.levels[code] for code in present]
+        texts = [reading.column.levels[int(code)] for code in present]
     labels = _own_labels(texts, series, table.from_file)
     counts = np.bincount(codes)
     order = sorted(range(len(labels)), key=labels.__getitem__)
@@ -135,8 +136,7 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
 
 def _own_labels(texts: list[str], series: pd.Series, from_file: bool) -> list[Label]:
     """The classes in the type that the user has them in."""
-    cells = series.cat.categories if isinstance(series.dtype, pd.CategoricalDtype) else series
-    stored = pd.api.types.infer_dtype(cells)
+    stored = stored_type(series)
     if stored == "boolean":
         return [text == "True" for text in texts]
     if stored == "string" and not from_file:
@@ -159,9 +159,9 @@ def _positive(texts: list[str], counts: np.ndarray, order: list[int], given: str
 
 
 def _spacing_notes(series: pd.Series, name: str, classes: int) -> list[str]:
-    if series.dtype.kind in "iufb":
+    if stored_type(series) != "string":
         return []
-    spellings = [value for value in series.dropna().astype(str).unique() if value.strip()]
+    spellings = [value for value in series.unique() if isinstance(value, str) and value.strip()]
     if len({cell_text(value) for value in spellings}) == len(spellings):
         return []
     return [f"Merged spellings in {name!r} that differ only in spaces, leaving {counted(classes, 'class')}."]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -47,7 +47,9 @@ class Cells:
         codes, merged = pd.factorize(np.asarray(texts, object))
         return Cells(np.append(codes, -1)[self.codes], merged)
 
-    def without(self, gaps: Collection[str]) -> "Cells":
+    def without(self, gaps: frozenset[str]) -> "Cells":
+        if gaps.isdisjoint(self.texts.tolist()):
+            return self
         return self.only(~pd.Index(self.texts, dtype=object).isin(gaps))
 
     def only(self, kept: np.ndarray) -> "Cells":
@@ -86,25 +88,38 @@ def cell_text(value: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
-def stored_numbers(series: pd.Series) -> np.ndarray | None:
-    """The column as floats, if its type says that it holds numbers. Durations become seconds."""
+def holds_numbers(series: pd.Series) -> bool:
+    """Whether the column's type says so, or the type of every cell."""
     if series.dtype == object or isinstance(series.dtype, pd.CategoricalDtype):
-        values = series if series.dtype == object else series.cat.categories
-        if pd.api.types.infer_dtype(values) not in {"integer", "floating", "mixed-integer-float"}:
-            return None
-        try:
-            return series.astype(object).to_numpy(float, na_value=np.nan)
-        except (TypeError, OverflowError):
-            return None
+        return stored_type(series) in {"integer", "floating", "mixed-integer-float"}
+    return series.dtype.kind in "iufm"
+
+
+def stored_type(series: pd.Series) -> str:
+    categorical = isinstance(series.dtype, pd.CategoricalDtype)
+    return pd.api.types.infer_dtype(series.cat.categories if categorical else series)
+
+
+def stored_numbers(series: pd.Series) -> np.ndarray | None:
+    """The column as floats, if it holds numbers. Durations become seconds."""
+    if not holds_numbers(series):
+        return None
     if series.dtype.kind == "m":
         series = series.dt.total_seconds()
-    return series.to_numpy(float, na_value=np.nan) if series.dtype.kind in "iuf" else None
+    if isinstance(series.dtype, np.dtype) and series.dtype != object:
+        return series.to_numpy(float)
+    try:
+        return (series.astype(object) if series.dtype.kind == "O" else series).to_numpy(
+            float, na_value=np.nan
+        )
+    except (TypeError, OverflowError):  # an integer beyond any float
+        return None
 
 
 def _is_clean(texts: np.ndarray) -> bool:
     """Whether `cell_text` would change nothing: a test on all texts at once is many times quicker."""
     try:
-        joined = " ".join(texts[texts != ""].tolist())
+        joined = " ".join([text for text in texts.tolist() if text != ""])
     except TypeError:
         return False
     spaced = "  " in joined or joined.startswith(" ") or joined.endswith(" ")

@@ -28,6 +28,7 @@ _NAMED = re.compile(
     + _TIME,
     re.I,
 )
+HEAD_ROWS = 20
 CENTURY_TURNS = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 1900
 _SERIAL = re.compile(r"\d{5}(\.\d+)?")
@@ -76,8 +77,15 @@ def parse_dates(texts: np.ndarray, day_first: bool | None, date_format: str | No
 
 
 def stored_dates(series: pd.Series) -> np.ndarray | None:
-    """The column as days, if its type says that it holds dates."""
-    return _days(series, None) if series.dtype.kind == "M" else None
+    """The column as days, if its type says that it holds dates or it is nothing but ISO timestamps."""
+    if series.dtype.kind == "M":
+        return _days(series, None)
+    head = series.iloc[:HEAD_ROWS].tolist()
+    # Timestamps seldom repeat, so finding the distinct ones first would cost more than it saves.
+    if head and all(isinstance(cell, str) and ":" in cell and _YEAR_FIRST.fullmatch(cell) for cell in head):
+        days = _days(series, "ISO8601")
+        return None if np.isnan(days).any() else days
+    return None
 
 
 def date_text(days: float) -> str:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from automl_bench.tables.columns.cells import Cells
+from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.table import UNNAMED
 
 _KEY_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key)$|^id[\W_])|[a-z]I[Dd]$|^I[Dd][A-Z]")
@@ -16,6 +17,7 @@ _SUBJECT_NAME = re.compile(r"(?i)patient|subject|user|customer|client|participan
 _TIME_NAME = re.compile(r"(?i)year|time|date|day|week|month")
 NAMED_SHARE = 0.45  # a key is still one in a file that was pasted in twice
 TOKEN_SHARE = 0.8
+HEAD_ROWS = 1_000
 FEWEST_ROWS = 5
 FEWEST_UNNAMED = 20  # with fewer rows, chance alone makes values differ
 UNLIKELY_CLASHES = 50
@@ -26,8 +28,12 @@ def is_key_name(name: str) -> bool:
     return bool(_KEY_NAME.search(name) or _SUBJECT_NAME.fullmatch(name))
 
 
-def is_number_id(name: str, values: np.ndarray, distinct: np.ndarray) -> bool:
-    """`distinct` holds the column's values once each, sorted."""
+def is_number_id(reading: Reading) -> bool:
+    name, values = reading.column.name, reading.values
+    head = values[:HEAD_ROWS][~np.isnan(values[:HEAD_ROWS])]
+    if not is_whole(head) or len(np.unique(head)) < NAMED_SHARE * len(head):  # spares most columns a sort
+        return False
+    distinct = reading.distinct
     count = len(distinct)
     if count < max(FEWEST_ROWS, NAMED_SHARE * len(values)) or not is_whole(distinct):
         return False
@@ -59,4 +65,4 @@ def is_text_id(name: str, cells: Cells) -> bool:
 
 
 def is_whole(values: np.ndarray) -> bool:
-    return all(np.array_equal(part, np.rint(part)) for part in (values[:10], values))
+    return np.array_equal(values, np.rint(values))

@@ -1,6 +1,7 @@
 """Inferring each column's kind, unless the user gave it."""
 
 import csv
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,8 +12,8 @@ import pandas as pd
 from automl_bench.contract import InputError, unknown
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns import labels
-from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, Cells, cell_text, read_cells, stored_numbers
-from automl_bench.tables.columns.dates import is_date
+from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, Cells, cell_text, holds_numbers, read_cells
+from automl_bench.tables.columns.dates import is_date, stored_dates
 from automl_bench.tables.columns.identifiers import is_number_id, is_text_id
 from automl_bench.tables.columns.numbers import is_code, is_number
 from automl_bench.tables.columns.reading import Reading, read_column
@@ -25,6 +26,7 @@ UNUSABLE = ("id", "constant", "empty")
 FEW_VALUES = 10  # up to here, numbers beside a word or two (1, 2, 3+) are categories
 STRAY_SHARE = 0.05
 MOST_SHORT_CATEGORIES = 30
+_LETTERED = re.compile(r"\d+[A-Za-z]")  # a few of these are labels, such as 1B and 2B, and not billions
 
 
 @dataclass(frozen=True)
@@ -86,28 +88,20 @@ def _typed(
     if kind == "text":
         return Typed("text", _read_as_text(read_cells(series), name))
     if kind in ("category", "boolean") or (name in table.categories and not kind):
-        typed = _unless_unusable(read_as_labels(read_cells(series), name, settings))
-        return typed
+        return _unless_unusable(read_as_labels(read_cells(series), name, settings))
     typed = _inferred(table, name, settings)
     return replace(typed, kind="id") if kind == "id" else typed
 
 
 def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     series = table.frame[name]
-    reading: Reading | None
-    cells = None
-    if series.dtype.kind == "M":
-        reading = read_column(table, name, Column(name, "date"), settings)
-    elif stored_numbers(series.iloc[:0] if series.dtype != object else series) is not None:
-        reading = read_column(table, name, Column(name, "number"), settings)
-    else:
-        cells = read_cells(series)
-        reading = _read_as_quantities(table, name, cells, settings)
-    if reading and reading.column.kind == "number" and is_number_id(name, reading.values, reading.distinct):
-        return Typed("id", reading)
-    if reading:
-        return _unless_unusable(reading)
-    assert cells is not None
+    if holds_numbers(series):
+        return _quantity(read_column(table, name, Column(name, "number"), settings))
+    if (days := stored_dates(series)) is not None:
+        return _quantity(Reading(Column(name, "date"), days))
+    cells = read_cells(series)
+    if reading := _read_as_quantities(table, name, cells, settings):
+        return _quantity(reading)
     if is_text_id(name, cells):
         return Typed("id", _read_as_text(cells, name))
     return _unless_unusable(
@@ -115,11 +109,16 @@ def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     )
 
 
+def _quantity(reading: Reading) -> Typed:
+    is_id = reading.column.kind == "number" and is_number_id(reading)
+    return Typed("id", reading) if is_id else _unless_unusable(reading)
+
+
 def _unless_unusable(reading: Reading) -> Typed:
     """One value beside gaps is a tick box, which tells something; one value throughout does not."""
     if not reading.filled:
         return Typed("empty", reading)
-    constant = len(reading.distinct) == 1 and reading.filled == len(reading.values)
+    constant = (reading.values == reading.values[0]).all()
     return Typed("constant" if constant else reading.column.kind, reading)
 
 
@@ -133,11 +132,9 @@ def _read_as_quantities(table: Table, name: str, cells: Cells, settings: TableSe
         if sum(map(looks_right, sample)) < len(sample) / 2:
             continue
         reading = read_column(table, name, Column(name, kind, decimal=table.decimal), settings, cells)
-        few = len(reading.distinct) <= FEW_VALUES
-        if few and kind == "number" and any(text[-1].isalpha() and " " not in text for text in sample):
-            plain = sum(text[-1].isalpha() for text in sample) <= 1 or not reading.column.unit.isalpha()
-            if not plain:  # 1B, 2B and 4x are labels
-                continue
+        few = len(cells.texts) <= FEW_VALUES
+        if few and all(map(_LETTERED.fullmatch, sample)):
+            return None
         allowed = reading.filled * (STRAY_SHARE / 10 if few else STRAY_SHARE)
         if reading.filled and reading.unreadable <= max(allowed, reading.filled >= FEW_VALUES):
             return reading

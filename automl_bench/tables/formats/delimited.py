@@ -1,40 +1,34 @@
 """CSV and its relatives. The top of the file settles the dialect, and pandas parses the rest."""
 
-import csv
-import io
 import re
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
 from automl_bench.tables.columns.cells import ANY_GAP
 from automl_bench.tables.columns.numbers import is_ambiguous, is_code
+from automl_bench.tables.formats.fields import Body, parse_body, split_fields, split_lines
 from automl_bench.tables.formats.layout import TOP_CELLS, TOP_ROWS, Layout, Row, Wanted, assemble, find_layout
 from automl_bench.tables.limits import check_shape
 from automl_bench.tables.table import Table, name_key
-from automl_bench.tables.wording import counted
 
 SEPARATORS = "\t;|,"  # on a tie the comma loses, since it is also a decimal mark
 _NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
 _EXCEL_HINT = re.compile(r"sep=(.)\s*$")
 _PLAIN = {mark: re.compile(rf"[-+]?\d*[{mark}]?\d+(?:[eE][-+]?\d+)?") for mark in ".,"}
-_TOO_LONG = "line {} has {} fields where the header has {}: mend it, or give --skip-bad-rows or --separator"
-csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
 
-def read_delimited(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
-    """Read UTF-8 bytes."""
-    lines = list(islice(_lines(data), 5 * TOP_ROWS + (settings.header_row or 0)))
+def read_delimited(data: bytes, settings: ReadSettings, wanted: Wanted, path: Path | None) -> Table:
+    """Read UTF-8 bytes. A `path`, if there is one, holds the same bytes."""
+    lines = list(islice(split_lines(data), 5 * TOP_ROWS + (settings.header_row or 0)))
     hint = _EXCEL_HINT.match(lines[0]) if lines else None
     separator = _given_separator(settings) or (hint[1] if hint else _find_separator(lines[:50]))
-    reader = _reader(["\n", *lines[1:]] if hint else lines, separator)
+    reader = split_fields(["\n", *lines[1:]] if hint else lines, separator)
     rows, ends = [], [0]
     for row in islice(reader, TOP_ROWS + (settings.header_row or 0)):
         rows.append([cell.strip() for cell in row])
@@ -53,22 +47,12 @@ def read_delimited(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table
     ):
         header, width = ["", *header], width + 1  # R leaves the row names' column out of the header
 
-    skipped = ends[layout.start]
-    data = data[sum(len(line.encode()) for line in lines[:skipped]) :]
+    above = lines[: ends[layout.start]]
+    rest = Body(data, sum(len(line.encode()) for line in above), len(above), path, separator, width)
     options = _column_options(top, header, width, layout, separator, wanted)
-    body, ragged = _parse_even(data, separator, width, options, settings, skipped)
+    body, ragged = parse_body(rest, options, settings.skip_bad_rows)
     table = replace(assemble(body, header, layout, wanted), warnings=ragged)
     return replace(table, decimal=",") if separator == ";" and not table.decimal_known else table
-
-
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
-
-
-def _reader(lines: Iterable[str], separator: str) -> Any:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _given_separator(settings: ReadSettings) -> str | None:
@@ -83,7 +67,7 @@ def _find_separator(lines: Sequence[str]) -> str:
     lines = [line for line in lines if line.strip() and not line.startswith("# ")]
 
     def agreement(separator: str) -> float:
-        rows = list(_reader(lines, separator))
+        rows = list(split_fields(lines, separator))
         split = [row for row in rows if len(row) > 1]
         return _usual_width(split)[1] / len(rows) if len(split) > len(rows) / 3 else 0
 
@@ -106,7 +90,8 @@ def _column_options(
     top = top[: max(20, TOP_CELLS // width)]
     dtypes, gaps = {}, {}
     for at in range(width):
-        cells = {row[at] for row in top if at < len(row)}
+        column = [row[at] for row in top if at < len(row)]
+        cells = set(column)
         values = cells - ANY_GAP
         plain = all(_PLAIN[mark].fullmatch(cell) and not is_code(cell) for cell in values)
         plain = plain and not (in_doubt and any(map(is_ambiguous, values)))
@@ -115,64 +100,6 @@ def _column_options(
         elif values and (plain or values == {"True", "False"}):
             gaps[at] = {"", *(cells - values)} if plain else {""}
         else:
-            dtypes[at] = "category" if len(cells) <= len(top) / 2 else "object"
+            repeats = sum(cell in values for cell in column) - len(values)
+            dtypes[at] = "category" if repeats > 2 else "object"
     return {"dtype": dtypes, "na_values": gaps, "decimal": mark}
-
-
-def _parse_even(
-    data: bytes, separator: str, width: int, options: dict[str, Any], settings: ReadSettings, skipped: int
-) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """Parse rows of `width` fields, with warnings about those that have more or fewer.
-
-    pandas pads short rows in silence and can take extra fields for an index, so the separators are counted.
-    """
-    try:
-        body = _parse(data, separator, width, options)
-        if isinstance(body.index, pd.RangeIndex) and _is_even(data, separator, body):
-            return body, ()
-    except pd.errors.ParserError as error:
-        if "EOF inside string" in str(error):
-            raise InputError("a double quote opens a field and nothing closes it") from None
-
-    even, short, long = io.StringIO(), [], []
-    reader, writer = _reader(_lines(data), separator), csv.writer(even, delimiter=separator)
-    for row in reader:
-        if any(map(str.strip, row[width:])):
-            if not settings.skip_bad_rows:
-                raise InputError(_TOO_LONG.format(skipped + reader.line_num, len(row), width))
-            long.append(skipped + reader.line_num)
-        elif len(row) > 1 or "".join(row).strip():
-            writer.writerow(row[:width])
-            short += [(skipped + reader.line_num, len(row))] * (len(row) < width)
-    body = _parse(even.getvalue().encode(), separator, width, options)
-    # A header that ends in a separator makes every row look short.
-    longest = width if len(short) < len(body) else max((size for _, size in short), default=width)
-    lines = [line for line, size in short if size < longest]
-    warned = {"with too few fields, filled with gaps": lines, "with too many fields, left out": long}
-    return body, tuple(
-        f"The file has {counted(len(found), 'ragged row')} {fate}; the first is line {found[0]:,}."
-        for fate, found in warned.items()
-        if found
-    )
-
-
-def _is_even(data: bytes, separator: str, body: pd.DataFrame) -> bool:
-    expected, mark = len(body) * (body.shape[1] - 1), separator.encode()
-    if separator == " ":
-        return False
-    if b'"' in data:
-        data = b"".join(data.split(b'"')[::2])
-    return data.count(mark) == expected
-
-
-def _parse(data: bytes, separator: str, width: int, options: dict[str, Any]) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # typing copes with a mix
-        return pd.read_csv(
-            io.BytesIO(data),
-            sep=separator,
-            header=None,
-            names=range(width),
-            keep_default_na=False,
-            skipinitialspace=separator != " ",
-            **options,
-        )

@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from dataclasses import replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import pandas as pd
@@ -34,9 +34,10 @@ CODE_PAGES = ["cp1252", "iso-8859-1", "gb18030", "cp932", "cp949"]
 CHUNK = 2**24
 
 
-def read_file(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
+def read_file(content: bytes, settings: ReadSettings, wanted: Wanted, path: Path | None = None) -> Table:
+    """Read a file's `content`. Given its `path` too, pandas can parse it on several cores."""
     try:
-        data = _unpacked(data)
+        data = _unpacked(content)
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"it cannot be unpacked ({one_line(error)})") from None
     if data.startswith((_ZIP, _OLD_EXCEL)):
@@ -51,8 +52,10 @@ def read_file(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
         raise InputError("it is a web page or XML, not a table")
     if _ARFF.match(data):
         table = read_arff(data.decode())
+    elif _JSON.match(data):
+        table = read_json(data.decode())
     else:
-        table = read_json(data.decode()) if _JSON.match(data) else read_delimited(data, settings, wanted)
+        table = read_delimited(data, settings, wanted, path if data == content else None)
     return replace(table, notes=(*notes, *table.notes))
 
 
