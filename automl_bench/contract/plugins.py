@@ -89,6 +89,9 @@ class Model:
     max_rows: int | None = None  # larger training folds are sampled down to this
     cost: Callable[[Context], float] | None = None  # rough seconds for one default fit on one core
     priority: float = 1.0  # its share of a `--time` budget, against models that score alike
+    # From a built estimator of the plugin's own class to the plain scikit-learn one that solves the same
+    # problem, or None. Feature selection knows fast paths for some of those.
+    plain: Callable[[Any], Any] | None = None
     baseline: bool = False  # ignores the features: the score to beat
     overrides: Sequence[str] = ()  # a variant's preprocessing, which outranks `preprocess` and `--preprocess`
 
