@@ -11,7 +11,7 @@ from automl_bench_plugins.estimators.supervised import Supervised
 
 
 class MixedNaiveBayes(Supervised):
-    """`CategoricalNB` on the `categories` columns, where a gap is one more level; `GaussianNB` on the rest."""
+    """`CategoricalNB` on the `categories`, where a gap is one more level; `GaussianNB` on the rest."""
 
     def __init__(
         self, categories: Sequence[int] = (), alpha: float = 1.0, var_smoothing: float = 1e-3

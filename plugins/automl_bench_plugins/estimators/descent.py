@@ -11,7 +11,7 @@ from automl_bench_plugins.estimators.supervised import Stepwise
 
 
 class GradientDescent(Stepwise):
-    """Minimises half the mean squared error, or the mean log loss, plus `alpha / 2` times the squared weights.
+    """Minimises half the mean squared error, or the log loss, plus `alpha / 2` times the squared weights.
 
     With `batch_size="full"` the rate is constant; with smaller batches it falls with the root of the epoch.
     No step exceeds two over the batch's curvature, so no rate can diverge.

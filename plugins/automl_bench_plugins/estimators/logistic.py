@@ -12,7 +12,7 @@ NEWTON_COEFFICIENTS = 300  # beyond this, forming the Hessian costs more than it
 
 
 class Logistic(ClassifierMixin, BaseEstimator):
-    """scikit-learn's `LogisticRegression`: multinomial, or with `one_vs_rest` one fit for each class."""
+    """scikit-learn's `LogisticRegression`: multinomial, unless `one_vs_rest` or liblinear is asked for."""
 
     def __init__(
         self,
@@ -39,12 +39,12 @@ class Logistic(ClassifierMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
         params = self.get_params(deep=False)
-        apart = params.pop("one_vs_rest") and len(self.classes_) > 2
+        self.apart_ = (params.pop("one_vs_rest") or self.solver == "liblinear") and len(self.classes_) > 2
         coefficients = self.n_features_in_ * (len(self.classes_) - 1)
         # L-BFGS needs hundreds of steps under a weak penalty, where Newton's method needs ten.
         if self.solver == "auto" and not self.l1_ratio and self.C > 1 and coefficients <= NEWTON_COEFFICIENTS:
             params["solver"] = "newton-cholesky"
-        targets = [y == label for label in self.classes_] if apart else [y]
+        targets = [y == label for label in self.classes_] if self.apart_ else [y]
         fits = [logistic_regression(**params).fit(X, target, sample_weight) for target in targets]
         self.coef_ = np.concatenate([fit.coef_ for fit in fits])
         self.intercept_ = np.concatenate([fit.intercept_ for fit in fits])
@@ -59,7 +59,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
         if scores.ndim == 1:
             positive = expit(scores)
             return np.column_stack([1 - positive, positive])
-        return softmax(log_expit(scores) if self.one_vs_rest else scores, axis=1)
+        return softmax(log_expit(scores) if self.apart_ else scores, axis=1)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from automl_bench import CLASSIFICATION, Metric
-from automl_bench_plugins.metrics.weights import Weights, shares
+from automl_bench_plugins.metrics.weights import Weights, row_weights
 
 Formula = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 NUDGE = 1e-30
@@ -48,25 +48,25 @@ def _matthews(hit: np.ndarray, actual: np.ndarray, predicted: np.ndarray) -> np.
     return np.where(spread(actual).real > 0, correlation, np.nan)
 
 
-def _tally(y: np.ndarray, prediction: np.ndarray, share: np.ndarray, classes: int) -> np.ndarray:
+def _tally(y: np.ndarray, prediction: np.ndarray, weight: np.ndarray, classes: int) -> np.ndarray:
     size = max(classes, y.max(initial=0) + 1, prediction.max(initial=0) + 1)
-    counted = ((y, share * (y == prediction)), (y, share), (prediction, share))
+    counted = ((y, weight * (y == prediction)), (y, weight), (prediction, weight))
     return np.array([np.bincount(labels, weights, size) for labels, weights in counted])
 
 
 def _metric(name: str, formula: Formula, description: str, **details: Any) -> Metric:
     def score(y: Any, prediction: Any, sample_weight: Weights = None, classes: int = 2, **_: Any) -> float:
         y, prediction = np.asarray(y, dtype=int), np.asarray(prediction, dtype=int)
-        return float(formula(*_tally(y, prediction, shares(y, sample_weight), classes)))
+        return float(formula(*_tally(y, prediction, row_weights(y, sample_weight), classes)).clip(-1, 1))
 
     def influence(y: Any, prediction: Any, sample_weight: Weights = None, classes: int = 2, **_: Any) -> Any:
         y, prediction = np.asarray(y, dtype=int), np.asarray(prediction, dtype=int)
-        share = shares(y, sample_weight)
-        tally = _tally(y, prediction, share, classes)
+        weight = row_weights(y, sample_weight)
+        tally = _tally(y, prediction, weight, classes)
         # An imaginary nudge to each weight in turn gives exact derivatives (Squire and Trapp 1998).
         nudged = tally + 1j * NUDGE * np.eye(tally.size).reshape(-1, *tally.shape)
         by_hit, by_actual, by_predicted = formula(*nudged.swapaxes(0, 1)).imag.reshape(tally.shape) / NUDGE
-        return share * ((y == prediction) * by_hit[y] + by_actual[y] + by_predicted[prediction])
+        return weight * ((y == prediction) * by_hit[y] + by_actual[y] + by_predicted[prediction])
 
     details = {"bounds": (0, 1), "rewards_balance": True, **details}
     return Metric(name, CLASSIFICATION, score, influence=influence, description=description, **details)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from automl_bench import CLASSIFICATION, REGRESSION, Metric
-from automl_bench_plugins.metrics.weights import Weights, shares
+from automl_bench_plugins.metrics.weights import Weights, row_weights, total
 
 EPSILON = np.finfo(float).eps
 Costs = tuple[float, float]
@@ -17,11 +17,14 @@ def _mean_of(per_row: Callable[..., np.ndarray]) -> dict[str, Any]:
     """The `score` and `influence` of the weighted mean of `per_row(y, prediction, costs)`."""
 
     def score(y: Any, prediction: Any, sample_weight: Weights = None, costs: Costs = (1, 1)) -> float:
-        return float(shares(y, sample_weight) @ per_row(np.asarray(y), np.asarray(prediction, float), costs))
+        weight = row_weights(y, sample_weight)
+        values = per_row(np.asarray(y), np.asarray(prediction, float), costs)
+        return float((weight * values).sum() / total(weight))
 
     def influence(y: Any, prediction: Any, sample_weight: Weights = None, costs: Costs = (1, 1)) -> Any:
-        share, values = shares(y, sample_weight), per_row(np.asarray(y), np.asarray(prediction, float), costs)
-        return share * (values - share @ values)
+        weight = row_weights(y, sample_weight)
+        values = per_row(np.asarray(y), np.asarray(prediction, float), costs)
+        return weight * (values - weight @ values / total(weight)) / total(weight)
 
     return {"score": score, "influence": influence}
 
@@ -56,22 +59,21 @@ def _rmse_influence(y: Any, prediction: Any, sample_weight: Weights = None, **_:
     return _MSE["influence"](y, prediction, sample_weight) / (2 * _rmse(y, prediction, sample_weight) or 1)
 
 
-def _errors_and_spread(y: Any, prediction: Any, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's part in the mean squared error and in the target's variance, NaN for a constant target."""
-    y = np.asarray(y, dtype=float)
-    centre = share @ y if len(y) and np.ptp(y) else np.nan
-    return share * (y - prediction) ** 2, share * (y - centre) ** 2
+def _errors_and_spread(y: Any, prediction: Any, sample_weight: Weights) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's part in the residual and the total sum of squares, which is NaN for a constant target."""
+    y, weight = np.asarray(y, dtype=float), row_weights(y, sample_weight)
+    centre = weight @ y / total(weight) if np.ptp(y) else np.nan
+    return weight * (y - prediction) ** 2, weight * (y - centre) ** 2
 
 
 def _r2(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> float:
-    errors, spread = _errors_and_spread(y, prediction, shares(y, sample_weight))
-    return float(1 - errors.sum() / (spread.sum() or np.nan))
+    errors, spread = _errors_and_spread(y, prediction, sample_weight)
+    return float(1 - errors.sum() / total(spread))
 
 
 def _r2_influence(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
-    errors, spread = _errors_and_spread(y, prediction, shares(y, sample_weight))
-    variance = spread.sum() or np.nan
-    return (spread * errors.sum() / variance - errors) / variance
+    errors, spread = _errors_and_spread(y, prediction, sample_weight)
+    return (spread * errors.sum() / total(spread) - errors) / total(spread)
 
 
 _LOSS: dict[str, Any] = {"greater_is_better": False, "bounds": (0, math.inf)}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from automl_bench import CLASSIFICATION, Metric
-from automl_bench_plugins.metrics.weights import Weights, shares
+from automl_bench_plugins.metrics.weights import Weights, row_weights
 
 # From the positive and negative weight at each distinct score, highest first: the area under the curve,
 # and its derivatives by those two weights.
@@ -36,18 +36,18 @@ def _precision_recall_area(
 
 def _one_vs_rest(area: Area, y: Any, probability: Any, sample_weight: Weights) -> tuple[float, np.ndarray]:
     """The mean area over the classes present, and each row's influence on it."""
-    y, probability, share = np.asarray(y), np.asarray(probability), shares(y, sample_weight)
+    y, probability, weight = np.asarray(y), np.asarray(probability), row_weights(y, sample_weight)
     areas, slopes = [], np.zeros(len(y))
     for label, scores in [(1, probability)] if probability.ndim == 1 else enumerate(probability.T):
         chosen = y == label
         level = np.unique(-scores, return_inverse=True)[1]
-        positive, negative = np.bincount(level, share * chosen), np.bincount(level, share * ~chosen)
+        positive, negative = np.bincount(level, weight * chosen), np.bincount(level, weight * ~chosen)
         if positive.sum() > 0 and negative.sum() > 0:
             value, by_positive, by_negative = area(positive, negative)
             areas.append(value)
             slopes += np.where(chosen, by_positive[level], by_negative[level])
     count = len(areas) or math.nan
-    return float(np.clip(sum(areas) / count, 0, 1)), share * slopes / count
+    return float(np.clip(sum(areas) / count, 0, 1)), weight * slopes / count
 
 
 def _metric(name: str, area: Area, **details: Any) -> Metric:

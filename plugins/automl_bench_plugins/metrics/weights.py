@@ -5,7 +5,10 @@ import numpy as np
 Weights = np.ndarray | None
 
 
-def shares(y: np.ndarray, sample_weight: Weights) -> np.ndarray:
-    """Each row's share of the total weight, or NaN if there is no weight to share."""
-    weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
-    return weights / (weights.sum() or np.nan)
+def row_weights(y: np.ndarray, sample_weight: Weights) -> np.ndarray:
+    return np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+
+
+def total(values: np.ndarray) -> float:
+    """A sum to divide by: NaN instead of zero."""
+    return values.sum() or np.nan

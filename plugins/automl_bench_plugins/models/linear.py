@@ -184,7 +184,7 @@ MODELS = [
         steps=Steps("epochs", limit=200, patience=12),
         cost=lambda context: 0.01 + context.rows * (3e-5 + 2e-7 * context.features),
         priority=0.1,
-        description='A linear or logistic model by gradient descent; batch_size = "full" uses all rows at once',
+        description='A linear or logistic model by gradient descent; batch_size = "full" uses all rows',
     ),
     Model(
         "spline_linear",

@@ -1,0 +1,45 @@
+"""The extreme points of a search space, which may be conditional."""
+
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import CategoricalDistribution
+
+from automl_bench.contract import Context, Params, Space
+from automl_bench.search.proposals import _draw, quiet_optuna
+
+MIXED_CORNERS = 2
+MOST_OPTIONS = 12
+
+
+class _CornerSampler(optuna.samplers.RandomSampler):
+    """Even trials take every low end and odd ones every high end; each pair takes the next of every choice.
+
+    Once all choices have had their turn, ends and choices are mixed at random.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options = 1
+        self.random = np.random.default_rng(0)
+
+    def sample_independent(self, study: Any, trial: Any, param_name: str, distribution: Any) -> Any:
+        turn, end = divmod(trial.number, 2)
+        if turn >= self.options:
+            turn, end = self.random.integers([1000, 2]).tolist()
+        if isinstance(distribution, CategoricalDistribution):
+            self.options = max(self.options, min(len(distribution.choices), MOST_OPTIONS))
+            return distribution.choices[turn % len(distribution.choices)]
+        return distribution.high if end else distribution.low
+
+
+def corners(space: Space, context: Context) -> list[Params]:
+    """Distinct parameter sets that reach both ends of every range, with every choice."""
+    sampler, found = _CornerSampler(), {}
+    with quiet_optuna():
+        study = optuna.create_study(sampler=sampler)
+        while len(study.trials) < 2 * sampler.options + MIXED_CORNERS:
+            params = _draw(space, study.ask(), context)
+            found[repr(params)] = params
+    return [params for params in found.values() if params]

@@ -1,0 +1,114 @@
+"""The checks of metrics and data sets."""
+
+import inspect
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from automl_bench.authoring.samples import Check, Samples, require
+from automl_bench.contract import Dataset, Metric, Task
+from automl_bench.evaluation.scoring import Scorer, Truth
+from automl_bench.registry import Entry, Registry
+from automl_bench.settings.table import TableSettings
+from automl_bench.tables.posing import pose_problem
+from automl_bench.tables.sources import load_table
+
+NUDGE = 1e-5
+
+
+def metric_checks(samples: Samples, metric: Metric, task: Task) -> Iterator[Check]:
+    y, scorer = samples.workspaces[task].problem.y, Scorer(metric, task)
+    good, fair, poor = (_prediction(y, task, skill) for skill in (0.95, 0.2, 0.0))
+    weight = np.resize([1.0, 3.0, 0.5], len(y))
+
+    def score(prediction: np.ndarray, weight: np.ndarray | None = None) -> float:
+        value = float(scorer.call(metric.score, Truth(y.copy(), weight), prediction.copy(), None))
+        require(math.isfinite(value), f"it scored ordinary predictions {value}")
+        return value
+
+    def points_the_right_way() -> None:
+        better, worse = score(good), score(poor)
+        complaint = f"good predictions scored {better:.4g} and random ones {worse:.4g}"
+        require(scorer.sign * better <= scorer.sign * worse + 1e-9, complaint)
+
+    def stays_in_bounds() -> None:
+        for value in map(score, (good, fair, poor)):
+            require(metric.bounds[0] <= value <= metric.bounds[1], f"it scored {value:.4g}")
+
+    def leaves_input_alone() -> None:
+        truth, prediction = Truth(y.copy(), None), fair.copy()
+        scorer.call(metric.score, truth, prediction, None)
+        require((truth.y == y).all() and (prediction == fair).all(), "scoring changed its arguments")
+
+    def influence_is_the_derivative() -> None:
+        assert metric.influence is not None
+        claimed = np.asarray(scorer.call(metric.influence, Truth(y, weight), fair.copy(), None))
+        nudges = 1 + NUDGE * np.eye(len(y))
+        measured = (
+            np.array([score(fair, weight * own) - score(fair, weight / own) for own in nudges]) / 2 / NUDGE
+        )
+        close = claimed.shape == y.shape and np.allclose(claimed, measured, atol=0.01 * abs(measured).max())
+        require(close, "it differs from the score's finite differences")
+
+    given = "probabilities" if metric.needs == "probability" else "predicted values or classes"
+    yield Check(
+        "returns a finite number",
+        lambda: score(fair),
+        f"Return one number from `score(y, prediction)`, which gets {given}; or change `needs` or `tasks`.",
+        essential=True,
+    )
+    yield Check(
+        "better predictions score better",
+        points_the_right_way,
+        f"Set greater_is_better={not metric.greater_is_better}.",
+    )
+    yield Check("stays within its bounds", stays_in_bounds, "Widen `bounds`.")
+    yield Check(
+        "the same input repeats",
+        lambda: require(score(fair) == score(fair), "it gave two scores for one prediction"),
+        "Seed or remove its randomness.",
+    )
+    yield Check(
+        "input is not changed", leaves_input_alone, "Copy `y` and `prediction` before writing to them."
+    )
+    if metric.influence or "sample_weight" in inspect.signature(metric.score).parameters:
+        yield Check("takes row weights", lambda: score(fair, weight), "Accept an array as `sample_weight`.")
+    if metric.influence:
+        yield Check(
+            "its influence is right",
+            influence_is_the_derivative,
+            "Return each row's weight times the score's derivative by that weight, or leave `influence` out.",
+        )
+
+
+def dataset_checks(_samples: Samples, dataset: Dataset, _task: None) -> Iterator[Check]:
+    settings, registry = TableSettings(), Registry([Entry("dataset", dataset.name, "", dataset)])
+
+    def load() -> Any:
+        return load_table(dataset.name, settings, registry)
+
+    first = cache(load)
+    yield Check("loads", first, "Return a DataFrame from `load()`, called with no arguments.", essential=True)
+    yield Check(
+        "poses a problem",
+        lambda: pose_problem(first(), settings),
+        "Include the `target` column and at least one feature, and give a `task` that suits the target.",
+    )
+    yield Check(
+        "repeats",
+        lambda: require(first().frame.equals(load().frame), "two loads gave different tables"),
+        "Seed its randomness.",
+    )
+
+
+def _prediction(y: np.ndarray, task: Task, skill: float) -> np.ndarray:
+    """The truth mixed with noise: values, the positive class's probability, or one per class."""
+    random = np.random.default_rng(0)
+    if task == "regression":
+        return skill * y + (1 - skill) * random.permutation(y)
+    classes = np.eye(y.max() + 1)
+    mixed = skill * classes[y] + (1 - skill) * random.dirichlet(np.ones(len(classes)), len(y))
+    return mixed[:, 1] if task == "binary" else mixed

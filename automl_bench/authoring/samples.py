@@ -1,0 +1,66 @@
+"""What checks are made of, and the small tables that they run on."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from automl_bench.contract import ALL_TASKS, Task
+from automl_bench.evaluation.folds import make_folds
+from automl_bench.evaluation.scoring import make_scorer
+from automl_bench.evaluation.workspace import Workspace
+from automl_bench.registry import Registry
+from automl_bench.settings.run import ValidationSettings
+from automl_bench.tables.problem import Column, Features, Problem
+
+ROWS = 150
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: Callable[[], Any]  # raises if the plugin fails
+    fix: str
+    essential: bool = False  # the checks after it mean nothing if it fails
+
+
+@dataclass(frozen=True)
+class Samples:
+    """What the workers share: a table for each task, and the preprocessors that a plugin may ask for."""
+
+    workspaces: dict[Task, Workspace]
+    preprocessors: Registry
+
+
+def require(condition: Any, complaint: str) -> None:
+    if not condition:
+        raise AssertionError(complaint)
+
+
+def make_samples(registry: Registry, plugins: Sequence[Any]) -> Samples:
+    settings, workspaces = ValidationSettings(folds=3, repeats=1), {}
+    for problem in map(_problem, ALL_TASKS):
+        scorer = make_scorer(registry, problem.task, settings)
+        workspaces[problem.task] = Workspace(problem, make_folds(problem, settings), scorer)
+    # Only those needed travel, so that one that cannot be pickled fails no other plugin's checks.
+    named = {
+        name for own in plugins for field in ("preprocess", "overrides") for name in getattr(own, field, ())
+    }
+    entries = registry.of_kind("preprocessor").values()
+    return Samples(workspaces, Registry([own for own in entries if own.plugin.default or own.name in named]))
+
+
+def _problem(task: Any) -> Problem:
+    """Numbers on several scales, a category, and gaps in both; all but the last number bear on the target."""
+    random = np.random.default_rng(0)
+    numbers, level = random.normal(size=(ROWS, 5)), random.integers(4, size=ROWS)
+    signal = numbers @ [1.5, -1, 0.7, 0.5, 0] + (level == 1) + random.normal(size=ROWS)
+    values = np.column_stack([numbers * [1, 100, 0.01, 1, 1] + [0, 500, 0, 3, 0], level])
+    values[::11, 0] = values[::13, 5] = np.nan
+    columns = (*(Column(f"x{at}", "number") for at in range(5)), Column("kind", "category", tuple("abcd")))
+    cuts = {"binary": [0.6], "multiclass": [0.3, 0.7]}.get(task)
+    y = np.digitize(signal, np.quantile(signal, cuts)) if cuts else signal + 20
+    classes = tuple(range(len(cuts) + 1)) if cuts else ()
+    target = Column("y", "category" if cuts else "number")
+    return Problem(task, task, target, classes, Features(columns, values), y, np.arange(ROWS))
