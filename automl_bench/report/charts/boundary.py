@@ -1,0 +1,170 @@
+"""One or two columns, with what a model makes of them."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from automl_bench.report.charts.chart import Chart, Trace, axis, line, named_axis, rounded
+from automl_bench.report.charts.maps import Colouring, drawn_rows, plain_points
+from automl_bench.report.charts.palette import ORANGE, translucent
+from automl_bench.tables.problem import Column, Features
+
+GRID_POINTS = {1: 200, 2: 80}  # along each axis, by the number of columns
+HIGHEST_DEGREE = 3
+POWERS = ("", "", "²", "³")
+MILLISECONDS_A_DAY = 86_400_000
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A model's output at the points of `grid_over`."""
+
+    model: str
+    prediction: np.ndarray
+    linear: np.ndarray | None  # the weighted sums behind it, if the model has coefficients
+
+
+def grid_over(features: Features) -> Features:
+    """Points that cover the columns' ranges, with the first column changing fastest."""
+    mesh = np.meshgrid(*_ticks(features))
+    pairs = zip(features.columns, mesh, strict=True)
+    return Features(
+        features.columns,
+        np.column_stack([(own.round() if column.levels else own).ravel() for column, own in pairs]),
+    )
+
+
+def columns_chart(features: Features, target: Colouring | None, surface: Surface | None) -> Chart:
+    """Two columns against each other, or one against the `target`."""
+    rows = drawn_rows(len(features.values), target)
+    places = [
+        _placed(column, values)
+        for column, values in zip(features.columns, features.values[rows].T, strict=True)
+    ]
+    ticks = [_units(column) * own for column, own in zip(features.columns, _ticks(features), strict=True)]
+    axes = [_axis(column, own) for column, own in zip(features.columns, ticks, strict=True)]
+    caption = "Each dot is a row" + (" drawn at random" if len(rows) < len(features.values) else "")
+    if len(places) == 1:
+        assert target is not None
+        traces = plain_points(places[0], target.values[rows])
+        axes.append(axis(target.title))
+        if surface:
+            traces.append(
+                line(rounded(ticks[0]), rounded(surface.prediction), ORANGE, surface.model, width=3)
+            )
+            caption += f", and the line is what {surface.model} predicts from this column alone"
+    else:
+        traces = target.points(places[0], places[1], rows) if target else plain_points(*places)
+        if surface and target:
+            plane = {"type": "contour", "x": rounded(ticks[0]), "y": rounded(ticks[1]), "hoverinfo": "skip"}
+            shading = _regions(surface.prediction, target) if target.names else [_heights(surface.prediction)]
+            traces = [plane | own for own in shading] + traces
+            caption += f", and the background is what {surface.model} predicts from these two columns alone"
+    heading = " and ".join(column.name for column in features.columns)
+    kind = "Decision boundary" if target and target.names else "Fit"
+    return Chart(
+        "boundary",
+        f"{kind} of {surface.model} on {heading}" if surface else heading,
+        f"{caption}.",
+        traces,
+        *axes,  # type: ignore[arg-type]
+        height=460,
+        wide=True,
+        layout=target.scale if target and places[1:] else {},
+        notes=_equations(features, target, surface) if surface and target else (),
+    )
+
+
+def polynomial(grid: Features, values: np.ndarray) -> str | None:
+    """`values` as a formula in the columns' own units, if they are exactly a polynomial of low degree.
+
+    Reading it off the model's output sees through any scaling and expansion in its pipeline.
+    """
+    sizes = np.abs(grid.values).max(axis=0)
+    for degree in range(1, HIGHEST_DEGREE + 1):
+        every = itertools.product(range(degree + 1), repeat=len(sizes))
+        powers = sorted((own for own in every if sum(own) <= degree), key=lambda own: (sum(own), own[::-1]))
+        terms = np.column_stack([((grid.values / sizes) ** own).prod(axis=1) for own in powers])
+        weights = np.linalg.lstsq(terms, values)[0]
+        negligible = 1e-7 * (np.ptp(values) or 1)
+        if np.abs(terms @ weights - values).max() < negligible:
+            text = f"{weights[0]:.4g}"
+            for weight, own in zip(weights[1:], powers[1:], strict=True):
+                factors = [
+                    column.name + POWERS[power]
+                    for column, power in zip(grid.columns, own, strict=True)
+                    if power
+                ]
+                if abs(weight) > negligible:
+                    size = f"{abs(weight) / (sizes**own).prod():.4g}"
+                    text += f" {'+' if weight > 0 else '−'} {' × '.join([size, *factors])}"
+            return text.replace("-", "−", text.startswith("-"))
+    return None
+
+
+def _equations(features: Features, target: Colouring, surface: Surface) -> tuple[str, ...]:
+    if surface.linear is None or any(column.kind != "number" for column in features.columns):
+        return ()
+    grid = grid_over(features)
+    if not target.names:
+        sides = [target.title]
+    elif surface.linear.ndim == 1:
+        odds = np.allclose(np.tanh(surface.linear / 2), 2 * surface.prediction - 1, atol=1e-6)
+        sides = [f"{'log odds' if odds else 'score'} of {target.title} being {target.names[1]}"]
+    else:
+        sides = [f"score of {name}" for name in target.names]
+    sums = surface.linear.reshape(len(grid.values), -1).T
+    formulas = [polynomial(grid, own) for own in sums] if len(sums) == len(sides) else [None]
+    return () if None in formulas else tuple(map("{} = {}".format, sides, formulas))
+
+
+def _regions(probability: np.ndarray, target: Colouring) -> list[Trace]:
+    """For each class, the contour at which its lead over all others is zero."""
+    chances = np.column_stack([1 - probability, probability]) if probability.ndim == 1 else probability
+    chances, traces = np.log(chances + 1e-300), []
+    for at, (colour, _) in target.groups.items():
+        lead = chances[:, at] - np.delete(chances, at, axis=1).max(axis=1)
+        if (lead > 0).any():
+            traces.append(
+                {
+                    "z": rounded(np.arcsinh(lead).reshape(GRID_POINTS[2], -1), 3),
+                    "contours": {"type": "constraint", "operation": "<", "value": 0},
+                    "fillcolor": translucent(colour, 0.16),
+                    "line": {"color": colour, "width": 1.5},
+                    "showlegend": False,
+                }
+            )
+    return traces
+
+
+def _heights(prediction: np.ndarray) -> Trace:
+    z = rounded(prediction.reshape(GRID_POINTS[2], -1), 3)
+    return {"z": z, "coloraxis": "coloraxis", "opacity": 0.35, "ncontours": 20, "line": {"width": 0.5}}
+
+
+def _ticks(features: Features) -> list[np.ndarray]:
+    ticks = []
+    for column, values in zip(features.columns, features.values.T, strict=True):
+        low, high = np.nanmin(values), np.nanmax(values)
+        margin = 0.49 if column.levels else 0.04 * (high - low) or 0.5
+        ticks.append(np.linspace(low - margin, high + margin, GRID_POINTS[len(features.columns)]))
+    return ticks
+
+
+def _units(column: Column) -> int:
+    return MILLISECONDS_A_DAY if column.kind == "date" else 1
+
+
+def _placed(column: Column, values: np.ndarray) -> np.ndarray:
+    """Rows with one value of a category are scattered, or they would hide each other."""
+    if column.levels:
+        return values + np.random.default_rng(list(column.name.encode())).uniform(-0.3, 0.3, len(values))
+    return values * _units(column)
+
+
+def _axis(column: Column, ticks: np.ndarray) -> dict:
+    span = {"range": ticks[[0, -1]].tolist()}
+    if column.levels:
+        return named_axis(column.name, column.levels, **span)
+    return axis(column.name, type="date" if column.kind == "date" else "linear", **span)

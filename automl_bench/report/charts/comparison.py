@@ -1,0 +1,151 @@
+"""The models of one data set, side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from automl_bench.report.charts.chart import (
+    Chart,
+    Trace,
+    axis,
+    dots,
+    hover,
+    label,
+    line,
+    log_axis,
+    rounded,
+    rows_axis,
+    rows_height,
+    score_title,
+    significant,
+    whiskers,
+)
+from automl_bench.report.charts.palette import GREY, Palette
+from automl_bench.statistics.standings import Row, Standings
+from automl_bench.store.records import Trial
+
+QUICKEST = 1e-5  # seconds; a logarithmic axis has no zero
+LABEL_ROOM = (0.3, 0.07)  # a name's width and height, as shares of the plot
+
+
+def comparison_charts(
+    standings: Standings, rows: Sequence[Row], trials: Sequence[Trial], palette: Palette
+) -> list[Chart]:
+    """`rows` are the scored rows to show, best first."""
+    title = score_title(standings.metric, standings.greater_is_better)
+    singles = [row for row in rows if row.default_score is not None]
+    names = {row.model for row in rows}
+    charts = [_scores(rows, title, palette)]
+    if any(row.trials > 1 for row in singles):
+        charts.append(_tuning(singles, title, palette))
+    charts += [_cost(rows, phase, title, palette) for phase in ("fit", "predict")]
+    complete = [trial for trial in trials if trial.model in names and trial.status == "ok"]
+    return [*charts, _progress(complete, standings.greater_is_better, title, palette)]
+
+
+def _scores(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
+    traces = []
+    for place, row in enumerate(rows):
+        colour, symbol = palette[row.model], "circle" if row.tied else "circle-open"
+        traces.append(
+            dots([row.adjusted], [place], colour, size=10, symbol=symbol)
+            | {"error_x": whiskers([row.adjusted], [row.low], [row.high], colour)}  # type: ignore[list-item]
+            | hover([row.model], "%{x:.4~g}")
+        )
+    return Chart(
+        "scores",
+        "Scores with 95% intervals",
+        "The line spans what a model may score on new rows, and a filled dot is tied with the best.",
+        traces,
+        axis(title),
+        rows_axis("Model", [row.model for row in rows]),
+        rows_height(len(rows)),
+    )
+
+
+def _tuning(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
+    names, places = [row.model for row in rows], list(range(len(rows)))
+    colours = [palette[name] for name in names]
+    default, tuned = [row.default_score for row in rows], [row.adjusted for row in rows]
+    links = line(
+        [score for pair in zip(default, tuned, strict=True) for score in (*pair, None)],
+        [place for place in places for _ in range(3)],
+        GREY,
+        width=1.5,
+    )
+    return Chart(
+        "tuning",
+        "Default against tuned",
+        "The bar marks a model's default settings and the dot its tuned score, after allowing for luck.",
+        [
+            links | {"hoverinfo": "skip"},
+            dots(default, places, colours, symbol="line-ns-open", size=12, line={"width": 2.5})
+            | hover(names, "default %{x:.4~g}"),
+            dots(tuned, places, colours, size=10) | hover(names, "tuned %{x:.4~g}"),
+        ],
+        axis(title),
+        rows_axis("Model", names),
+        rows_height(len(rows)),
+    )
+
+
+def _cost(rows: Sequence[Row], phase: str, title: str, palette: Palette) -> Chart:
+    seconds = np.array([max(getattr(row, f"{phase}_seconds") or 0, QUICKEST) for row in rows])
+    scores, names = np.array([row.adjusted for row in rows]), [row.model for row in rows]
+    front = np.flatnonzero(seconds == np.minimum.accumulate(seconds))  # the rows are best first
+    return Chart(
+        f"{phase}_time",
+        f"Score against {phase} time",
+        "The dotted line joins the models that no other beats on both score and speed.",
+        [
+            line(significant(seconds[front]), rounded(scores[front]), GREY, width=1.5, dash="dot")
+            | {"hoverinfo": "skip"},
+            dots(significant(seconds), rounded(scores), [palette[name] for name in names], size=11)
+            | hover(names, "%{y:.4~g} in %{x:.2~g} s")
+            | _names_beside(np.log(seconds), scores, names, front),
+        ],
+        log_axis(f"Seconds to {phase} one fold"),
+        axis(title),
+    )
+
+
+def _progress(trials: Sequence[Trial], greater_is_better: bool, title: str, palette: Palette) -> Chart:
+    trials = sorted((own for own in trials if own.score is not None), key=lambda own: own.finished_at)
+    seconds, scores = np.array([own.finished_at for own in trials]), np.array([own.score for own in trials])
+    best = (np.maximum if greater_is_better else np.minimum).accumulate(scores)
+    records = np.flatnonzero(np.diff(best, prepend=np.nan) != 0)
+    names = [trials[at].model for at in records]
+    corners = [*records, -1] if trials else []
+    takeovers = [at for at, name in enumerate(names) if names[at + 1 : at + 2] != [name]]
+    return Chart(
+        "progress",
+        "Best score over time",
+        "Each dot is a new best cross-validated score, and a long flat end says that more time would add little.",
+        [
+            line(rounded(seconds[corners]), rounded(best[corners]), GREY, shape="hv") | {"hoverinfo": "skip"},
+            dots(rounded(seconds[records]), rounded(best[records]), [palette[own] for own in names], size=10)
+            | hover(names, "%{y:.4~g} after %{x:.3~g} s")
+            | _names_beside(
+                seconds[records] / (seconds.max(initial=0) or 1), best[records], names, takeovers[::-1]
+            ),
+        ],
+        axis("Seconds into the search", rangemode="tozero"),
+        axis(title),
+        wide=True,
+    )
+
+
+def _names_beside(x: np.ndarray, y: np.ndarray, names: Sequence[str], wanted: Sequence[int]) -> Trace:
+    """Write the `wanted` points' names by them, in that order, unless one would run into another."""
+    places = np.column_stack([(own - own.min()) / (np.ptp(own) or 1) for own in (x, y)]) if len(x) else x
+    written: list[int] = []
+    for at in wanted:
+        if not any((np.abs(places[at] - places[other]) < LABEL_ROOM).all() for other in written):
+            written.append(at)
+    sides = ["right" if across < 0.15 else "left" if across > 0.85 else "center" for across, _ in places]
+    return {
+        "mode": "markers+text",
+        "text": [label(name) if at in written else "" for at, name in enumerate(names)],
+        "textposition": [f"top {side}" for side in sides],
+        "cliponaxis": False,
+    }

@@ -1,0 +1,232 @@
+"""How one model's search went."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from automl_bench.report.charts.chart import (
+    Chart,
+    axis,
+    bars,
+    dots,
+    guide,
+    line,
+    log_axis,
+    ring,
+    rounded,
+    rows_axis,
+    rows_height,
+    score_title,
+    significant,
+)
+from automl_bench.report.charts.palette import GREY, Palette, translucent
+from automl_bench.statistics.standings import Standings
+from automl_bench.store.records import ModelRecord, Trial
+
+FEWEST_FOR_SHARES = 8
+FEWEST_FOR_CURVE = 3
+CURVE_POINTS = 8
+LOGARITHMIC_ABOVE = 30  # times, from the smallest value to the largest
+
+
+def tuning_charts(
+    model: ModelRecord, trials: Sequence[Trial], best: Trial, standings: Standings, colour: str
+) -> list[Chart]:
+    """Those that the model has enough trials for."""
+    trials = [trial for trial in trials if trial.copy_of is None]
+    charts = [
+        _history(trials, best, standings, colour),
+        _parameters(trials, model.name, colour),
+        _complexity(trials, best, model.complexity, standings, colour),
+        _steps(best, model.steps_parameter, colour),
+    ]
+    return [chart for chart in charts if chart]
+
+
+def members_chart(ensemble: Trial, palette: Palette) -> Chart:
+    members = sorted(zip(ensemble.blend.weights, ensemble.members, strict=True), reverse=True)
+    names = [f"{model} #{number}" for _, (model, number) in members]
+    return Chart(
+        f"{ensemble.model}.members",
+        "Members",
+        "The ensemble averages these trials' predictions, each with the weight shown.",
+        [bars([weight for weight, _ in members], names, [palette[model] for _, (model, _) in members])],
+        axis("Weight", tickformat=".0%"),
+        rows_axis("Model and trial", names),
+        rows_height(len(members)),
+    )
+
+
+def learning_chart(model: str, points: np.ndarray, standings: Standings, colour: str) -> Chart:
+    """Each row of `points` is a number of training rows, the training score and the validation score."""
+    sizes, training, validation = (rounded(own) for own in points.T)
+    traces = [
+        line(sizes, training, GREY, "training", dash="dash"),
+        line(sizes, validation, colour, "validation"),
+    ]
+    return Chart(
+        "learning_curve",
+        f"Learning curve of {model}",
+        "If the validation score is still improving at the right, more rows would help.",
+        [trace | {"mode": "lines+markers"} for trace in traces],
+        axis("Training rows", rangemode="tozero"),
+        axis(score_title(standings.metric, standings.greater_is_better)),
+    )
+
+
+def explained_share(values: Sequence[Any], losses: np.ndarray) -> float:
+    """The share of the variance of the losses' ranks that groups of like values explain, beyond chance.
+
+    This is Kelley's epsilon squared. Unlike fANOVA it needs no model of the search, and ignores interactions.
+    """
+    if all(map(_is_number, values)) and len(set(values)) > 4:
+        groups = (_ranks(values) * min(5, max(2, len(values) // 5)) // len(values)).astype(int)
+    else:
+        groups = np.unique([str(value) for value in values], return_inverse=True)[1]
+    ranks, groups = _ranks(losses), np.unique(groups, return_inverse=True)[1]
+    freedom = len(ranks) - groups.max() - 1
+    if not freedom or not ranks.var():
+        return 0.0
+    within = ranks - (np.bincount(groups, ranks) / np.bincount(groups))[groups]
+    return max(0.0, float(1 - within @ within / freedom / ranks.var(ddof=1)))
+
+
+def _history(trials: Sequence[Trial], best: Trial, standings: Standings, colour: str) -> Chart | None:
+    complete = [trial for trial in trials if trial.status == "ok" and trial.score is not None]
+    if len(trials) < 2 or not complete:
+        return None
+    numbers, scores = [trial.number for trial in complete], np.array([trial.score for trial in complete])
+    so_far = (np.maximum if standings.greater_is_better else np.minimum).accumulate(scores)
+    traces = [
+        line(
+            [*numbers, trials[-1].number], rounded([*so_far, so_far[-1]]), colour, "best so far", shape="hv"
+        ),
+        dots(numbers, rounded(scores), translucent(colour, 0.65), "all folds", size=7),
+    ]
+    for name, symbol, ended in (
+        ("stopped early", "line-ns-open", [trial.number for trial in trials if trial.status == "pruned"]),
+        ("failed", "x-thin-open", [trial.number for trial in trials if trial.failed]),
+    ):
+        if ended:  # along the foot of the plot, for they have no score to compare
+            traces.append(
+                dots(ended, [0] * len(ended), GREY, name, symbol=symbol)
+                | {"yaxis": "y2", "hoverinfo": "x+name"}
+            )
+    return Chart(
+        f"{best.model}.history",
+        "Search history",
+        "Trial 0 has the default settings, and a line that goes flat early says that tuning had little to add.",
+        traces,
+        axis("Trial", **_whole_ticks(trials[-1].number)),
+        axis(score_title(standings.metric, standings.greater_is_better), domain=[0.08, 1]),
+        layout={"yaxis2": {"domain": [0, 0.06], "visible": False, "anchor": "x"}},
+    )
+
+
+def _parameters(trials: Sequence[Trial], model: str, colour: str) -> Chart | None:
+    """Judged on the first fold, which even the trials that stopped early have run."""
+    raced = [trial for trial in trials if trial.race_losses and trial.race_losses[0] is not None]
+    shares = {}
+    for name in dict.fromkeys(name for trial in raced for name in trial.params):
+        users = [trial for trial in raced if name in trial.params]
+        if len(users) >= FEWEST_FOR_SHARES:
+            losses = np.array([trial.race_losses[0] for trial in users])
+            shares[name] = explained_share([trial.params[name] for trial in users], losses)
+    if not any(shares.values()):
+        return None
+    names = sorted(shares, key=shares.__getitem__, reverse=True)
+    return Chart(
+        f"{model}.parameters",
+        "Which parameters mattered",
+        "A longer bar means that this parameter alone explains more of why some trials beat others.",
+        [bars([shares[name] for name in names], names, colour)],
+        axis("Share of the differences explained", tickformat=".0%", range=[0, 1.04]),
+        rows_axis("Parameter", names),
+        rows_height(len(names)),
+    )
+
+
+def _complexity(
+    trials: Sequence[Trial], best: Trial, declared: str | None, standings: Standings, colour: str
+) -> Chart | None:
+    measured = [own for own in trials if own.status == "ok" and None not in (own.score, own.training_score)]
+    name = _complexity_parameter(measured, declared)
+    if name is None:
+        return None
+    measured = sorted(_with_number(measured, name), key=lambda trial: trial.params[name])
+    values = np.array([trial.params[name] for trial in measured], float)
+    validation = np.array([trial.score for trial in measured])
+    training = np.array([trial.training_score for trial in measured])
+    logarithmic = values[0] > 0 and values[-1] > LOGARITHMIC_ABOVE * values[0]
+    # Other parameters vary too, so the lines follow the best trial of each stretch of the axis.
+    places = np.log(values) if logarithmic else values
+    stretch = np.digitize(places, np.linspace(places[0], places[-1], CURVE_POINTS + 1)[1:-1])
+    order = np.lexsort((-validation if standings.greater_is_better else validation, stretch))
+    leaders = order[np.unique(stretch[order], return_index=True)[1]]
+    traces = []
+    for scores, own, title, dash in (
+        (training, GREY, "training", "dash"),
+        (validation, colour, "validation", "solid"),
+    ):
+        traces.append(line(significant(values[leaders]), rounded(scores[leaders]), own, title, dash=dash))
+        traces.append(dots(significant(values), rounded(scores), translucent(own, 0.6), size=6))
+    if best in measured:
+        traces.append(ring(best.params[name], best.score or 0, colour, "best"))
+    else:
+        traces.append(guide(significant(values[[0, -1]]), [best.score] * 2, f"best (default {name})"))
+    return Chart(
+        f"{best.model}.complexity",
+        "Underfitting and overfitting",
+        "Where both scores are poor the model underfits, and where training pulls away from validation it overfits.",
+        traces,
+        log_axis(name) if logarithmic else axis(name),
+        axis(score_title(standings.metric, standings.greater_is_better)),
+    )
+
+
+def _complexity_parameter(trials: Sequence[Trial], declared: str | None) -> str | None:
+    """The one that the plugin names, or else the one that the training score follows most closely."""
+    following = {}
+    for name in dict.fromkeys(name for trial in trials for name in trial.params):
+        users = _with_number(trials, name)
+        if len({trial.params[name] for trial in users}) >= FEWEST_FOR_CURVE:
+            pairs = np.array([(trial.params[name], trial.training_score) for trial in users])
+            following[name] = abs(np.cov(_ranks(pairs[:, 0]), _ranks(pairs[:, 1]))[0, 1])
+    return declared if declared in following else max(following, key=following.__getitem__, default=None)
+
+
+def _steps(best: Trial, parameter: str | None, colour: str) -> Chart | None:
+    if len(best.curve) < 2:
+        return None
+    steps, validation, training = np.array(best.curve, float).T
+    traces = [line(steps.tolist(), rounded(validation), colour, "validation")]
+    if not np.isnan(training).all():
+        traces.insert(0, line(steps.tolist(), rounded(training), GREY, "training", dash="dash"))
+    used = float(np.clip(best.step, steps[0], steps[-1]))
+    return Chart(
+        f"{best.model}.steps",
+        "Loss per step",
+        "Training stops once the loss on validation rows no longer falls, and the ring marks the step that is used.",
+        [*traces, ring(used, float(np.interp(used, steps, validation)), colour, "used")],
+        axis(f"Step ({parameter})" if parameter else "Step"),
+        axis("Loss (lower is better)"),
+    )
+
+
+def _whole_ticks(last: int) -> dict[str, int]:
+    return {"dtick": 1} if last < 8 else {}
+
+
+def _with_number(trials: Sequence[Trial], name: str) -> list[Trial]:
+    return [trial for trial in trials if _is_number(trial.params.get(name))]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _ranks(values: Any) -> np.ndarray:
+    """From 0, with ties sharing the mean of their places."""
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts + 1) / 2)[positions]

@@ -1,0 +1,66 @@
+"""Filling the templates, and writing a page as one file that needs no network."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import msgspec
+from markupsafe import Markup
+
+from automl_bench import __version__
+from automl_bench.report.escaping import printable
+from automl_bench.report.text import cell, number
+from automl_bench.tables.wording import counted
+
+ASSETS = Path(__file__).parent / "assets"
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    """A failure leaves an earlier page at `path` as it was."""
+    page = render(template, **values).encode("utf-8", "xmlcharrefreplace")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(page)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(cell=cell, number=number, counted=counted, json=_json, short=_short)
+    environment.globals.update(asset=_asset, plotly=_plotly, version=__version__, zip=zip)
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    return Markup((ASSETS / name).read_text(encoding="utf-8"))
+
+
+def _plotly() -> Markup:
+    """plotly.js, as the installed package ships it."""
+    spec = find_spec("plotly")
+    assert spec and spec.origin
+    return Markup((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text(encoding="utf-8"))
+
+
+def _json(value: Any) -> Markup:
+    """JSON that cannot end the script element which holds it."""
+    return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
+
+
+def _short(value: Any) -> str:
+    """A statistic or a parameter, with no trailing zeros."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+    return str(value)
