@@ -12,7 +12,8 @@ from automl_bench.search.fair import FairSchedule
 from automl_bench.search.proposals import Proposal, Proposer
 from automl_bench.search.recorder import Recorder
 from automl_bench.search.session import Progress, Session
-from automl_bench.search.timed import TimedSchedule, fit_limit
+from automl_bench.search.sizing import Sizing, fit_limit
+from automl_bench.search.timed import TimedSchedule
 from automl_bench.search.tuner import Attempt, Tuner
 from automl_bench.store.records import Trial
 from automl_bench.workers.pool import Failure, Job, Reply
@@ -58,9 +59,8 @@ class Search:
                 active, budget, self._folds, settings.racing, settings.lookahead, settings.seed
             )
         else:
-            self._schedule = TimedSchedule(
-                active, context, self._folds, self._pool.size, settings.racing, seconds, self._end
-            )
+            sizing = Sizing(active, context, seconds, self._folds, self._pool.size)
+            self._schedule = TimedSchedule(active, sizing, settings.racing, self._end)
 
     def run(self) -> None:
         updated = 0.0

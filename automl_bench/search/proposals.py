@@ -57,8 +57,11 @@ class Proposer:
         }
         default = {key: names[0] for key, names in searched.items()}
         others = [{**default, key: name} for key, names in searched.items() for name in names[1:]]
-        own = model.starts(self._context) if callable(model.starts) else model.starts
-        return [default, *others, *({**default, **start} for start in own)]
+        starts = [default, *others]
+        with contextlib.suppress(Exception):  # they are only hints; `automl-bench check` reports a faulty one
+            own = model.starts(self._context) if callable(model.starts) else model.starts
+            starts += [{**default, **start} for start in own]
+        return starts
 
     def propose(self, number: int, visible: Sequence[Trial]) -> Proposal:
         if number == 0 or (number < len(self.starts) and not self.searchable):

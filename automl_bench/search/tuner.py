@@ -41,6 +41,7 @@ class Tuner:
     seconds: float = 0.0
     settled: int = 0  # every trial with a lower number is done
     unavailable: str | None = None
+    stated_costs: dict[int, float] = field(default_factory=dict)  # by training rows
 
     @property
     def name(self) -> str:

@@ -1,0 +1,74 @@
+"""Under `--time`: how long one fit may take, and on how many rows."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from automl_bench.contract import Context
+from automl_bench.search.tuner import Tuner
+
+TRIALS_IN_BUDGET = 5.6  # an ordinary fit is short enough for the budget to hold this many complete trials
+LONG_FIT = 3  # times the ordinary: for the favourite on a very large table, and a leader that was cut short
+EARLY_STOP_SLACK = 3  # an iterative model keeps all rows while it can do a third of its usual training
+SHORTEST_FIT = 0.05
+FEWEST_ROWS = 500
+SECONDS_PER_CELL = 1e-6  # assumed for a model that does not state its cost
+
+
+def fit_limit(budget: float, folds: int, workers: int) -> float:
+    return max(SHORTEST_FIT, budget * min(workers / folds, 1) / TRIALS_IN_BUDGET)
+
+
+@dataclass
+class Sizing:
+    tuners: Sequence[Tuner]
+    context: Context
+    budget: float
+    folds: int
+    workers: int
+    leader: Tuner | None = None
+
+    def __post_init__(self) -> None:
+        self.favourite = max(
+            self.tuners, key=lambda own: (not own.entrant.model.baseline, own.entrant.model.priority)
+        )
+        self._ordinary = fit_limit(self.budget, self.folds, self.workers)
+
+    def limit(self, tuner: Tuner) -> float:
+        if tuner is self.leader and any(
+            own.fit_limit and own.fit_seconds[0] > 0.8 * own.fit_limit for own in tuner.leaders
+        ):
+            return LONG_FIT * self._ordinary
+        if tuner is self.favourite:
+            oversized = self._cost(tuner, self.context.rows) > EARLY_STOP_SLACK * self._ordinary
+            return self._ordinary * (LONG_FIT if oversized else 1)
+        standing = tuner.entrant.model.priority / min(1, self.favourite.entrant.model.priority or 1)
+        return self._ordinary * (1 if tuner.leaders else min(max(standing, 0.1), 1))
+
+    def rows(self, tuner: Tuner) -> int:
+        """Halve the training rows until a fit is affordable."""
+        model = tuner.entrant.model
+        rows = min(self.context.rows, model.max_rows or self.context.rows)
+        allowed = self.limit(tuner) * (EARLY_STOP_SLACK if model.steps and not model.max_rows else 1)
+        while rows >= 2 * FEWEST_ROWS and not model.baseline and self._cost(tuner, rows) > allowed:
+            rows //= 2
+        return rows
+
+    def fold_seconds(self, tuner: Tuner) -> float:
+        return tuner.fold_seconds or min(self._cost(tuner, self.rows(tuner)), self.limit(tuner))
+
+    def _cost(self, tuner: Tuner, rows: int) -> float:
+        """The model's own estimate, corrected by what its first fit really took."""
+        first = tuner.trials.get(0)
+        if first is None or not first.fit_seconds or tuner.entrant.model.steps:
+            return self._stated(tuner, rows)
+        took = first.fit_seconds[0] + first.predict_seconds[0]
+        return self._stated(tuner, rows) * took / self._stated(tuner, first.rows or self.context.rows)
+
+    def _stated(self, tuner: Tuner, rows: int) -> float:
+        if rows not in tuner.stated_costs:
+            guess, cost = SECONDS_PER_CELL * rows * self.context.features, tuner.entrant.model.cost
+            with contextlib.suppress(Exception):  # a faulty hint is no reason to lose the model
+                guess = float(cost(replace(self.context, rows=rows))) if cost else guess
+            tuner.stated_costs[rows] = max(guess, 1e-6)
+        return tuner.stated_costs[rows]
