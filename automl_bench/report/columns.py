@@ -1,0 +1,111 @@
+"""A selection and a ranking of columns in the terminal, and the progress towards them."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from automl_bench.report.text import console, note, number, print_json, print_table, say
+from automl_bench.selection.result import PathStep, Selection
+from automl_bench.statistics.intervals import Estimate
+from automl_bench.tables.wording import counted, listed
+
+PLAIN_PROGRESS_SECONDS = 10
+BAR_WIDTH = 20
+
+
+@contextmanager
+def watch_steps(verbose: bool | None) -> Iterator[Callable[[str, float], None]]:
+    """A bar in a terminal or notebook; elsewhere, if `verbose`, a line now and then."""
+    screen = console(stderr=True)
+    live = (screen.is_interactive or screen.is_jupyter) and verbose is not False
+    columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=screen, transient=True, redirect_stdout=False, disable=not live) as bar:
+        task, spoken = bar.add_task("Selecting", total=1), time.monotonic()
+
+        def report(text: str, done: float) -> None:
+            nonlocal spoken
+            bar.update(task, description=text, completed=done)
+            if verbose and not live and time.monotonic() - spoken > PLAIN_PROGRESS_SECONDS:
+                spoken = time.monotonic()
+                note(text)
+
+        yield report
+
+
+def print_selection(selection: Selection, format: str) -> None:
+    _print_remarks(selection.notes, selection.warnings)
+    if format == "json":
+        print_json(selection)
+    elif format == "csv":
+        print_table([vars(step) for step in selection.path], format)
+    else:
+        direction = "higher" if selection.greater_is_better else "lower"
+        how = f"{selection.method} with {selection.model}; {selection.criterion}, {direction} is better"
+        say(f"{selection.name}: {how}", format, "bold")
+        styles = ["bold green" if step.chosen else "" for step in selection.path]
+        print_table([_step_cells(step, selection.criterion) for step in selection.path], format, styles)
+        say("These scores guided the search, so they flatter it.", format, "dim")
+    count = counted(len(selection.stability), "column")
+    say(
+        f"Chose {len(selection.selected)} of {count}: {', '.join(selection.selected) or 'none'}",
+        format,
+        "bold",
+    )
+    say(
+        f"On rows that the selection never saw, {selection.metric} is {_with_interval(selection.expected)}; "
+        f"with all columns, {_with_interval(selection.all_columns)}.",
+        format,
+    )
+    say(_stability(selection), format)
+
+
+def print_ranking(ranking: pd.DataFrame, format: str) -> None:
+    _print_remarks(ranking.attrs["notes"], ranking.attrs["warnings"])
+    records = ranking.to_dict("records")
+    if format == "json":
+        print_json({"features": records, **ranking.attrs})
+        return
+    say(f"Importance, with a 95% interval: {ranking.attrs['measure']}", format, "bold")
+    if format == "table" and console().encoding == "utf-8" and (largest := ranking["importance"].max()) > 0:
+        records = [{**own, "": "█" * round(BAR_WIDTH * own["importance"] / largest)} for own in records]
+    print_table(records, format, ("dim" if own["low"] <= 0 else "" for own in records))
+
+
+def _print_remarks(notes: Any, warnings: Any) -> None:
+    for line in notes:
+        note(line)
+    for line in warnings:
+        note(f"Warning: {line}", "yellow")
+
+
+def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:
+    changes = [
+        f"{verb} {listed(names)}" for verb, names in (("add", step.added), ("drop", step.dropped)) if names
+    ]
+    spread = {} if criterion in {"aic", "bic"} else {"std. error": step.error}
+    return {
+        "features": step.features,
+        criterion: f"{step.score:,.2f}" if not spread and math.isfinite(step.score) else step.score,
+        **spread,
+        "step": "; ".join(changes) or "start",
+        "chosen": "yes" if step.chosen else "",
+    }
+
+
+def _with_interval(estimate: Estimate) -> str:
+    return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
+
+
+def _stability(selection: Selection) -> str:
+    """The columns by how many folds chose them. Those of the final choice are named even if none did."""
+    by_votes: dict[int, list[str]] = {}
+    for name, share in selection.stability.items():
+        if share or name in selection.selected:
+            by_votes.setdefault(round(share * selection.folds), []).append(name)
+    parts = [f"{votes} chose {listed(names)}" for votes, names in sorted(by_votes.items(), reverse=True)]
+    return f"Stability: of {counted(selection.folds, 'fold')}, {'; '.join(parts) or 'none chose any column'}."

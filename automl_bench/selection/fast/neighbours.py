@@ -1,0 +1,121 @@
+"""Nearest neighbours: one distance matrix for a step, updated by one column for each candidate.
+
+Those distances are rough, and only name the neighbours where the next row is clearly farther. Otherwise exact
+ones decide, and of rows that are equally near, the first in the training data win.
+"""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from automl_bench.selection.fast.fold import Fold
+from automl_bench.selection.walk import TIE
+
+BLOCK_CELLS = 500_000  # distances held at once
+SINGLE_PRECISION_RANGE = 2000  # the farthest row's squared distance, over a typical feature's variance
+MOST_SCANS = 24
+
+
+class Neighbours:
+    def __init__(self, fold: Fold, count: int, by_distance: bool) -> None:
+        self._fold, self._count, self._by_distance = fold, count, by_distance
+        centre = fold.train.mean(axis=0, dtype=float)
+        scale = np.abs(fold.train - centre).max() or 1
+        self._train = np.ascontiguousarray(((fold.train - centre) / scale).T)
+        self._valid = (fold.valid - centre) / scale
+        self._variances = self._train.var(axis=1)
+
+    def __call__(self, current: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        nearest = self._search(current, masks)
+        weights = np.ones(nearest.shape)
+        if self._by_distance:
+            weights = np.array([self._closeness(*pair) for pair in zip(masks, nearest, strict=True)])
+        weights /= weights.sum(axis=2, keepdims=True)
+        targets, classes = self._fold.y[nearest], self._fold.classes
+        if not classes:
+            return (weights * targets).sum(axis=2)
+        voters = np.arange(nearest.size // self._count).reshape(*nearest.shape[:2], 1)
+        votes = np.bincount((voters * classes + targets).ravel(), weights.ravel(), voters.size * classes)
+        return votes.reshape(*nearest.shape[:2], classes)
+
+    def _search(self, current: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """The training rows nearest to each validation row (axis 1) for each candidate (axis 0)."""
+        used, (rows, width) = current | masks.any(axis=0), (len(self._valid), self._train.shape[1])
+        farthest = np.square(self._train[used]).sum(axis=0).max()
+        typical = np.sort(self._variances[used])[used.sum() // 2]
+        single = current.sum() > 3 and farthest < SINGLE_PRECISION_RANGE * typical
+        dtype = np.dtype(np.float32 if single else np.float64)
+        rounding = 2 * (current.sum() + 8) * np.finfo(dtype).eps + 2 * TIE
+        doubt = rounding * (np.square(self._valid[:, used]).sum(axis=1) + farthest)
+
+        whole = self._factors(current, 1, dtype)
+        updates = [
+            self._factors(own ^ current, 1 if own.sum() > current.sum() else -1, dtype) for own in masks
+        ]
+        height = min(rows, max(1, BLOCK_CELLS // width))
+        depth = min(len(masks), max(1, BLOCK_CELLS // (height * width)))  # on a small table, many at once
+        space = np.empty(depth * height * width, dtype)
+        nearest = np.empty((len(masks), rows, self._count), np.intp)
+        for top in range(0, rows, height):
+            block = slice(top, top + height)
+            before = whole[0][block] @ whole[1]
+            for first in range(0, len(masks), depth):
+                some = slice(first, first + depth)
+                rough = space[: len(masks[some]) * before.size].reshape(-1, *before.shape)
+                for out, (left, right) in zip(rough, updates[some], strict=True):
+                    np.matmul(left[block], right, out=out)
+                rough += before
+                nearest[some, block] = self._pick(rough, doubt[block], masks[some], self._fold.valid[block])
+        return nearest
+
+    def _factors(self, features: np.ndarray, sign: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
+        """Two matrices whose product is `sign` times the squared distances, less a constant for each row."""
+        train = self._train[features]
+        left = np.full((len(self._valid), len(train) + 1), sign, dtype)
+        left[:, :-1] = -2 * sign * self._valid[:, features]
+        return left, np.concatenate([train, np.square(train).sum(axis=0, keepdims=True)], dtype=dtype)
+
+    def _pick(self, rough: np.ndarray, doubt: np.ndarray, masks: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        positions, values = _take_smallest(rough, self._count + 1)
+        nearest, reach = positions[..., :-1], values[..., -2] + doubt
+        unsure = values[..., -1] <= reach
+        for candidate in unsure.any(axis=1).nonzero()[0]:
+            rows, features = unsure[candidate].nonzero()[0], masks[candidate]
+            near = (rough[candidate, rows] <= reach[candidate, rows, None]).any(axis=0)
+            near[positions[candidate, rows]] = True
+            exact = cdist(valid[rows][:, features], self._fold.train[near][:, features], "sqeuclidean")
+            nearest[candidate, rows] = near.nonzero()[0][_first_nearest(exact, self._count)]
+        return nearest
+
+    def _closeness(self, features: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        """One over the distance; as in scikit-learn, exact matches take all the weight."""
+        gaps = self._fold.train[:, features][nearest] - self._fold.valid[:, None, features]
+        distances = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps, dtype=float))
+        matches = distances == 0
+        return np.where(matches.any(axis=1, keepdims=True), matches, 1 / (distances + matches))
+
+
+def _take_smallest(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The positions and values of the smallest along the last axis, in order. It may overwrite those."""
+    if count > MOST_SCANS:
+        positions = distances.argpartition(count - 1)[..., :count]
+        positions = np.take_along_axis(positions, np.take_along_axis(distances, positions, -1).argsort(), -1)
+        return positions, np.take_along_axis(distances, positions, -1)
+    # A scan for the minimum is vectorised, and many times faster than a partition.
+    flat, shape = distances.reshape(-1), (*distances.shape[:-1], count)
+    starts = np.arange(0, flat.size, distances.shape[-1]).reshape(shape[:-1])
+    positions, values = np.empty(shape, np.intp), np.empty(shape, distances.dtype)
+    for rank in range(count):
+        positions[..., rank] = found = distances.argmin(axis=-1)
+        found += starts
+        values[..., rank], flat[found] = flat[found], np.inf
+    return positions, values
+
+
+def _first_nearest(distances: np.ndarray, count: int) -> np.ndarray:
+    limit = np.partition(distances, count - 1)[:, count - 1, None]
+    nearer = distances < limit * (1 - TIE)
+    tied = ~nearer & (distances <= limit * (1 + TIE))
+    taken = nearer | (
+        tied & (tied.cumsum(axis=1, dtype=np.int32) <= count - nearer.sum(axis=1, keepdims=True))
+    )
+    return taken.nonzero()[1].reshape(-1, count)

@@ -1,0 +1,124 @@
+"""Ranking columns without a validation score, and finding those that hide each other."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtri
+from scipy.stats import rankdata
+
+from automl_bench.contract import Params
+from automl_bench.evaluation.workspace import Workspace
+from automl_bench.selection.design import Design, make_design
+from automl_bench.selection.importance import Importance, most_important_first, with_interval
+from automl_bench.selection.linear import coefficients
+from automl_bench.selection.panel import run_jobs
+from automl_bench.tables.problem import Problem
+from automl_bench.workers.pool import Pool
+
+MOST_ROWS = 20_000
+JACKKNIFE_PARTS = 5
+TREES = (100, 1000)  # on the largest tables, and on the smallest
+TREE_ROWS = 500_000
+STRONG_CORRELATION = 0.8
+MOST_COMPARED = 300
+
+
+def measure(
+    pool: Pool, workspace: Workspace, method: str, params: Params, timeout: float
+) -> list[Importance]:
+    """The measure on all rows. Its interval is a jackknife's, leaving out a fifth of the rows at a time."""
+    problem = workspace.problem
+    units = (
+        np.arange(len(problem.y))
+        if problem.groups is None
+        else np.unique(problem.groups, return_inverse=True)[1]
+    )
+    part = np.random.default_rng(workspace.seed).permutation(units.max() + 1)[units] % JACKKNIFE_PARTS
+    samples = [part >= 0, *(part != left_out for left_out in np.unique(part) if part.any())]
+    pool.share(workspace)
+    replies = run_jobs(pool, _measure, [(method, params, rows.nonzero()[0]) for rows in samples], timeout)
+    whole, *parts = (values for (values,) in replies)
+    errors = np.std(parts, axis=0) * math.sqrt(len(parts) - 1) if parts else whole * math.nan
+    found = [
+        with_interval(column.name, value, error, len(parts))
+        for column, value, error in zip(problem.features.columns, whole, errors, strict=True)
+    ]
+    return most_important_first([replace(own, low=own.low and max(own.low, 0.0)) for own in found])
+
+
+def correlated_sets(problem: Problem, ranked: Sequence[str]) -> list[tuple[list[str], float]]:
+    """Sets of the leading columns that strong rank correlations link, each with its strongest."""
+    position = {column.name: at for at, column in enumerate(problem.features.columns)}
+    names = list(ranked[:MOST_COMPARED])
+    design = make_design(
+        replace(problem, features=problem.features.select([position[own] for own in names])), 5000
+    )
+    rows, sources = len(design.values), design.sources
+    if len(set(sources)) < 2 or rows < 5:
+        return []
+    strengths = np.zeros((len(names), len(names)))
+    by_feature = np.abs(np.corrcoef(rankdata(design.values, axis=0), rowvar=False))
+    np.maximum.at(strengths, (sources[:, None], sources), by_feature)
+    np.fill_diagonal(strengths, 0)
+    by_chance = math.tanh(ndtri(1 - 0.05 / len(sources) ** 2) / math.sqrt(rows - 3))
+    count, labels = connected_components(strengths >= max(STRONG_CORRELATION, by_chance))
+    members = (np.flatnonzero(labels == label) for label in range(count))
+    return [([names[at] for at in own], float(strengths[own].max())) for own in members if len(own) > 1]
+
+
+def _measure(workspace: Workspace, method: str, params: Params, rows: np.ndarray) -> Iterator[np.ndarray]:
+    problem, whole = workspace.problem.take(rows), len(rows) == len(workspace.problem.y)
+    design, values = make_design(problem, MOST_ROWS), np.zeros(len(problem.features.columns))
+    if design.names and np.ptp(design.truth.y):
+        by_column: dict[str, Callable[[], Sequence[float]]] = {
+            "forest": lambda: _impurity(design, workspace.seed, params, whole),
+            "coefficients": lambda: _contribution(design),
+            "mutual_info": lambda: _information(design, problem, workspace.seed),
+        }
+        values[np.unique(design.sources)] = by_column[method]()
+    yield values
+
+
+def _columns(design: Design) -> list[np.ndarray]:
+    """Each column's features."""
+    return np.split(np.arange(len(design.sources)), np.flatnonzero(np.diff(design.sources)) + 1)
+
+
+def _impurity(design: Design, seed: int, params: Params, whole: bool) -> list[float]:
+    """A random forest's mean decrease in impurity. The jackknife's forests are smaller."""
+    from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+    trees = int(np.clip(TREE_ROWS / len(design.values), *TREES)) // (1 if whole else 4)
+    forest = (RandomForestClassifier if design.classes else RandomForestRegressor)(trees, random_state=seed)
+    forest.set_params(**params).fit(design.values, design.truth.y, sample_weight=design.truth.weight)
+    importances = forest.feature_importances_
+    return [importances[features].sum() for features in _columns(design)]
+
+
+def _contribution(design: Design) -> list[float]:
+    """The spread of each column's term in a linear model: for a number, the size of its coefficient."""
+    weights = coefficients(design)
+    return [math.sqrt(np.square(design.values[:, own] @ weights[own]).mean()) for own in _columns(design)]
+
+
+def _information(design: Design, problem: Problem, seed: int) -> list[float]:
+    """Mutual information in nats. A category is one variable; of a date or a text, the best part counts."""
+    from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
+
+    estimate = mutual_info_classif if design.classes else mutual_info_regression
+    found = []
+    for features in _columns(design):
+        values = design.values[:, features]
+        discrete = problem.features.columns[design.sources[features[0]]].kind in {"category", "boolean"}
+        if discrete:
+            dummies = ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)
+            values = np.unique(values[:, dummies], axis=0, return_inverse=True)[1].reshape(-1, 1)
+        labels = design.truth.y if design.classes else values[:, 0] if discrete else None
+        # The estimate compares rows that share a label, so it needs some that do.
+        lonely = labels is not None and len(np.unique(labels)) == len(labels)
+        options = {"discrete_features": discrete, "random_state": seed}
+        found.append(0.0 if lonely else estimate(values, design.truth.y, **options).max())
+    return found

@@ -1,0 +1,122 @@
+"""Rating candidate subsets on every fold, in this process or shared out among workers."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from automl_bench.selection.walk import Subset
+from automl_bench.workers.pool import Job, Pool, run_all
+
+CACHE_BYTES = 400 * 2**20
+JOB_SECONDS = 0.25  # longer steps are cut finer, so that no worker idles for long at their end
+
+
+class SelectionError(RuntimeError):
+    """The model could not be fitted or scored. The message is one line that says why."""
+
+
+class OutOfTimeError(Exception):
+    """The deadline passed in the middle of a step."""
+
+
+class Judge(Protocol):
+    """Scores subsets on one fold."""
+
+    @property
+    def nbytes(self) -> int: ...
+
+    def scores(self, subset: Subset, moves: Sequence[int]) -> Iterator[Sequence[float] | str]:
+        """The score after each move, a few at a time. A string stands for one failed fit, and says why."""
+
+
+@dataclass
+class Judges:
+    """One judge for each fold, made where it is needed and kept while memory allows."""
+
+    make: Callable[[int], Judge]
+    count: int
+    _kept: dict[int, Judge] = field(default_factory=dict)
+
+    def __getitem__(self, fold: int) -> Judge:
+        if fold in self._kept:
+            return self._kept[fold]
+        judge = self.make(fold)
+        if (len(self._kept) + 1) * judge.nbytes < CACHE_BYTES or not self._kept:
+            self._kept[fold] = judge
+        return judge
+
+
+@dataclass
+class Panel:
+    """A `walk.Rate`. For its first `solo` seconds it works alone, so that a short search needs no workers."""
+
+    judges: Judges
+    pool: Pool | None = None
+    solo: float = 0.0
+    timeout: float = 1e6  # for one fit in a worker
+    deadline: float = math.inf  # in `time.time()`, which all processes share
+    failures: list[str] = field(default_factory=list)
+    _shared: bool = False
+    _step_seconds: float = 0.0
+
+    def __call__(self, subset: Subset, moves: Sequence[int]) -> np.ndarray:
+        start, total = time.perf_counter(), self.judges.count * len(moves)
+        scores: list[float] = []
+        if self.pool is None or self.solo > 0:
+            for values in _judge(self.judges, subset, moves, range(total), self.deadline):
+                self._extend(scores, values)
+                if self.pool and time.perf_counter() - start > self.solo:
+                    break
+        if self.pool and len(scores) < total:
+            cuts = self.pool.size * int(np.clip(self._step_seconds / JOB_SECONDS, 1, 8))
+            ends = np.unique(np.linspace(len(scores), total, cuts + 1).astype(int)).tolist()
+            spans = map(range, ends, ends[1:])
+            for part in self.run(_judge, [(subset, moves, span, self.deadline) for span in spans]):
+                for values in part:
+                    self._extend(scores, values)
+        self._step_seconds = time.perf_counter() - start
+        self.solo -= self._step_seconds
+        if len(scores) < total:
+            raise OutOfTimeError
+        return np.reshape(scores, (self.judges.count, len(moves))).T
+
+    def run(self, function: Callable[..., Iterator[Any]], arguments: Sequence[tuple]) -> list[list[Any]]:
+        """What `function(judges, *args)` yields in a worker, for each of `arguments`."""
+        assert self.pool is not None
+        if not self._shared:
+            self.pool.share(Judges(self.judges.make, self.judges.count))
+            self._shared = True
+        return run_jobs(self.pool, function, arguments, self.timeout)
+
+    def _extend(self, scores: list[float], values: Sequence[float] | str) -> None:
+        if isinstance(values, str):
+            self.failures.append(values)
+        scores.extend([-math.inf] if isinstance(values, str) else values)
+
+
+def run_jobs(
+    pool: Pool, function: Callable[..., Iterator[Any]], arguments: Sequence[tuple], timeout: float
+) -> list[list[Any]]:
+    """What each job yielded, in the order of `arguments`. The first failure ends them all."""
+    values = {}
+    for reply in run_all(pool, [Job(key, function, args, timeout) for key, args in enumerate(arguments)]):
+        if reply.failure:
+            raise SelectionError(reply.failure.reason)
+        values[reply.key] = reply.values
+    return [values[key] for key in sorted(values)]
+
+
+def _judge(
+    judges: Judges, subset: Subset, moves: Sequence[int], span: range, deadline: float
+) -> Iterator[Sequence[float] | str]:
+    """`span` counts through all moves on the first fold, then on the second, and so on."""
+    for fold in range(span.start // len(moves), (span.stop - 1) // len(moves) + 1):
+        offset = fold * len(moves)
+        for values in judges[fold].scores(subset, moves[max(span.start - offset, 0) : span.stop - offset]):
+            yield values
+            if time.time() > deadline:
+                return
