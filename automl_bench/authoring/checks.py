@@ -22,7 +22,7 @@ CHECKS: dict[str, Callable[[Samples, Any, Any], Iterator[Check]]] = {
     "metric": metric_checks,
     "dataset": dataset_checks,
 }
-FIX_FOR_DEATH = "Make it end by itself, without crashing or exiting, on a table of about 100 rows."
+FIX_FOR_DEATH = "Make it end by itself, without crashing or exiting, on a table of 150 rows."
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def run_checks(
     """Every finding, plugin by plugin and task by task. `plugin` names more files to load."""
     if not targets:
         raise InputError("Nothing to check: name a plugin")
-    registry, findings, jobs = load_registry(plugin), [], []
+    registry, findings = load_registry(plugin), []
+    jobs: list[Job] = []
     for target in targets:
         entries, registry = _entries(target, registry)
         for entry in entries:
@@ -86,7 +87,7 @@ def run_checks(
 def _entries(target: Any, registry: Registry) -> tuple[list[Entry], Registry]:
     """The plugins that `target` stands for, and a registry that also has those of its file."""
     if not isinstance(target, str | os.PathLike):
-        plugin = target if isinstance(target, tuple(KINDS.values())) else as_model(target, registry)
+        plugin: Any = target if isinstance(target, tuple(KINDS.values())) else as_model(target, registry)
         kind = next(kind for kind, own in KINDS.items() if isinstance(plugin, own))
         return [Entry(kind, plugin.name, "", plugin, plugin_flaw(plugin))], registry
     name = os.fspath(target)

@@ -53,8 +53,8 @@ class _Bench:
 
 
 def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
-    workspace = samples.workspaces[task]
-
+    takes_categories = "no_encode" in (*model.preprocess, *model.overrides)
+    workspace = samples.workspaces[task] if takes_categories else samples.numbers_only(task)
     registry = Registry([*samples.preprocessors.entries, Entry("model", model.name, "", model)])
 
     def enter() -> Entrant:

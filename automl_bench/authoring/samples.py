@@ -1,7 +1,7 @@
 """What checks are made of, and the small tables that they run on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from automl_bench.settings.run import ValidationSettings
 from automl_bench.tables.problem import Column, Features, Problem
 
 ROWS = 150
+NUMBERS = 5
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Samples:
 
     workspaces: dict[Task, Workspace]
     preprocessors: Registry
+
+    def numbers_only(self, task: Task) -> Workspace:
+        """Without the category, whose one-hot columns are collinear, which a sound model may refuse."""
+        workspace = self.workspaces[task]
+        problem = replace(workspace.problem, features=workspace.problem.features.select(range(NUMBERS)))
+        return Workspace(problem, workspace.folds, workspace.scorer)
 
 
 def require(condition: Any, complaint: str) -> None:
@@ -54,11 +61,14 @@ def make_samples(registry: Registry, plugins: Sequence[Any]) -> Samples:
 def _problem(task: Any) -> Problem:
     """Numbers on several scales, a category, and gaps in both; all but the last number bear on the target."""
     random = np.random.default_rng(0)
-    numbers, level = random.normal(size=(ROWS, 5)), random.integers(4, size=ROWS)
+    numbers, level = random.normal(size=(ROWS, NUMBERS)), random.integers(4, size=ROWS)
     signal = numbers @ [1.5, -1, 0.7, 0.5, 0] + (level == 1) + random.normal(size=ROWS)
     values = np.column_stack([numbers * [1, 100, 0.01, 1, 1] + [0, 500, 0, 3, 0], level])
-    values[::11, 0] = values[::13, 5] = np.nan
-    columns = (*(Column(f"x{at}", "number") for at in range(5)), Column("kind", "category", tuple("abcd")))
+    values[::11, 0] = values[::13, -1] = np.nan
+    columns = (
+        *(Column(f"x{at}", "number") for at in range(NUMBERS)),
+        Column("kind", "category", tuple("abcd")),
+    )
     cuts = {"binary": [0.6], "multiclass": [0.3, 0.7]}.get(task)
     y = np.digitize(signal, np.quantile(signal, cuts)) if cuts else signal + 20
     classes = tuple(range(len(cuts) + 1)) if cuts else ()

@@ -46,7 +46,8 @@ def test_the_example_package_installs_and_all_four_kinds_conform(install, tmp_pa
 
 
 def test_a_new_plugin_installs_and_its_test_passes(install, tmp_path):
-    assert main(["new-plugin", str(package := tmp_path / "My-Idea")]) == 0
+    package = tmp_path / "My-Idea"
+    assert main(["new-plugin", str(package)]) == 0
     install(package)
     assert get_model("my_idea").space
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -54,7 +55,9 @@ def test_a_new_plugin_installs_and_its_test_passes(install, tmp_path):
     assert b"1 passed" in done.stdout
 
 
-@pytest.mark.parametrize(("name", "cause"), [("9lives", "Bad plugin name"), ("ridge", "taken"), ("mine", "exists")])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("9lives", "Bad plugin name"), ("ridge", "taken"), ("mine", "exists")]
+)
 def test_a_new_plugin_overwrites_and_shadows_nothing(tmp_path, capsys, name, cause):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "pyproject.toml").touch()

@@ -50,6 +50,14 @@ class Logistic(ClassifierMixin, BaseEstimator):
         self.intercept_ = np.concatenate([fit.intercept_ for fit in fits])
         return self
 
+    def plain(self) -> Any:
+        """The one `LogisticRegression` with the same optimum, if there is one."""
+        if self.one_vs_rest or self.solver == "liblinear":
+            return None
+        return logistic_regression(
+            self.C, self.l1_ratio, class_weight=self.class_weight, fit_intercept=self.fit_intercept, tol=1e-8
+        )
+
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         scores = X @ self.coef_.T + self.intercept_
         return scores[:, 0] if len(self.classes_) == 2 else scores

@@ -134,6 +134,7 @@ MODELS = [
         _logistic_space,
         starts=[{"C": 0.1}, {"C": 30.0}, {"C": 0.01}],
         complexity="C",
+        plain=lambda estimator: estimator.plain(),
         cost=_descent_cost,
         description="Logistic regression with an L2 penalty; l1_ratio mixes in L1",
     ),
