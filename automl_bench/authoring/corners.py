@@ -7,7 +7,7 @@ import optuna
 from optuna.distributions import CategoricalDistribution
 
 from automl_bench.contract import Context, Params, Space
-from automl_bench.search.proposals import _draw, quiet_optuna
+from automl_bench.search.proposals import draw, quiet_optuna
 
 MIXED_CORNERS = 2
 MOST_OPTIONS = 12
@@ -40,6 +40,6 @@ def corners(space: Space, context: Context) -> list[Params]:
     with quiet_optuna():
         study = optuna.create_study(sampler=sampler)
         while len(study.trials) < 2 * sampler.options + MIXED_CORNERS:
-            params = _draw(space, study.ask(), context)
+            params = draw(space, study.ask(), context)
             found[repr(params)] = params
     return [params for params in found.values() if params]

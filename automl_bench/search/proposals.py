@@ -99,9 +99,9 @@ class Proposer:
                     f"preprocess.{stage}", list(options)
                 )
             if own := options[self._entrant.chosen(stage, params)]:
-                drawn = _draw(own.space, _Prefixed(trial, f"{own.name}."), self._context)
+                drawn = draw(own.space, _Prefixed(trial, f"{own.name}."), self._context)
                 params |= {f"{own.name}.{key}": value for key, value in drawn.items()}
-        params |= _draw(self._entrant.model.space, trial, self._context)
+        params |= draw(self._entrant.model.space, trial, self._context)
         return {key: value for key, value in params.items() if key not in self._entrant.model.params}
 
     def _informed_study(self, visible: Sequence[Trial]) -> "optuna.Study":
@@ -192,7 +192,8 @@ class _Prefixed:
         return lambda name, *args, **kwargs: member(self.prefix + name, *args, **kwargs)
 
 
-def _draw(space: Space, trial: Any, context: Context) -> Params:
+def draw(space: Space, trial: Any, context: Context) -> Params:
+    """One point of a space, in either of its forms."""
     from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
     if not isinstance(space, Mapping):
