@@ -217,11 +217,12 @@ class Run:
         pages.write_report(self.results, path, full=full)
         return path
 
-    def figure(self, name: str, dataset: str | None = None) -> Any:
+    def figure(self, name: str, dataset: str | None = None, full: bool = False) -> Any:
         """One of the report's charts as a Plotly figure. An unknown name lists them."""
         from plotly.graph_objects import Figure
 
-        figures = pages.figures(self.result(dataset))
+        across = dataset is None and len(self.results) > 1
+        figures = pages.suite_figures(self.results) if across else pages.figures(self.result(dataset), full)
         if name not in figures:
             raise unknown("figure", name, figures)
         return Figure(figures[name])
