@@ -3,7 +3,7 @@
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from automl_bench.cli import flags
+from automl_bench.cli import flags, pictures
 from automl_bench.settings.options import build
 from automl_bench.settings.table import TableSettings
 
@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--plugin", metavar="FILE.py", action="append", default=[], help="load a plugin file; repeatable"
     )
     flags.add_format(parser)
+    pictures.configure(parser)
     flags.add_settings(parser, TableSettings)
 
 
@@ -34,6 +35,7 @@ def execute(args: argparse.Namespace) -> int:
     settings = build(TableSettings, flags.given(args, TableSettings))
     table = load_table(args.data, settings, load_registry(args.plugin) if args.plugin else None)
     summary = summarize(table, settings)
+    pictures.execute(args, table)
     if args.format == "json":
         text.print_json(summary)
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from automl_bench.contract import InputError
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns.cells import read_cells
-from automl_bench.tables.columns.identifiers import is_key_name
+from automl_bench.tables.columns.identifiers import NAMED_SHARE, is_key_name
 from automl_bench.tables.columns.kinds import Typed
 from automl_bench.tables.columns.labels import sorted_levels
 from automl_bench.tables.columns.reading import Reading
@@ -101,8 +101,9 @@ def validation_warnings(typed: Mapping[str, Typed], roles: Roles) -> list[str]:
 
 def _is_repeating_key(name: str, typed: Typed) -> bool:
     distinct, filled = len(typed.reading.distinct), typed.reading.filled
-    key = typed.kind == "id" or (typed.kind != "text" and is_key_name(name))
-    return key and FEWEST_GROUPS <= distinct < 0.99 * filled
+    if typed.kind == "id":  # one that repeats more than this owes it to copies of whole rows
+        return NAMED_SHARE * filled <= distinct < 0.99 * filled
+    return typed.kind != "text" and is_key_name(name) and FEWEST_GROUPS <= distinct < 0.99 * filled
 
 
 def _codes(values: np.ndarray, reading: Reading, flag: str) -> np.ndarray:

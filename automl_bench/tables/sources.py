@@ -11,11 +11,11 @@ from typing import Any
 from automl_bench.contract import Dataset, InputError, one_line, unknown
 from automl_bench.registry import Registry, load_registry
 from automl_bench.settings.table import ReadSettings
-from automl_bench.tables.formats.files import read_bounded, read_file
+from automl_bench.tables.formats.files import read_path, read_stream
 from automl_bench.tables.formats.frames import read_frame
 from automl_bench.tables.formats.layout import Wanted
 from automl_bench.tables.formats.openml import read_openml
-from automl_bench.tables.limits import check_shape, check_size
+from automl_bench.tables.limits import check_shape
 from automl_bench.tables.table import Table
 
 BUILT_IN_PACKAGE = "automl-bench"
@@ -65,16 +65,14 @@ def _load(source: Any, settings: ReadSettings, registry: Registry | None, wanted
     if not isinstance(source, str):
         return read_frame(source)
     if source == "-":
-        return replace(read_file(read_bounded(sys.stdin.buffer), settings, wanted), name="stdin")
+        return replace(read_stream(sys.stdin.buffer, settings, wanted), name="stdin")
     if source.startswith("openml:"):
         return read_openml(source.removeprefix("openml:"))
     if _is_file(source):
         path = Path(source).expanduser()
-        check_size(path.stat().st_size)
+
         stem = Path(path.stem).stem if path.suffix.lower() in _PACKED_SUFFIXES else path.stem
-        return replace(
-            read_file(path.read_bytes(), settings, wanted, path if path.is_file() else None), name=stem
-        )
+        return replace(read_path(path, settings, wanted), name=stem)
 
     registry = registry or load_registry()
     name, _, arguments = source.partition(":")

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from automl_bench.contract import InputError, Task, unknown
+from automl_bench.tables.wording import listed
 
 UNNAMED = "Unnamed: "  # then the position, as pandas writes it
 NUMBERED = "column_"  # then the position from 1, in a file without a header
@@ -29,6 +30,7 @@ class Table:
     headerless: bool = False
     decimal: str = "."  # for numbers like 1,234, which could be read either way
     decimal_known: bool = False  # other numbers in the table show the mark, or the user gave it
+    day_first: bool | None = None  # what the table suggests for dates like 01/02/2024
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def lookup(self, name: str) -> str | None:
@@ -55,8 +57,8 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def unique_names(names: Iterable[str]) -> tuple[list[str], list[str]]:
-    """A name for every column, and the names that were repeated: their copies become `x.1`, `x.2`."""
+def unique_names(names: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
+    """A name of its own for every column, and a note if some were shared."""
     given = [name if name.strip() else f"{UNNAMED}{position}" for position, name in enumerate(names)]
     taken, copies, unique = set(given), dict[str, int](), []
     for name in given:
@@ -67,4 +69,7 @@ def unique_names(names: Iterable[str]) -> tuple[list[str], list[str]]:
         copies.setdefault(name, 0)
         taken.add(own)
         unique.append(own)
-    return unique, [name for name, count in copies.items() if count]
+    shared = [name for name, count in copies.items() if count]
+    return unique, (f"Columns share the name {listed(shared)}; the later ones end in .1, .2, ...",) * bool(
+        shared
+    )

@@ -55,17 +55,13 @@ def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
             reading = _as_numbers(table, reading, rows, settings)
         if settings.positive is not None:
             raise InputError(f"--positive needs a binary task, and {name!r} is a regression target")
-        notes = [
-            f"Task: regression, inferred from {counted(len(distinct), 'distinct number')} in {name!r}; --task overrides it."
-        ]
-        return Target(
-            "regression", reading.column, (), reading.values[rows], () if given else tuple(notes), ()
-        )
+        note = f"Task: regression, inferred from {len(distinct):,} distinct numbers in {name!r}; --task overrides it."
+        return Target("regression", reading.column, (), reading.values[rows], () if given else (note,), ())
 
     _check_class_count(name, len(distinct), len(rows), given)
     target = _classify(table, reading, rows, settings)
-    if given:
-        return replace(target, task=given) if given == "multiclass" else target
+    if given == target.task:
+        return target
     other = (
         "--task regression treats them as amounts" if numeric and len(distinct) > 2 else "--task overrides it"
     )
@@ -111,16 +107,18 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
         texts = [str(cell_text(value)) for value in series.iloc[examples]]
     else:
         texts = [reading.column.levels[int(code)] for code in present]
-    labels = _own_labels(texts, series, table.from_file)
+    spellings, notes = _spellings(series, table.from_file)
+    labels = _own_labels([spellings.get(text, text) for text in texts], series, table.from_file)
     counts = np.bincount(codes)
     order = sorted(range(len(labels)), key=labels.__getitem__)
-    notes = list(_spacing_notes(series, name, len(labels)) if not reading.notes else ())
-    if len(labels) == 2 and settings.task != "multiclass":
+
+    if len(labels) == 2:
         positive = _positive(texts, counts, order, settings.positive)
         order = [1 - positive, positive]
         if settings.positive is None:
+            share = counts[positive] / len(rows)
             notes.append(
-                f"Positive class: {labels[positive]!r}, {counts[positive] / len(rows):.1%} of rows; --positive picks the other."
+                f"Positive class: {labels[positive]!r}, {share:.1%} of rows; --positive picks the other."
             )
     elif settings.positive is not None:
         raise InputError(f"--positive needs a binary task, and {name!r} has {counted(len(labels), 'class')}")
@@ -158,13 +156,15 @@ def _positive(texts: list[str], counts: np.ndarray, order: list[int], given: str
     return int(code)
 
 
-def _spacing_notes(series: pd.Series, name: str, classes: int) -> list[str]:
+def _spellings(series: pd.Series, from_file: bool) -> tuple[dict[str, str], list[str]]:
+    """The user's commonest spelling of each cleaned text, and a note if some text has several."""
     if stored_type(series) != "string":
-        return []
-    spellings = [value for value in series.unique() if isinstance(value, str) and value.strip()]
-    if len({cell_text(value) for value in spellings}) == len(spellings):
-        return []
-    return [f"Merged spellings in {name!r} that differ only in spaces, leaving {counted(classes, 'class')}."]
+        return {}, []
+    counts = series.value_counts(ascending=True)
+    written = [value for value in counts.index[counts > 0] if isinstance(value, str) and value.strip()]
+    spellings = {cell_text(value): value.strip() if from_file else str(value) for value in written}
+    note = f"Merged spellings in {series.name!r} that differ only in spaces or in how accents are stored."
+    return spellings, [note] * (len(spellings) < len(written))
 
 
 def _class_warnings(name: str, labels: list[Label], counts: np.ndarray, folds: int) -> tuple[str, ...]:

@@ -31,11 +31,20 @@ _NAMED = re.compile(
 HEAD_ROWS = 20
 CENTURY_TURNS = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 1900
+SERIALS = (10_000, 80_000)  # 1927 to 2119
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])date(?![a-z]))|[a-z]Date$")
 _SERIAL = re.compile(r"\d{5}(\.\d+)?")
 
 
 def is_date(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _NAMED, _CJK))
+
+
+def are_serials(name: str, values: np.ndarray) -> bool:
+    """Whether a column called a date holds what a spreadsheet shows for one that lost its format."""
+    if not _DATE_NAME.search(name) or np.isnan(values).all():
+        return False
+    return bool(SERIALS[0] <= np.nanmin(values) and np.nanmax(values) <= SERIALS[1])
 
 
 def needs_order(texts: Iterable[str]) -> bool:

@@ -3,20 +3,23 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from automl_bench.tables.columns.cells import Cells
 from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.table import UNNAMED
 
-_KEY_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid|key)$|^id[\W_])|[a-z]I[Dd]$|^I[Dd][A-Z]")
-_ROW_NAME = re.compile(
-    rf"(?i)^(?:{UNNAMED}\d+|#|index|idx|row ?names?|rows?|row_?num(?:ber)?)$|(?:^|[\W_])n[or]\.?$"
-    r"|^(?:user|customer|client|patient|order|record|row|item|account|employee)[ _]?(?:id|number)$"
+_KEY_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^(?:id[\W_]|key$))|[a-z]I[Dd]$|^I[Dd][A-Z]"
+    r"|(?i:^(?:user|customer|client|patient|order|record|row|item|account|employee)[ _]?(?:id|key|number)$)"
 )
+_ROW_NAME = re.compile(rf"(?i)^(?:{UNNAMED}\d+|#|index|idx|row|row[ _]?(?:names?|num))$|(?:^|[\W_])n[or]\.?$")
 _SUBJECT_NAME = re.compile(r"(?i)patient|subject|user|customer|client|participant|session")
 _TIME_NAME = re.compile(r"(?i)year|time|date|day|week|month")
-NAMED_SHARE = 0.45  # a key is still one in a file that was pasted in twice
-TOKEN_SHARE = 0.8
+# The share of rows with a value of their own. A key that repeats more often is a category.
+NAMED_SHARE = 0.85
+UNNAMED_SHARE = 0.98
+MOST_COPIES = 5  # of a whole file
 HEAD_ROWS = 1_000
 FEWEST_ROWS = 5
 FEWEST_UNNAMED = 20  # with fewer rows, chance alone makes values differ
@@ -28,41 +31,58 @@ def is_key_name(name: str) -> bool:
     return bool(_KEY_NAME.search(name) or _SUBJECT_NAME.fullmatch(name))
 
 
-def is_number_id(reading: Reading) -> bool:
+def is_number_id(reading: Reading, frame: pd.DataFrame) -> bool:
     name, values = reading.column.name, reading.values
     head = values[:HEAD_ROWS][~np.isnan(values[:HEAD_ROWS])]
-    if not is_whole(head) or len(np.unique(head)) < NAMED_SHARE * len(head):  # spares most columns a sort
+    if not is_whole(head) or len(np.unique(head)) < len(head) / MOST_COPIES:  # spares most columns a sort
         return False
     distinct = reading.distinct
-    count = len(distinct)
-    if count < max(FEWEST_ROWS, NAMED_SHARE * len(values)) or not is_whole(distinct):
+    if len(distinct) < FEWEST_ROWS or not is_whole(distinct):
         return False
-    if _KEY_NAME.search(name) or (_ROW_NAME.search(name) and count >= TOKEN_SHARE * len(values)):
-        return True
-    if _TIME_NAME.search(name):
-        return False
-    span = float(distinct[-1]) - float(distinct[0]) + 1
-    if distinct[0] in (0, 1) and span == count and np.array_equal(values[:count], distinct):
-        return True
-    # Measurements this dense would clash, as birthdays do; only a key avoids it.
-    needed = FEWEST_UNNAMED / 2 if distinct[0] in (0, 1) else UNLIKELY_CLASHES
-    return count == len(values) and count**2 / (2 * span) >= needed and np.diff(distinct).min() == 1
+    if _KEY_NAME.search(name) or _ROW_NAME.search(name):
+        return _is_unique(values, len(distinct), NAMED_SHARE, frame)
+    counts = _counts_rows(values, distinct) and reading.filled == len(values) and not _TIME_NAME.search(name)
+    return counts and _is_unique(values, len(distinct), 1, frame)
 
 
-def is_text_id(name: str, cells: Cells) -> bool:
-    count, rows = len(cells.texts), len(cells.codes)
-    if _KEY_NAME.search(name) and count >= max(FEWEST_ROWS, NAMED_SHARE * rows):
-        return True
-    if count < TOKEN_SHARE * rows:
+def is_text_id(name: str, cells: Cells, frame: pd.DataFrame) -> bool:
+    count, sample = len(cells.texts), cells.sample()
+    if count < max(FEWEST_ROWS, cells.counts.sum() / MOST_COPIES):
         return False
-    if _ROW_NAME.search(name):
-        return count >= FEWEST_ROWS
-    sample = cells.sample()
-    if len({re.sub(r"\d+", "0", text) for text in sample}) == 1:  # Customer 17, A-0042
-        return count >= FEWEST_ROWS
+    values = np.where(cells.codes < 0, np.nan, cells.codes)
+    if _KEY_NAME.search(name) or _ROW_NAME.search(name) or all(text.startswith("http") for text in sample):
+        return _is_unique(values, count, NAMED_SHARE, frame)
+    numbered = len({re.sub(r"\d+", "0", text) for text in sample}) == 1  # Customer 17, A-0042
     # Chinese and Japanese sentences have no spaces either.
-    return count >= FEWEST_UNNAMED and all(" " not in text and text.isascii() for text in sample)
+    tokens = count >= FEWEST_UNNAMED and all(" " not in text and text.isascii() for text in sample)
+    filled = cells.counts.sum() >= NAMED_SHARE * len(values)
+    return (numbered or tokens) and filled and _is_unique(values, count, UNNAMED_SHARE, frame)
 
 
 def is_whole(values: np.ndarray) -> bool:
     return np.array_equal(values, np.rint(values))
+
+
+def _counts_rows(values: np.ndarray, distinct: np.ndarray) -> bool:
+    """Whether whole numbers run 1, 2, 3, or lie so close that measurements would clash, as birthdays do."""
+    count, span = len(distinct), float(distinct[-1]) - float(distinct[0]) + 1
+    from_start = distinct[0] in (0, 1)
+    if from_start and span == count and np.array_equal(values[:count], distinct):
+        return True
+    clashes = count**2 / (2 * span)
+    return (
+        clashes >= (FEWEST_UNNAMED / 2 if from_start else UNLIKELY_CLASHES) and np.diff(distinct).min() == 1
+    )
+
+
+def _is_unique(values: np.ndarray, distinct: int, share: float, frame: pd.DataFrame) -> bool:
+    """Whether that share of the rows have a value of their own, not counting copies of whole rows."""
+    filled = values[~np.isnan(values)]
+    if distinct >= share * len(filled):
+        return True
+    if distinct < len(filled) / MOST_COPIES:
+        return False
+    probes = np.unique(filled[:: len(filled) // 100 + 1])
+    rows = frame.iloc[np.flatnonzero(np.isin(values, probes))]
+    different = len(rows.astype(str).drop_duplicates())
+    return different < len(rows) and len(probes) >= share * different

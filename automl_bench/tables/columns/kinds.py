@@ -13,7 +13,7 @@ from automl_bench.contract import InputError, unknown
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns import labels
 from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, Cells, cell_text, holds_numbers, read_cells
-from automl_bench.tables.columns.dates import is_date, stored_dates
+from automl_bench.tables.columns.dates import SERIAL_OF_1970, are_serials, is_date, stored_dates
 from automl_bench.tables.columns.identifiers import is_number_id, is_text_id
 from automl_bench.tables.columns.numbers import is_code, is_number
 from automl_bench.tables.columns.reading import Reading, read_column
@@ -96,22 +96,27 @@ def _typed(
 def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     series = table.frame[name]
     if holds_numbers(series):
-        return _quantity(read_column(table, name, Column(name, "number"), settings))
+        return _quantity(table, read_column(table, name, Column(name, "number"), settings))
     if (days := stored_dates(series)) is not None:
-        return _quantity(Reading(Column(name, "date"), days))
+        return _quantity(table, Reading(Column(name, "date"), days))
     cells = read_cells(series)
     if reading := _read_as_quantities(table, name, cells, settings):
-        return _quantity(reading)
-    if is_text_id(name, cells):
+        return _quantity(table, reading)
+    if is_text_id(name, cells, table.frame):
         return Typed("id", _read_as_text(cells, name))
     return _unless_unusable(
         _read_as_text(cells, name) if _is_prose(cells) else read_as_labels(cells, name, settings)
     )
 
 
-def _quantity(reading: Reading) -> Typed:
-    is_id = reading.column.kind == "number" and is_number_id(reading)
-    return Typed("id", reading) if is_id else _unless_unusable(reading)
+def _quantity(table: Table, reading: Reading) -> Typed:
+    name = reading.column.name
+    if reading.column.kind == "number" and are_serials(name, reading.values):
+        note = f"Read {name!r} as a spreadsheet's day numbers; --kind {name}=number keeps them as they are."
+        reading = Reading(Column(name, "date"), reading.values - SERIAL_OF_1970, notes=(note,))
+    if reading.column.kind == "number" and is_number_id(reading, table.frame):
+        return Typed("id", reading)
+    return _unless_unusable(reading)
 
 
 def _unless_unusable(reading: Reading) -> Typed:

@@ -36,9 +36,11 @@ def merge_spellings(cells: Cells) -> Cells:
     return cells.renamed([commonest[key] for key in keys])
 
 
-def match_levels(texts: np.ndarray, levels: Sequence[str]) -> np.ndarray:
+def match_levels(texts: np.ndarray, levels: Sequence[str], exactly: bool = False) -> np.ndarray:
     """Each text's position in `levels`, or -1: by its spelling, else by what it means (7 is 007, 1 is yes)."""
     codes = pd.Index(levels, dtype=object).get_indexer(pd.Index(texts, dtype=object))
+    if exactly:
+        return codes
     keys: list[Callable[[str], Hashable]] = [spelling_key, lambda text: read_amount(text, ".")]
     if len(levels) <= 2:
         keys.append(lambda text: {"0": False, "1": True}.get(text, truth(text)))

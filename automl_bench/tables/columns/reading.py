@@ -51,7 +51,7 @@ def read_column(
     if column.kind == "number":
         return _finite(_read_numbers(cells.without(GAPS_AMONG_NUMBERS), column, table))
     if column.kind == "date":
-        return _read_dates(cells.without(GAPS_AMONG_NUMBERS), column, settings)
+        return _read_dates(cells.without(GAPS_AMONG_NUMBERS), column, table, settings)
     return _read_labels(cells, column)
 
 
@@ -68,7 +68,7 @@ def _read_numbers(cells: Cells, column: Column, table: Table) -> Reading:
     return reading
 
 
-def _read_dates(cells: Cells, column: Column, settings: ReadSettings) -> Reading:
+def _read_dates(cells: Cells, column: Column, table: Table, settings: ReadSettings) -> Reading:
     day_first, warnings = column.day_first, []
     if not column.date_format and dates.needs_order(cells.sample()):
         shown = dates.shown_day_first(cells.texts)
@@ -77,12 +77,16 @@ def _read_dates(cells: Cells, column: Column, settings: ReadSettings) -> Reading
         elif settings.date_order:
             day_first = settings.date_order == "day-first"
         elif day_first is None:
-            day_first = dates.likely_day_first(cells.texts)
+            day_first = dates.likely_day_first(cells.texts) if table.day_first is None else table.day_first
             warnings.append(
                 f"The dates in {column.name!r} could be day-first or month-first, and are read as "
                 f"{_order(day_first)}; --date-order {_order(not day_first)} reads them the other way."
             )
-        if column.day_first not in (None, day_first):
+        if settings.date_order not in (None, _order(day_first)):
+            warnings.append(
+                f"The dates in {column.name!r} can only be {_order(day_first)}, despite --date-order."
+            )
+        elif column.day_first not in (None, day_first):
             warnings.append(
                 f"The dates in {column.name!r} are {_order(day_first)}, unlike those in training."
             )
@@ -93,7 +97,7 @@ def _read_dates(cells: Cells, column: Column, settings: ReadSettings) -> Reading
 
 def _read_labels(cells: Cells, column: Column) -> Reading:
     """Values that are not among the levels become new levels, after the known ones."""
-    codes = match_levels(cells.texts, column.levels)
+    codes = match_levels(cells.texts, column.levels, exactly=column.kind == "text")
     unseen = codes < 0
     codes[unseen] = len(column.levels) + np.arange(unseen.sum())
     return Reading(

@@ -12,20 +12,23 @@ from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
 from automl_bench.tables.columns.cells import ANY_GAP
 from automl_bench.tables.columns.numbers import is_ambiguous, is_code
-from automl_bench.tables.formats.fields import Body, parse_body, split_fields, split_lines
-from automl_bench.tables.formats.layout import TOP_CELLS, TOP_ROWS, Layout, Row, Wanted, assemble, find_layout
+from automl_bench.tables.formats.fields import Body, Content, parse_body, split_fields, split_lines
+from automl_bench.tables.formats.layout import TOP_CELLS, TOP_ROWS, Layout, Row, Wanted, find_layout
+from automl_bench.tables.formats.tidying import assemble
 from automl_bench.tables.limits import check_shape
 from automl_bench.tables.table import Table, name_key
 
 SEPARATORS = "\t;|,"  # on a tie the comma loses, since it is also a decimal mark
+HEAD_BYTES = 2**22
 _NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
 _EXCEL_HINT = re.compile(r"sep=(.)\s*$")
 _PLAIN = {mark: re.compile(rf"[-+]?\d*[{mark}]?\d+(?:[eE][-+]?\d+)?") for mark in ".,"}
 
 
-def read_delimited(data: bytes, settings: ReadSettings, wanted: Wanted, path: Path | None) -> Table:
+def read_delimited(data: Content, settings: ReadSettings, wanted: Wanted, path: Path | None) -> Table:
     """Read UTF-8 bytes. A `path`, if there is one, holds the same bytes."""
-    lines = list(islice(split_lines(data), 5 * TOP_ROWS + (settings.header_row or 0)))
+    head = data[: data.find(b"\n", HEAD_BYTES) + 1 or None]
+    lines = list(islice(split_lines(head), 5 * TOP_ROWS + (settings.header_row or 0)))
     hint = _EXCEL_HINT.match(lines[0]) if lines else None
     separator = _given_separator(settings) or (hint[1] if hint else _find_separator(lines[:50]))
     reader = split_fields(["\n", *lines[1:]] if hint else lines, separator)
@@ -50,6 +53,8 @@ def read_delimited(data: bytes, settings: ReadSettings, wanted: Wanted, path: Pa
     above = lines[: ends[layout.start]]
     rest = Body(data, sum(len(line.encode()) for line in above), len(above), path, separator, width)
     options = _column_options(top, header, width, layout, separator, wanted)
+    options["skipinitialspace"] = separator != " " and f"{separator} ".encode() in head
+    options["skip_blank_lines"] = width > 1 or not wanted.verbatim  # in one column, a blank line is a gap
     body, ragged = parse_body(rest, options, settings.skip_bad_rows)
     table = replace(assemble(body, header, layout, wanted), warnings=ragged)
     return replace(table, decimal=",") if separator == ";" and not table.decimal_known else table

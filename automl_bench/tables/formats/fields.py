@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mmap
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,8 +13,10 @@ import numpy as np
 import pandas as pd
 
 from automl_bench.contract import InputError
+from automl_bench.tables.formats.layout import FOOTNOTE
 from automl_bench.tables.wording import counted
 
+Content = bytes | mmap.mmap
 BLOCK = 2**18  # bytes compared at a time: they stay in the processor's cache
 csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
@@ -22,7 +25,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 class Body:
     """The part of a file below its header."""
 
-    data: bytes  # the whole file
+    data: Content  # the whole file
     start: int
     lines_above: int
     path: Path | None
@@ -68,7 +71,6 @@ def _parse(source: Path | io.BytesIO, body: Body, **options: Any) -> pd.DataFram
             names=range(body.width),
             compression=None,
             keep_default_na=False,
-            skipinitialspace=body.separator != " ",
             **options,
         )
 
@@ -103,7 +105,7 @@ def _evened(body: Body, skip_long: bool) -> tuple[bytes, tuple[str, ...]]:
             long.append(line)
         elif len(row) > 1 or "".join(row).strip():
             writer.writerow(row[: body.width] + [""] * (body.width - len(row)))
-            if not row[0].startswith(("# ", "```")):
+            if len(row) > 1 or not FOOTNOTE.match(row[0]):
                 sizes[line] = min(len(row), body.width)
     full = max(sizes.values(), default=0)  # less than the width if the header ends in a separator
     short = [line for line, size in sizes.items() if size < full]

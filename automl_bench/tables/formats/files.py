@@ -4,18 +4,21 @@ import bz2
 import gzip
 import io
 import lzma
+import mmap
 import re
 import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from automl_bench.contract import InputError, one_line
 from automl_bench.settings.table import ReadSettings
 from automl_bench.tables.formats.delimited import read_delimited
+from automl_bench.tables.formats.fields import Content
 from automl_bench.tables.formats.frames import read_frame
 from automl_bench.tables.formats.layout import Wanted
 from automl_bench.tables.formats.records import read_arff, read_json
@@ -34,32 +37,44 @@ CODE_PAGES = ["cp1252", "iso-8859-1", "gb18030", "cp932", "cp949"]
 CHUNK = 2**24
 
 
-def read_file(content: bytes, settings: ReadSettings, wanted: Wanted, path: Path | None = None) -> Table:
-    """Read a file's `content`. Given its `path` too, pandas can parse it on several cores."""
+def read_path(path: Path, settings: ReadSettings, wanted: Wanted) -> Table:
+    with path.open("rb") as file:
+        if not path.is_file() or not (size := path.stat().st_size):  # a pipe, or nothing to map
+            return read_stream(file, settings, wanted)
+        check_size(size)
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return _read(content, settings, wanted, path)
+
+
+def read_stream(stream: BinaryIO, settings: ReadSettings, wanted: Wanted) -> Table:
+    return _read(_read_bounded(stream), settings, wanted, None)
+
+
+def _read(content: Content, settings: ReadSettings, wanted: Wanted, path: Path | None) -> Table:
     try:
         data = _unpacked(content)
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"it cannot be unpacked ({one_line(error)})") from None
-    if data.startswith((_ZIP, _OLD_EXCEL)):
+    if data[:4] in (_ZIP, _OLD_EXCEL):
         from automl_bench.tables.formats.workbook import read_workbook
 
-        return read_workbook(data, settings, wanted)
-    if data.startswith(_PARQUET):
-        return _read_parquet(data)
+        return read_workbook(data[:], settings, wanted)
+    if data[:4] == _PARQUET:
+        return _read_parquet(data[:])
 
     data, notes = _as_utf8(data, settings.encoding)
     if _MARKUP.match(data):
         raise InputError("it is a web page or XML, not a table")
     if _ARFF.match(data):
-        table = read_arff(data.decode())
+        table = read_arff(str(data, "utf-8"))
     elif _JSON.match(data):
-        table = read_json(data.decode())
+        table = read_json(str(data, "utf-8"))
     else:
-        table = read_delimited(data, settings, wanted, path if data == content else None)
+        table = read_delimited(data, settings, wanted, path if data is content else None)
     return replace(table, notes=(*notes, *table.notes))
 
 
-def read_bounded(stream: Any, packed: int | None = None) -> bytes:
+def _read_bounded(stream: Any, packed: int | None = None) -> bytes:
     """All of a stream, refused as soon as it passes the size limit."""
     chunks, size = [], 0
     while chunk := stream.read(CHUNK):
@@ -68,17 +83,17 @@ def read_bounded(stream: Any, packed: int | None = None) -> bytes:
     return b"".join(chunks)
 
 
-def _unpacked(data: bytes) -> bytes:
+def _unpacked(data: Content) -> Content:
     for magic, opener in _COMPRESSED.items():
         if re.match(magic, data):
             with opener(io.BytesIO(data)) as stream:
-                return _unzipped(read_bounded(stream, len(data)))
+                return _unzipped(_read_bounded(stream, len(data)))
     return _unzipped(data)
 
 
-def _unzipped(data: bytes, nested: bool = False) -> bytes:
+def _unzipped(data: Content, nested: bool = False) -> Content:
     """The one file in a zip archive. A workbook, which is one too, is only checked for its size."""
-    if not data.startswith(_ZIP):
+    if data[:4] != _ZIP:
         return data
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_size(sum(member.file_size for member in archive.infolist()), len(data))
@@ -92,25 +107,27 @@ def _unzipped(data: bytes, nested: bool = False) -> bytes:
                 f"the archive must hold one table, and it holds {', '.join(names[:6]) or 'nothing'}"
             )
         with archive.open(names[0]) as stream:
-            return _unzipped(read_bounded(stream, len(data)), nested=True)
+            return _unzipped(_read_bounded(stream, len(data)), nested=True)
 
 
-def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, tuple[str, ...]]:
-    if not given and data.isascii():
-        return data.replace(b"\0", b""), ()
+def _as_utf8(data: Content, given: str | None) -> tuple[Content, tuple[str, ...]]:
+    """The text as UTF-8 with no byte-order mark or NUL: the same object, if it was so already."""
+    if not given and np.frombuffer(data, np.int8).min(initial=1) > 0:  # plain ASCII
+        return data, ()
     import chardet
 
+    raw = data[:]
     found = (
-        given or chardet.detect(data, max_bytes=len(data), include_encodings=UNICODE + CODE_PAGES)["encoding"]
+        given or chardet.detect(raw, max_bytes=len(raw), include_encodings=UNICODE + CODE_PAGES)["encoding"]
     )
     try:
-        text = data.decode(found or "utf-8")
+        utf8 = raw.decode(found or "utf-8").removeprefix("\ufeff").replace("\0", "").encode()
     except (LookupError, UnicodeError) as error:
         problem = f"the --encoding does not fit: {error}"
         raise InputError(problem if given else "it is not a table in a known format or --encoding") from None
     guessed = found and not given and found.lower() not in UNICODE
     notes = (f"Read the text as {found}; if letters look wrong, give --encoding.",) if guessed else ()
-    return text.removeprefix("\ufeff").replace("\0", "").encode(), notes
+    return (data if utf8 == raw else utf8), notes
 
 
 def _read_parquet(data: bytes) -> Table:

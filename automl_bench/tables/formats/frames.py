@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from automl_bench.contract import InputError
-from automl_bench.tables.formats.layout import repeat_notes
 from automl_bench.tables.table import Table, unique_names
 
 
 def read_frame(source: Any) -> Table:
     """A pandas, Polars or Arrow table, a 2-D array, or a dict of columns. The source is never changed."""
     frame = _as_pandas(source)
-    names, repeated = unique_names(map(_name, frame.columns))
-    return Table(frame.set_axis(names, axis=1).reset_index(drop=True), notes=repeat_notes(repeated))
+    names, notes = unique_names(map(_name, frame.columns))
+    return Table(frame.set_axis(names, axis=1).reset_index(drop=True), notes=notes)
 
 
 def _as_pandas(source: Any) -> pd.DataFrame:

@@ -1,25 +1,23 @@
-"""Finding the table on a page of cells: the titles above it, its header, and the totals and notes below."""
+"""Finding the table on a page of cells: the titles above it, its header and where the data starts."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
-from automl_bench.tables.columns.cells import ANY_GAP, GAPS, cell_text, read_cells, stored_numbers
-from automl_bench.tables.columns.dates import is_date
-from automl_bench.tables.columns.numbers import decimal_mark, is_number, parse_numbers, read_amount
-from automl_bench.tables.table import NUMBERED, Table, name_key, unique_names
-from automl_bench.tables.wording import counted, listed
+from automl_bench.tables.columns.cells import ANY_GAP, GAPS
+from automl_bench.tables.columns.dates import is_date, shown_day_first
+from automl_bench.tables.columns.numbers import decimal_mark, is_number, read_amount
+from automl_bench.tables.table import NUMBERED, name_key
+from automl_bench.tables.wording import counted
 
 Row = Sequence[str]
 TOP_ROWS = 200  # the layout is judged from these
 TOP_CELLS = 20_000
-_TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|totale|sum|summe|gesamt|合计|合計|总计|итого):?")
-_FOOTNOTE = re.compile(r"(?i)# |```|\* |©|(?:source|note)s?:|\(\d+ rows?")
+FOOTNOTE = re.compile(r"(?i)# |```|\* |©|(?:source|note)s?:|\(\d+ rows?")
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,7 @@ class Layout:
     header: int | None  # positions among the rows given
     start: int
     decimal: str | None  # the mark that the numbers show
+    day_first: bool | None  # what the dates show, or else the decimal comma suggests
     notes: tuple[str, ...]
 
 
@@ -56,7 +55,7 @@ def find_layout(rows: Sequence[Row], settings: ReadSettings, wanted: Wanted) -> 
         notes.append(f"Skipped {counted(top, 'row')} above the table; --header-row sets where it starts.")
     first, *body = (rows[position] for position in filled[top:])
     body = body[: max(20, TOP_CELLS // len(first))]
-    named = {name_key(name) for name in wanted.names if not is_number(name)} & set(map(name_key, first))
+    named = _has_names(first, wanted.names)
     header, start = None, filled[top]
     if settings.header and (settings.header_row or named or _is_header(first, body)):
         header, start = start, start + 1
@@ -69,66 +68,39 @@ def find_layout(rows: Sequence[Row], settings: ReadSettings, wanted: Wanted) -> 
             f"--header-row {start + 1} takes the first row as names."
         )
     cells = {cell for row in (first, *body) for cell in row}
-    return Layout(header, start, settings.decimal or decimal_mark(cells), tuple(notes))
-
-
-def assemble(body: pd.DataFrame, header: Row | None, layout: Layout, wanted: Wanted) -> Table:
-    """The table without its blank rows, footer and the columns that have neither a name nor values."""
-    names = [name.strip() for name in header or ()]
-    names += [""] * (body.shape[1] - len(names))
-    used = [at for at, name in enumerate(names) if name or not _blank(body[at]).all()]
-    unique, repeated = unique_names(names[at] for at in used)
-    if header is None:
-        unique = [f"{NUMBERED}{number}" for number in range(1, len(used) + 1)]
-    body = body[used].set_axis(unique, axis=1)
-    notes = [*layout.notes, *repeat_notes(repeated)]
-
-    blank = np.arange(len(body))
-    for name in unique:
-        if len(blank):
-            blank = blank[_blank(body[name].iloc[blank] if len(blank) < len(body) else body[name])]
-    if wanted.verbatim:  # a row of gaps gets its prediction, unless only more of them follow
-        blank = blank[blank == len(body) - len(blank) + np.arange(len(blank))]
-    body = body.drop(index=body.index[blank]) if len(blank) else body
-    if footer := _count_footer(body, layout.decimal or "."):
-        body = body.iloc[:-footer]
-        notes.append(f"Skipped {counted(footer, 'row')} of totals or notes below the table.")
-    return Table(
-        body.reset_index(drop=True),
-        notes=tuple(notes),
-        from_file=True,
-        headerless=header is None,
-        decimal=layout.decimal or ".",
-        decimal_known=layout.decimal is not None,
+    decimal, day_first = settings.decimal or decimal_mark(cells), shown_day_first(cells)
+    return Layout(
+        header, start, decimal, True if day_first is None and decimal == "," else day_first, tuple(notes)
     )
 
 
-def repeat_notes(repeated: Sequence[str]) -> tuple[str, ...]:
-    return (
-        (f"Columns share the name {listed(repeated)}; the later ones end in .1, .2, ...",) if repeated else ()
-    )
+def _has_names(row: Row, names: Collection[str]) -> bool:
+    cells = set(map(name_key, row))
+    found = [name for name in names if name_key(name) in cells]
+    return len(found) == len(names) > 1 or not all(map(_is_value, found))
 
 
 def _count_titles(rows: Sequence[Row]) -> int:
     """How many rows at the top are comments, titles or names for groups of columns."""
     sizes = [sum(map(bool, row)) for row in rows]
     usual = float(np.median(sizes[len(rows) // 2 :]))
+    usual_width = max(map(len, rows[len(rows) // 2 :]))
     for top, row in enumerate(rows[:-1]):
-        comment = row[0].startswith(("#", "```")) and sizes[top] < usual
+        names_next = _names_values(rows[top + 1], rows[top + 2 : top + 22]) == 1
+        comment = row[0].startswith(("#", "```")) and (names_next or sizes[top] < usual or len(row) > usual_width)
         sparse = sizes[top] <= usual / 2 and not (
             len(row) >= usual and all(map(_is_value, filter(None, row)))
         )
-        above_names = (
-            sizes[top] < sizes[top + 1] and _names_values(rows[top + 1], rows[top + 2 : top + 22]) == 1
+        above_names = names_next and sizes[top] < sizes[top + 1]
         )
-        if not (comment or sparse or above_names):
+        if not (comment or sparse or above_names) or _tops_an_index(row, rows[top + 1 :]):
             return top
     return len(rows) - 1 if _is_header(rows[-1], ()) else 0
 
 
 def _is_header(row: Row, body: Sequence[Row]) -> bool:
-    if len(row) > 1 and not row[0] and all(row[1:]) and all(other[0] for other in body) and len(body) > 1:
-        return True  # an unnamed index
+    if _tops_an_index(row, body):
+        return True
     if not body:
         return not any(map(_is_value, row))
     if _names_values(row, body):
@@ -143,7 +115,13 @@ def _is_header(row: Row, body: Sequence[Row]) -> bool:
         return not any(recurs)
     if not any(map(_is_value, row)):
         return sum(recurs) <= len(row) / 2
-    return False
+    return bool(recurs) and not any(recurs) and sum(map(_is_value, row)) <= len(recurs)
+
+
+def _tops_an_index(row: Row, body: Sequence[Row]) -> bool:
+    """Whether only the first name is missing, above a column that is full."""
+    full = bool(body) and all(other[0] and len(other) == len(row) for other in body[:20])
+    return len(row) > 1 and not row[0] and full and all(cell and not _is_value(cell) for cell in row[1:])
 
 
 def _is_series(columns: Sequence[tuple[str, Sequence[str]]]) -> bool:
@@ -162,9 +140,24 @@ def _is_series(columns: Sequence[tuple[str, Sequence[str]]]) -> bool:
 
 
 def _names_values(row: Row, body: Sequence[Row]) -> float:
-    """Among the columns of numbers or dates, the share that have a word in this row."""
-    words = [row[at] not in ANY_GAP and not _is_value(row[at]) for at in _value_columns(body, len(row))]
-    return sum(words) / len(words) if words else 0
+    """Among the columns of numbers or dates, the share that have something else in this row."""
+    columns = _value_columns(body, len(row))
+    odd = [row[at] not in ANY_GAP and _stands_out(row[at], _column(body, at)) for at in columns]
+    return sum(odd) / len(odd) if odd else 0
+
+
+def _stands_out(cell: str, below: Sequence[str]) -> bool:
+    return not _is_value(cell) or _form(cell) not in map(_form, filter(_is_value, below))
+
+
+def _form(cell: str) -> str:
+    return (
+        "date"
+        if is_date(cell)
+        else "amount"
+        if re.search(r"[^\W\d_eE]", cell) and cell != "inf"
+        else "number"
+    )
 
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
@@ -187,33 +180,3 @@ def _column(body: Sequence[Row], at: int) -> list[str]:
 
 def _is_value(cell: str) -> bool:
     return is_number(cell) or is_date(cell)
-
-
-def _blank(series: pd.Series) -> np.ndarray:
-    if series.dtype.kind in "iufb":
-        return series.isna().to_numpy()
-    return (series.isna() | series.isin(["", " "])).to_numpy()
-
-
-def _count_footer(body: pd.DataFrame, mark: str) -> int:
-    count = 0
-    while body.shape[1] > 1 and count < len(body) - 1:
-        last = body.iloc[-1 - count].dropna()
-        first, *rest = [text for value in last if (text := cell_text(value))] or [""]
-        footnote = not rest and _FOOTNOTE.match(first)
-        if not footnote and not (
-            _TOTAL.fullmatch(first) and _ends_in_sum(body.iloc[: len(body) - count], mark)
-        ):
-            break
-        count += 1
-    return count
-
-
-def _ends_in_sum(body: pd.DataFrame, mark: str) -> bool:
-    for _, series in body.items():
-        if (values := stored_numbers(series)) is None:
-            cells = read_cells(series)
-            values = cells.spread(parse_numbers(cells, mark).values)
-        if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
-            return True
-    return False

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -45,9 +46,21 @@ def read_json(text: str) -> Table:
             records += value if isinstance(value, list) else [value]
         if not all(isinstance(record, dict) for record in records):
             raise InputError("JSON must hold one object for each row")
-        return read_frame(pd.json_normalize(records))
+        return read_frame(_by_columns(records[0]) if len(records) == 1 else pd.json_normalize(records))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"it is not valid JSON: {error}") from None
+
+
+def _by_columns(record: dict[str, Any]) -> Any:
+    """A lone object: a wrapper around the rows, a table by columns as pandas writes it, or just one row."""
+    first, *others = record.values()
+    if not others and isinstance(first, list) and all(isinstance(row, dict) for row in first):
+        return pd.json_normalize(first)
+    return (
+        record
+        if all(isinstance(value, dict | list) for value in record.values())
+        else pd.json_normalize(record)
+    )
 
 
 def _unquote(field: str) -> str:

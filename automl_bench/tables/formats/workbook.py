@@ -1,6 +1,9 @@
 """Excel and OpenDocument workbooks."""
 
 import io
+import re
+import zipfile
+import zlib
 from dataclasses import replace
 
 import pandas as pd
@@ -9,19 +12,25 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from automl_bench.contract import InputError, one_line, unknown
 from automl_bench.settings.table import ReadSettings
 from automl_bench.tables.columns.cells import cell_text
-from automl_bench.tables.formats.layout import TOP_ROWS, Wanted, assemble, find_layout
+from automl_bench.tables.formats.layout import TOP_ROWS, Wanted, find_layout
+from automl_bench.tables.formats.tidying import assemble
+from automl_bench.tables.limits import most_bytes
 from automl_bench.tables.table import Table
 from automl_bench.tables.wording import listed
 
+_FAR_CELL = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>')
+_CELL_ROW = re.compile(rb'<c r="[A-Z]+(\d+)"[^>/]*>')
+CELL_BYTES = 32
 COVER_SHARE = 0.1  # a sheet this much smaller than the largest is a cover or notes
 
 
 def read_workbook(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
     try:
+        _check_extent(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet = _named_sheet(book, settings.sheet) if settings.sheet else _first_table(book)
         rows = sheet.to_python(skip_empty_area=False)
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"it is not a workbook that can be opened ({one_line(error)})") from None
     top = [[cell_text(cell) for cell in row] for row in rows[: TOP_ROWS + (settings.header_row or 0)]]
     layout = find_layout(top, settings, wanted)
@@ -33,6 +42,21 @@ def read_workbook(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
     others = [] if settings.sheet else [name for name in book.sheet_names if name != sheet.name]
     notes = [f"Read the sheet {sheet.name!r}; --sheet picks another: {listed(others)}."] if others else []
     return replace(table, frame=table.frame.apply(_whole_numbers), notes=(*notes, *table.notes))
+
+
+def _check_extent(data: bytes) -> None:
+    """A sheet is loaded as a full grid, so one stray cell far from the table could exhaust the memory."""
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for sheet in (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/")):
+            if far := {(len(letters), letters) for letters in _FAR_CELL.findall(sheet)}:
+                columns = sum((letter - 64) * 26**at for at, letter in enumerate(max(far)[1][::-1]))
+                rows = max(map(int, _CELL_ROW.findall(sheet)))
+                if rows * columns * CELL_BYTES > most_bytes():
+                    raise InputError(
+                        f"a sheet spans {rows:,} rows by {columns:,} columns, over the memory limit"
+                    )
 
 
 def _whole_numbers(series: pd.Series) -> pd.Series:
