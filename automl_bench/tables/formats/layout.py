@@ -87,12 +87,13 @@ def _count_titles(rows: Sequence[Row]) -> int:
     usual_width = max(map(len, rows[len(rows) // 2 :]))
     for top, row in enumerate(rows[:-1]):
         names_next = _names_values(rows[top + 1], rows[top + 2 : top + 22]) == 1
-        comment = row[0].startswith(("#", "```")) and (names_next or sizes[top] < usual or len(row) > usual_width)
+        comment = row[0].startswith(("#", "```")) and (
+            names_next or sizes[top] < usual or len(row) > usual_width
+        )
         sparse = sizes[top] <= usual / 2 and not (
             len(row) >= usual and all(map(_is_value, filter(None, row)))
         )
         above_names = names_next and sizes[top] < sizes[top + 1]
-        )
         if not (comment or sparse or above_names) or _tops_an_index(row, rows[top + 1 :]):
             return top
     return len(rows) - 1 if _is_header(rows[-1], ()) else 0
