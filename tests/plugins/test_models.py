@@ -120,7 +120,7 @@ def test_naive_bayes_multiplies_a_gaussian_by_a_categorical_likelihood(wine):
     categorical = naive_bayes.CategoricalNB(min_categories=4).fit(codes, y)
     joint = gaussian.predict_proba(numbers) * categorical.predict_proba(codes) / gaussian.class_prior_
     assert ours.predict_proba(X) == pytest.approx(joint / joint.sum(axis=1, keepdims=True))
-    assert np.isfinite(ours.predict_proba(np.array([[0, 0, 0, np.nan], [0, 0, 0, 9]]))).all()
+    assert np.isfinite(ours.predict_proba(np.array([[0, 0, 0, np.nan], [0, 0, 0, 9], [0, 0, 0, -1]]))).all()
 
 
 def test_the_default_tree_reproduces_the_textbook_folds():

@@ -40,7 +40,8 @@ class MixedNaiveBayes(Supervised):
         return self
 
     def _codes(self, X: np.ndarray) -> np.ndarray:
-        return np.fmin(X[:, list(self.categories)], self.levels_).astype(int)
+        codes = X[:, list(self.categories)]
+        return np.where((codes >= 0) & (codes < self.levels_), codes, self.levels_).astype(int)
 
     def _output(self, X: np.ndarray) -> np.ndarray:
         evidence = np.tile(self.log_prior_, (len(X), 1))

@@ -45,7 +45,9 @@ class Logistic(ClassifierMixin, BaseEstimator):
         if self.solver == "auto" and not self.l1_ratio and self.C > 1 and coefficients <= NEWTON_COEFFICIENTS:
             params["solver"] = "newton-cholesky"
         targets = [y == label for label in self.classes_] if self.apart_ else [y]
-        fits = [logistic_regression(**params).fit(X, target, sample_weight) for target in targets]
+        fits = [
+            logistic_regression(rows=len(y), **params).fit(X, target, sample_weight) for target in targets
+        ]
         self.coef_ = np.concatenate([fit.coef_ for fit in fits])
         self.intercept_ = np.concatenate([fit.intercept_ for fit in fits])
         return self

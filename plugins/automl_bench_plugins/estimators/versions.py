@@ -7,19 +7,20 @@ import sklearn
 from sklearn.linear_model import LogisticRegression
 
 BEFORE_1_10 = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 10)
-SAGA_PASSES = 200
+SAGA_ROW_VISITS = 600_000
 
 
-def logistic_regression(C: float = 1.0, l1_ratio: float = 0.0, **params: Any) -> LogisticRegression:
+def logistic_regression(
+    C: float = 1.0, l1_ratio: float = 0.0, rows: int = 1, **params: Any
+) -> LogisticRegression:
     """A `LogisticRegression` from `C` and `l1_ratio`, with a solver that suits them unless one is named."""
     if not BEFORE_1_10:
         return LogisticRegression(alpha=1 / C, l1_ratio=l1_ratio, **params)
     if params.get("solver", "auto") == "auto":
         params["solver"] = "saga" if l1_ratio else "lbfgs"
-        if l1_ratio:  # SAGA nears the optimum quickly, then crawls
-            params.update(
-                tol=10 * params.get("tol", 1e-4), max_iter=min(SAGA_PASSES, params.get("max_iter", 100))
-            )
+        if l1_ratio:  # SAGA nears the optimum quickly, in fewer passes the more rows there are, then crawls
+            passes = min(max(SAGA_ROW_VISITS // rows, 15), 300, params.get("max_iter", 100))
+            params.update(tol=10 * params.get("tol", 1e-4), max_iter=passes)
     return LogisticRegression(C=C, l1_ratio=l1_ratio, **params)
 
 

@@ -5,6 +5,24 @@ from typing import Any
 from automl_bench import ALL_TASKS, Context, Model, Steps
 from automl_bench_plugins.spaces import Params, class_weight, log_range
 
+MOST_FEATURES_PER_SPLIT = 100
+
+
+def _feature_share(context: Context) -> float:
+    return min(1.0, MOST_FEATURES_PER_SPLIT / max(context.features, 1))
+
+
+def _cost(context: Context) -> float:
+    looked_at = _feature_share(context) * context.features
+    return max(1, context.classes / 3) * (0.4 + (0.01 + 4e-6 * context.rows) * looked_at)
+
+
+def _rate(context: Context) -> float:
+    """Higher with more rows and classes, which take more rounds to fit, and when time is short."""
+    by_size = max(1, context.rows * max(1, context.classes - 1) / 4000) ** 0.25
+    by_time = _cost(context) / context.seconds if context.seconds else 0
+    return round(min(0.08 * max(by_size, by_time), 0.3), 2)
+
 
 def _build(context: Context) -> Any:
     from automl_bench_plugins.estimators.batched import CatBoost
@@ -12,6 +30,8 @@ def _build(context: Context) -> Any:
     return CatBoost(
         context.task == "regression",
         border_count=min(254, max(32, context.rows // 12)),  # on few rows, the borders are what costs
+        rsm=_feature_share(context),
+        learning_rate=_rate(context),
         categories=context.positions("category"),
         thread_count=context.threads,
         random_state=context.seed,
@@ -21,17 +41,25 @@ def _build(context: Context) -> Any:
 
 def _space(trial: Any, context: Context) -> Params:
     return (
-        log_range(trial, "learning_rate", 0.04, 0.3)
+        log_range(trial, "learning_rate", _rate(context) / 2, min(3 * _rate(context), 0.5))
         | {"depth": trial.suggest_int("depth", 2, 7 if context.rows < 5_000 else 9)}
         | log_range(trial, "l2_leaf_reg", 0.3, 30.0)
         | log_range(trial, "random_strength", 0.1, 5.0)
-        | {"rsm": trial.suggest_float("rsm", 0.2, 1.0)}
+        | {"rsm": trial.suggest_float("rsm", 0.2 * _feature_share(context), _feature_share(context))}
         | class_weight(trial, context)
     )
 
 
-_NAMES = ("learning_rate", "depth", "l2_leaf_reg", "random_strength", "rsm")
-_STARTS = [(0.1, 4, 3.0, 1.0, 0.5), (0.15, 7, 1.0, 0.5, 0.4), (0.1, 2, 10.0, 2.0, 0.8)]
+def _starts(context: Context) -> list[Params]:
+    names = ("learning_rate", "depth", "l2_leaf_reg", "random_strength", "rsm")
+    rate, share = _rate(context), _feature_share(context)
+    rows = [
+        (1.25 * rate, 4, 3.0, 1.0, 0.5 * share),
+        (1.5 * rate, 7, 1.0, 0.5, 0.4 * share),
+        (1.25 * rate, 2, 10.0, 2.0, 0.8 * share),
+    ]
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
 
 MODELS = [
     Model(
@@ -39,15 +67,13 @@ MODELS = [
         ALL_TASKS,
         _build,
         _space,
-        starts=[dict(zip(_NAMES, start, strict=True)) for start in _STARTS],
+        starts=_starts,
         preprocess=("no_impute", "no_encode", "no_scale"),
         requires={"catboost": "Install the extra: pip install 'automl-bench[catboost]'"},
         scale_target=True,
         steps=Steps("iterations", limit=2000, patience=40),
         complexity="depth",
-        cost=lambda context: (
-            max(1, context.classes / 3) * (0.4 + (0.01 + 4e-6 * context.rows) * context.features)
-        ),
+        cost=_cost,
         description="Gradient boosting of symmetric trees, with native categories and gaps",
     )
 ]

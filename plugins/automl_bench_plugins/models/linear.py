@@ -22,7 +22,9 @@ def _descent_cost(context: Context) -> float:
 def _sparse_cost(context: Context) -> float:
     if context.task == "regression":
         return _solve_cost(context)
-    return 0.005 + context.rows * context.features * (7e-7 + 3e-7 * _outputs(context))
+    return 0.005 + max(min(context.rows, 3000), context.rows / 10) * context.features * (
+        7e-7 + 3e-7 * _outputs(context)
+    )
 
 
 def _linear(context: Context) -> Any:

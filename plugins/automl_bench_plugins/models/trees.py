@@ -1,5 +1,6 @@
 """One decision tree, and scikit-learn's simple ensembles of them."""
 
+import math
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
@@ -27,7 +28,7 @@ def _largest_leaf(context: Context) -> int:
 
 
 def _tree_cost(context: Context) -> float:
-    return 0.001 + 1.5e-7 * context.rows * context.features
+    return 0.001 + 2e-8 * context.features * context.rows * math.log2(context.rows + 2)
 
 
 def _tree_space(trial: Any, context: Context) -> Params:
