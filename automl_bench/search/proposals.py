@@ -200,7 +200,7 @@ def draw(space: Space, trial: Any, context: Context) -> Params:
         takes_context = len(inspect.signature(space).parameters) > 1
         return dict(space(trial, context) if takes_context else space(trial))
     params = {}
-    for name, own in space.items():
+    for name, own in sorted(space.items()):  # a saved config may list them in another order
         if isinstance(own, CategoricalDistribution | list | tuple):
             choices = list(own.choices if isinstance(own, CategoricalDistribution) else own)
             # Optuna stores only plain values, so anything else, such as a tuple, is drawn by its description.

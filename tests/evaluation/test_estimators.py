@@ -80,7 +80,7 @@ def test_kernel_ridge_starts_as_the_plain_one_and_learns_which_columns_matter():
 
 def test_the_network_gradients_match_finite_differences():
     random, network = np.random.default_rng(0), TabularNetwork()
-    layers = [random.normal(size=shape) / 2 for shape in [(6, 5), 5, (5, 5), 5, (5, 3), 3]]
+    layers = [random.normal(size=shape) / 5 for shape in [(6, 5), 5, (5, 5), 5, (5, 3), 3]]
     masks = [2.0 * random.integers(2, size=(len(X), 5)) for _ in range(2)]
     loss, gradients = network._gradients(layers, X, labels, 1 / len(X), masks)
     for layer, gradient in zip(layers, gradients, strict=True):

@@ -31,7 +31,7 @@ def test_words_in_free_text_are_used(run):
 
 def test_date_parts_are_used(run):
     day = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=300), "D")
-    table = pd.DataFrame({"day": day, "y": (day.weekday >= 5) * 10 + random.normal(size=300)})
+    table = pd.DataFrame({"day": day, "y": (day.day_of_week >= 5) * 10 + random.normal(size=300)})
     assert scores(run(table, "y", models=["decision_tree"]))["decision_tree"] < 2
 
 

@@ -149,5 +149,5 @@ def test_a_newer_format_is_refused(run):
     folder = run("iris", models=["knn"]).folder
     with contextlib.closing(sqlite3.connect(folder / "run.sqlite")) as database:
         database.execute("PRAGMA user_version = 999")
-    with pytest.raises(InputError, match="format 999.*upgrade"):
+    with pytest.raises(InputError, match=r"format 999.*upgrade"):
         open_run(folder)

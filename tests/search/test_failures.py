@@ -53,7 +53,6 @@ REASONS = {
     "segfaults": "the worker",
     "exits": "exited with code 3",
     "quits": "SystemExit",
-    "eats": "out of memory",
     "nan": "NaN",
     "shape": "wrong shape",
     "no_estimator": "no fit method",
@@ -69,9 +68,7 @@ def plugin(plugin_file):
 @pytest.fixture(scope="module")
 def troubled(run, plugin):
     models = [*REASONS, "scribbles", "prints", "sometimes", "bad_space", "linear"]
-    return run(
-        "diabetes", models=models, plugin=[plugin], trials=20, fit_timeout=3, memory="700MB", repeats=1
-    )
+    return run("diabetes", models=models, plugin=[plugin], trials=20, fit_timeout=2, repeats=1)
 
 
 @pytest.mark.parametrize("model", REASONS)
@@ -80,6 +77,16 @@ def test_a_failure_is_a_row_with_its_reason(troubled, model):
     assert row["status"] == {"hangs": "timeout", "needs_more": "skipped"}.get(model, "failed")
     assert REASONS[model] in row["error"] or "access violation" in row["error"]
     assert row["score"] is None
+
+
+def test_a_fit_that_eats_memory_is_ended(run, plugin):
+    board = (
+        run("diabetes", models="eats,linear", plugin=[plugin], memory="500MB")
+        .leaderboard()
+        .set_index("model")
+    )
+    assert (board.status["eats"], board.status["linear"]) == ("failed", "ok")
+    assert "out of memory" in board.error["eats"]
 
 
 def test_the_rest_go_on_unharmed(troubled, run):
