@@ -98,6 +98,8 @@ def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:
 
 
 def _with_interval(estimate: Estimate) -> str:
+    if math.isnan(estimate.score):
+        return "unknown"
     return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
 
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ from automl_bench.selection.panel import OutOfTimeError, Panel, SelectionError, 
 from automl_bench.selection.result import PathStep, Selection
 from automl_bench.selection.walk import STAY, Subset, Visit, best_move, choose, moved, standard_error
 from automl_bench.settings.selection import SelectSettings
+from automl_bench.statistics.intervals import Estimate
 from automl_bench.workers.pool import Pool
 
 # Shares of `--time`, by which each part must have ended.
@@ -67,7 +69,13 @@ class NestedSelection:
         problem, metric = workspace.problem, workspace.scorer.metric
         by_criterion = self.method.name in CRITERIA
         higher = metric.greater_is_better and not by_criterion
-        everything = [tuple(range(len(self._names)))] * len(subsets)
+        expected = held_out_score(pool, workspace, plan, subsets, self.timeout)
+        try:
+            everything = [tuple(range(len(self._names)))] * len(subsets)
+            all_columns = held_out_score(pool, workspace, plan, everything, self.timeout)
+        except SelectionError as error:  # which may be the very reason to select
+            self._failures.append(str(error))
+            all_columns = Estimate(math.nan, math.nan, math.nan)
         return Selection(
             name=problem.name,
             task=problem.task,
@@ -79,8 +87,8 @@ class NestedSelection:
             greater_is_better=higher,
             selected=self._named(search.chosen.subset),
             path=tuple(self._path(search, 1 if higher else -1)),
-            expected=held_out_score(pool, workspace, plan, subsets, self.timeout),
-            all_columns=held_out_score(pool, workspace, plan, everything, self.timeout),
+            expected=expected,
+            all_columns=all_columns,
             folds=len(subsets),
             stability={
                 name: sum(column in subset for subset in subsets) / len(subsets)
@@ -90,7 +98,7 @@ class NestedSelection:
             warnings=(*problem.warnings, *self._warnings(search, len(subsets))),
         )
 
-    @property
+    @cached_property
     def _names(self) -> list[str]:
         return [column.name for column in self.workspace.problem.features.columns]
 
@@ -171,8 +179,7 @@ class NestedSelection:
             yield f"{len(self._failures)} fits failed, and their subsets were passed over: {self._failures[0]}"
 
     def _named(self, subset: Sequence[int]) -> tuple[str, ...]:
-        columns = self.workspace.problem.features.columns
-        return tuple(columns[at].name for at in subset)
+        return tuple(self._names[at] for at in subset)
 
 
 def _repeats(workspace: Workspace) -> int:

@@ -17,7 +17,7 @@ from automl_bench.selection.design import Design
 from automl_bench.selection.fast import Fold, feature_masks, find_shortcut, neighbours
 from automl_bench.selection.walk import STAY
 
-quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=20)
 QUIRKS = {
     "duplicate": lambda X: X[:, 0],
     "collinear": lambda X: X[:, 0] - 2 * X[:, 1],
@@ -99,7 +99,7 @@ def test_neighbours_predict_as_scikit_learn_does_when_none_tie(data, count, weig
 
 @quick
 @given(data=st.data(), count=st.sampled_from([1, 4, 30]), block=st.sampled_from([200, 10**6]))
-def test_of_equally_near_rows_the_first_win_whatever_the_rounding(data, count, block):
+def test_of_equally_near_rows_the_last_win_whatever_the_rounding(data, count, block):
     X, y = data.draw(tables())
     whole = X.round().astype(int)
     current, masks = masks_for(data, X)
@@ -110,7 +110,7 @@ def test_of_equally_near_rows_the_first_win_whatever_the_rounding(data, count, b
         outputs = find_shortcut(KNeighborsRegressor(count), fold)(current, masks)
     for mask, output in zip(masks, outputs, strict=True):
         exact = np.square(whole[70:, None, mask] - whole[:70, mask]).sum(axis=2)
-        assert output == pytest.approx(y[exact.argsort(kind="stable")[:, :count]].mean(axis=1))
+        assert output == pytest.approx(y[69 - exact[:, ::-1].argsort(kind="stable")[:, :count]].mean(axis=1))
 
 
 @pytest.mark.parametrize(

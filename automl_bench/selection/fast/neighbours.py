@@ -1,7 +1,7 @@
 """Nearest neighbours: one distance matrix for a step, updated by one column for each candidate.
 
 Those distances are rough, and only name the neighbours where the next row is clearly farther. Otherwise exact
-ones decide, and of rows that are equally near, the first in the training data win.
+ones decide, and of rows that are equally near, the last in the training data win.
 """
 
 import numpy as np
@@ -82,8 +82,9 @@ class Neighbours:
             rows, features = unsure[candidate].nonzero()[0], masks[candidate]
             near = (rough[candidate, rows] <= reach[candidate, rows, None]).any(axis=0)
             near[positions[candidate, rows]] = True
-            exact = cdist(valid[rows][:, features], self._fold.train[near][:, features], "sqeuclidean")
-            nearest[candidate, rows] = near.nonzero()[0][_first_nearest(exact, self._count)]
+            rivals = near.nonzero()[0][::-1]
+            exact = cdist(valid[rows][:, features], self._fold.train[rivals][:, features], "sqeuclidean")
+            nearest[candidate, rows] = rivals[_first_nearest(exact, self._count)]
         return nearest
 
     def _closeness(self, features: np.ndarray, nearest: np.ndarray) -> np.ndarray:
