@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
-    check_array,
     check_consistent_length,
     check_is_fitted,
     column_or_1d,
@@ -75,7 +75,9 @@ class _AutoEstimator(BaseEstimator):
     def _target(self, y: Any) -> np.ndarray:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        return column_or_1d(y, warn=True)
+        y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
+        return y
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -118,9 +120,7 @@ class AutoRegressor(RegressorMixin, _AutoEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         table = self._table(X, fitting=True)
-        self._search(
-            table, check_array(self._target(y), ensure_2d=False, dtype=float, input_name="y"), "regression"
-        )
+        self._search(table, self._target(y).astype(float), "regression")
         return self
 
     def predict(self, X: Any) -> np.ndarray:

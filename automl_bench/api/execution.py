@@ -1,11 +1,13 @@
 """Driving a stored run to its end. A new run and a resumed one take the same path."""
 
+import sqlite3
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from automl_bench.contract import InputError
 from automl_bench.registry import Registry
 from automl_bench.report.pages import write_report
 from automl_bench.search.driver import search_dataset
@@ -68,6 +70,9 @@ class Execution:
                 write_report(results, self.store.folder / REPORT, deadline=deadline)
         except KeyboardInterrupt:
             raise Interrupted(self.store.folder, results) from None
+        except (sqlite3.OperationalError, OSError) as error:  # such as a full disk
+            advice = "Finished trials are kept: put that right, then resume the run"
+            raise InputError(f"Cannot write to {self.store.folder}: {error}. {advice}") from None
 
     def _introduce(self, record: DatasetRecord) -> None:
         if record.error:

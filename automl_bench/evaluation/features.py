@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from automl_bench.contract import FeatureKind
-from automl_bench.evaluation.terms import TermEncoder, term_matrix, whole, words
+from automl_bench.evaluation.terms import TermEncoder, only, term_matrix, whole, words
 from automl_bench.tables.problem import Column, Features, Problem
 
 MOST_LEVELS = 64  # a category with more keeps only its common levels, and is encoded by its terms too
@@ -112,7 +112,7 @@ class Featurizer:
             if training:
                 known, counts = np.unique(terms.indices, return_counts=True)
                 self.common_words[at] = known[_common(counts, len(values))]
-            yield terms[:, self.common_words[at]].toarray(), "indicator"
+            yield only(terms, self.common_words[at]).toarray(), "indicator"
             lengths = np.fromiter(map(len, (*column.levels, "")), float)
             yield np.log1p(lengths[np.nan_to_num(values, nan=-1).astype(int)]), "number"
             splits = [words, whole]

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-HASH_SPACE = 2**20
+HASH_SPACE = 2**31 - 1
 SMOOTHING = 5  # a term counts as if it also had this many average rows
 INNER_FOLDS = 5
 # One ideograph or kana, or a run of letters, or a run of digits.
@@ -29,6 +29,14 @@ def term_matrix(
 ) -> sparse.csr_array:
     """One row per code and one column per hashed term. A gap has no terms."""
     return _level_terms(levels, split)[np.nan_to_num(codes, nan=len(levels)).astype(np.intp)]
+
+
+def only(terms: sparse.csr_array, known: np.ndarray) -> sparse.csr_array:
+    """`terms[:, known]` for sorted `known`, at a cost that does not depend on the size of the hash space."""
+    found = np.isin(terms.indices, known, kind="sort")
+    starts = np.r_[0, np.cumsum(found)][terms.indptr]
+    columns = np.searchsorted(known, terms.indices[found])
+    return sparse.csr_array((terms.data[found], columns, starts), shape=(terms.shape[0], len(known)))
 
 
 @lru_cache(maxsize=32)
@@ -56,7 +64,7 @@ class TermEncoder:
     ) -> tuple["TermEncoder", np.ndarray]:
         """A training row is encoded from other rows only, as a new row will be."""
         known, counts = np.unique(terms.indices, return_counts=True)
-        terms, targets = terms[:, known], targets - targets.mean(axis=0)
+        terms, targets = only(terms, known), targets - targets.mean(axis=0)
         sums = terms.T @ targets
         inner = np.random.default_rng(0).integers(INNER_FOLDS, size=groups.max() + 1)[groups]
         encoded = np.empty((len(targets), 1 + targets.shape[1]))
@@ -68,7 +76,7 @@ class TermEncoder:
         return cls(known, counts, sums / (counts + SMOOTHING)[:, None]), encoded
 
     def transform(self, terms: sparse.csr_array) -> np.ndarray:
-        return _encode(terms[:, self.known], self.counts, self.effects)
+        return _encode(only(terms, self.known), self.counts, self.effects)
 
 
 def _encode(terms: sparse.csr_array, counts: np.ndarray, effects: np.ndarray) -> np.ndarray:

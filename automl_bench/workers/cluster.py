@@ -26,7 +26,7 @@ try:
 except ImportError:
     raise InputError("--scheduler needs the 'dask' extra: pip install distributed") from None
 
-CONNECT_SECONDS = 5
+CONNECT_SECONDS = 3
 FIRST_WORKER_SECONDS = 600  # a batch queue may take a while to grant one
 QUEUED_PER_THREAD = 1.25
 ESSENTIAL = ("automl-bench", "sklearn", "numpy")

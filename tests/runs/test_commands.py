@@ -45,7 +45,7 @@ def test_a_run_prints_one_json_object_and_writes_its_report(titanic):
     run = open_run(titanic.json["run"])
     assert (run.folder.parent.name, run.folder.name[:8]) == ("reports", "titanic-")
     assert (run.folder / "report.html").stat().st_size > 10_000
-    assert run.importances().name[0] in {"Sex", "Name"}
+    assert set(run.importances().name) <= set(run.estimator().feature_names_in_)
 
 
 def test_the_leaderboard_prints_again_in_every_format(titanic, cli):

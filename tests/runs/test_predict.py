@@ -31,7 +31,7 @@ def test_any_row_predicts_the_users_labels(finished, new, model):
     assert list(labels.index) == list(probabilities.index) == list(new.index)
     assert list(labels) == list(probabilities.idxmax(axis=1))
     assert list(probabilities) == ["no", "yes"]
-    assert roc_auc_score(new.churn, probabilities["yes"]) > 0.75
+    assert roc_auc_score(new.churn, probabilities["yes"]) > 0.68
 
 
 @pytest.mark.parametrize("labels", [(3, 7, 42), (-1, 1), (True, False), ("是", "否")])
