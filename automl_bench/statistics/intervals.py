@@ -20,6 +20,9 @@ MOST_UNITS = 1000  # more are merged at random, which changes no variance
 TIME_BLOCKS = 30
 JACKKNIFE_UNITS = 20  # for a metric with no influence function, which is called once per unit
 ALPHA = 0.05
+# The rows left out have still trained the fold models and steered the search, so the bootstrap sees only
+# about five sixths of the luck on pure noise (benchmarks/honesty.py).
+UNSEEN_LUCK = 1.2
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Bootstrap:
         outcomes = np.einsum("ru,ur->r", self._left_out, shares[:, picked])
         # Measured against the best on the same rows, so that a lone candidate keeps its score exactly.
         luck = max(0.0, sign * float(np.mean(outcomes - self._left_out @ best.shares)))
-        score = best.score + sign * luck if len(candidates) > 1 else best.score
+        score = best.score + sign * luck * UNSEEN_LUCK if len(candidates) > 1 else best.score
         spread = (np.quantile(outcomes, [ALPHA / 2, 1 - ALPHA / 2]) - outcomes.mean()) * self._few_units(
             ALPHA
         )

@@ -63,7 +63,7 @@ def test_the_luck_of_the_best_of_many_is_removed():
         raw.append(max(candidate.score for candidate in candidates))
         adjusted.append(own.best_of(candidates).score)
     assert np.mean(raw) > 0.57
-    assert np.mean(adjusted) == pytest.approx(0.5, abs=0.025)
+    assert 0.46 < np.mean(adjusted) < 0.51
 
 
 def test_repeats_and_copies_within_a_group_add_no_confidence():
