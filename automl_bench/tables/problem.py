@@ -68,4 +68,4 @@ class Problem:
 
     def take(self, rows: np.ndarray) -> Problem:
         arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, features=self.features.take(rows), **arrays)  # type: ignore[arg-type]
+        return replace(self, features=self.features.take(rows), **arrays)

@@ -59,6 +59,7 @@ FORMS = {
     "decomposed accents": CLEAN.replace("ü", "u\u0308", 3),
     "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "title": "Flats for sale,,\n,,\n" + CLEAN,
+    "title with commas": "Flats, for sale, 2024\n\n" + CLEAN,
     "comments": "# Exported: today\n# Source: a, b, c, d\n" + CLEAN,
     "group names": "Place,Size,\n" + CLEAN,
     "units": f"{HEADER}\n,m2,-\n{BODY}",
@@ -136,6 +137,14 @@ def test_a_file_without_a_header_loses_no_row_and_says_so(write, cells):
 def test_names_that_look_like_numbers_are_still_a_header(names, write, cells):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=names)
     assert list(cells(write(frame.to_csv(index=False)))) == names
+
+
+def test_a_first_row_with_gaps_is_not_a_title(write):
+    assert describe(write("Lyon,,,,7\n" + "Oslo,9,4,5,6\nLyon,2,3,1,5\n" * 9)).rows == 19
+
+
+def test_one_column_of_decimal_commas_is_not_split(write, cells):
+    assert cells(write("x\n1,5\n2,25\n")) == {"x": [1.5, 2.25]}
 
 
 def test_the_user_can_place_or_deny_the_header(write, cells):

@@ -33,7 +33,7 @@ def days(*dates):
         {"(3)": -3, "4-": -4, "−5": -5, "１２": 12, "1E+03": 1000, ".5": 0.5},
         {"36 months": 36, "1 month": 1},
         {"5kg": 5, "7.5 kg": 7.5},
-        {"10:30": 10.5, "0:15:00": 0.25},
+        {"10:30": 10.5, "0:15:00": 0.25, "1:30 PM": 13.5, "12:00 AM": 0},
     ],
     ids=lambda written: next(iter(written)),
 )
@@ -105,6 +105,13 @@ def test_a_stray_word_or_infinity_is_a_gap_and_is_pointed_out():
     assert "1 infinite value" in summary.warnings[1]
 
 
+def test_a_repeated_word_among_many_numbers_is_a_gap_and_a_real_mix_is_pointed_out():
+    numbers = [f"{value:.3f}" for value in np.linspace(0, 1, 100)]
+    assert describe(column(*numbers, *["unknown"] * 30)).columns[0].missing == 30
+    mixed = describe(column(*numbers, *"abcdefghij"))
+    assert mixed.columns[0].kind == "category" and "--kind x=number" in mixed.warnings[0]
+
+
 DATE_FORMATS = [
     "%Y-%m-%d",
     "%Y/%m/%d",
@@ -140,7 +147,8 @@ def test_dates_that_could_be_read_either_way_name_the_setting(cells):
     assert cells(frame, date_order="day-first")["x"] == days("2024-02-01", "2024-04-03")
 
 
-def test_a_spreadsheets_day_numbers_are_dates_only_under_such_a_name(cells):
+def test_numbers_are_dates_only_under_such_a_name(cells):
+    assert cells(column(20240131, 20240201, name="date"))["date"] == days("2024-01-31", "2024-02-01")
     assert cells(column(45292, 45323, name="sale date"))["sale date"] == days("2024-01-01", "2024-02-01")
     assert (
         kind(column(45292, 45323, name="updates")) == kind(column(2012.917, 2013.5, name="date")) == "number"

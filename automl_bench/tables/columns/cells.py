@@ -79,13 +79,19 @@ def cell_text(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return str(value)
     if isinstance(value, float | np.floating):
-        return Numeral(int(value) if value.is_integer() and abs(value) < 1e16 else value)
+        return Numeral(without_point(value))
     if isinstance(value, int | np.integer | Decimal):
         return Numeral(value)
     if value is None:
         return ""
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def without_point(value: Any) -> Any:
+    """7.0 as 7; anything else as it is."""
+    whole = isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 1e16
+    return int(value) if whole else value
 
 
 def holds_numbers(series: pd.Series) -> bool:

@@ -17,7 +17,9 @@ _MONTH = (
     r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 )
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"[12]\d{3}"
-_YEAR_FIRST = re.compile(rf"{_YEAR}(?:([-/.])\d\d?\1\d\d?{_TIME}|[-/](?:0[1-9]|1[0-2]))", re.I)
+_YEAR_FIRST = re.compile(
+    rf"{_YEAR}(?:([-/.])\d\d?\1\d\d?{_TIME}|[-/](?:0[1-9]|1[0-2])|\d{{4}}T\d{{6}}Z?)", re.I
+)
 _CJK = re.compile(rf"({_YEAR}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]{_TIME}")
 # 1.2.10 is a version, so with dots a short year needs a padded day and month.
 _YEAR_LAST = re.compile(
@@ -31,8 +33,19 @@ _NAMED = re.compile(
 HEAD_ROWS = 20
 CENTURY_TURNS = 69  # as in POSIX: 68 is 2068, and 69 is 1969
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 1900
-SERIALS = (10_000, 80_000)  # 1927 to 2119
+_DAY_NUMBERS = [(10_000, 80_000), (1900_01_01, 2100_12_31)]
+# Common enough to be worth a try before pandas' "mixed", which is a hundred times slower.
+_FORMATS = [
+    "ISO8601",
+    "%Y-%m-%d %I:%M:%S %p",
+    "%Y-%m-%d %I:%M %p",
+    "%d %b %Y",
+    "%d-%b-%Y",
+    "%b %d, %Y",
+    "mixed",
+]
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])date(?![a-z]))|[a-z]Date$")
+_COMPACT = re.compile(r"\d{8}|[12]\d{3}")
 _SERIAL = re.compile(r"\d{5}(\.\d+)?")
 
 
@@ -40,11 +53,11 @@ def is_date(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _NAMED, _CJK))
 
 
-def are_serials(name: str, values: np.ndarray) -> bool:
-    """Whether a column called a date holds what a spreadsheet shows for one that lost its format."""
+def are_numbered_days(name: str, values: np.ndarray) -> bool:
+    """Whether a column called a date holds 20240131, or 45322 as a spreadsheet counts that day."""
     if not _DATE_NAME.search(name) or np.isnan(values).all():
         return False
-    return bool(SERIALS[0] <= np.nanmin(values) and np.nanmax(values) <= SERIALS[1])
+    return any(low <= np.nanmin(values) and np.nanmax(values) <= high for low, high in _DAY_NUMBERS)
 
 
 def needs_order(texts: Iterable[str]) -> bool:
@@ -67,21 +80,19 @@ def likely_day_first(texts: Iterable[str]) -> bool:
 
 
 def parse_dates(texts: np.ndarray, day_first: bool | None, date_format: str | None = None) -> np.ndarray:
-    """Days for each text, or NaN. Each step is slower than the last and sees only what is still unread."""
-    days = np.full(len(texts), np.nan)
-    if date_format:
-        try:
-            days = _days(texts, date_format)
-        except (ValueError, re.error) as error:
-            raise InputError(f"Bad date format {date_format!r}: {error}") from None
-    for step in (
-        lambda rest: _days(rest, "ISO8601"),
-        lambda rest: _days([_year_first(text, day_first) for text in rest], "ISO8601"),
-        lambda rest: _days([_year_first(text, day_first) if is_date(text) else "" for text in rest], "mixed"),
-        lambda rest: [float(text) - SERIAL_OF_1970 if _SERIAL.fullmatch(text) else np.nan for text in rest],
-    ):
-        if (unread := np.isnan(days)).any():
-            days[unread] = step(texts[unread])
+    """Days for each text, or NaN. Each attempt sees only the texts that are still unread."""
+    try:
+        days = _days(texts, date_format) if date_format else np.full(len(texts), np.nan)
+    except (ValueError, re.error) as error:
+        raise InputError(f"Bad date format {date_format!r}: {error}") from None
+    unread = np.flatnonzero(np.isnan(days))
+    days[unread] = [
+        float(text) - SERIAL_OF_1970 if _SERIAL.fullmatch(text) else np.nan for text in texts[unread]
+    ]
+    spelled = np.array([_year_first(text, day_first) for text in texts], object)
+    for attempt in _FORMATS:
+        if len(unread := np.flatnonzero(np.isnan(days) & (spelled != ""))):
+            days[unread] = _days(spelled[unread], attempt)
     return days
 
 
@@ -102,10 +113,11 @@ def date_text(days: float) -> str:
 
 
 def _year_first(text: str, day_first: bool | None) -> str:
+    """The date in a spelling that leaves no doubt about its order, or nothing if it is not one."""
     if match := _CJK.fullmatch(text):
         return "{}-{}-{}{}".format(*match.groups(""))
     if not (match := _YEAR_LAST.fullmatch(text)):
-        return text
+        return text if is_date(text) or _COMPACT.fullmatch(text) else ""
     first, _, second, year, time = match.groups("")
     day, month = (first, second) if day_first else (second, first)
     century = "" if len(year) == 4 else "20" if int(year) < CENTURY_TURNS else "19"

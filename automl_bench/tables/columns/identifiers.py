@@ -52,7 +52,8 @@ def is_text_id(name: str, cells: Cells, frame: pd.DataFrame) -> bool:
     values = np.where(cells.codes < 0, np.nan, cells.codes)
     if _KEY_NAME.search(name) or _ROW_NAME.search(name) or all(text.startswith("http") for text in sample):
         return _is_unique(values, count, NAMED_SHARE, frame)
-    numbered = len({re.sub(r"\d+", "0", text) for text in sample}) == 1  # Customer 17, A-0042
+    patterns = {re.sub(r"\d+", "0", text) for text in sample}
+    numbered = len(patterns) == 1 and sample[0].count(" ") <= 1  # Customer 17, A-0042
     # Chinese and Japanese sentences have no spaces either.
     tokens = count >= FEWEST_UNNAMED and all(" " not in text and text.isascii() for text in sample)
     filled = cells.counts.sum() >= NAMED_SHARE * len(values)

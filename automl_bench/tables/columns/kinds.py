@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from automl_bench.contract import InputError, unknown
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns import labels
 from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, Cells, cell_text, holds_numbers, read_cells
-from automl_bench.tables.columns.dates import SERIAL_OF_1970, are_serials, is_date, stored_dates
+from automl_bench.tables.columns.dates import are_numbered_days, is_date, stored_dates
 from automl_bench.tables.columns.identifiers import is_number_id, is_text_id
 from automl_bench.tables.columns.numbers import is_code, is_number
 from automl_bench.tables.columns.reading import Reading, read_column
@@ -25,6 +25,8 @@ CHOICES = ("number", "category", "boolean", "date", "text", "id")
 UNUSABLE = ("id", "constant", "empty")
 FEW_VALUES = 10  # up to here, numbers beside a word or two (1, 2, 3+) are categories
 STRAY_SHARE = 0.05
+MOST_STRAY_WORDS = 2
+NEARLY_ALL = 0.85
 MOST_SHORT_CATEGORIES = 30
 _LETTERED = re.compile(r"\d+[A-Za-z]")  # a few of these are labels, such as 1B and 2B, and not billions
 
@@ -96,12 +98,18 @@ def _typed(
 def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     series = table.frame[name]
     if holds_numbers(series):
-        return _quantity(table, read_column(table, name, Column(name, "number"), settings))
+        return _quantity(table, read_column(table, name, Column(name, "number"), settings), settings)
     if (days := stored_dates(series)) is not None:
-        return _quantity(table, Reading(Column(name, "date"), days))
+        return _quantity(table, Reading(Column(name, "date"), days), settings)
     cells = read_cells(series)
     if reading := _read_as_quantities(table, name, cells, settings):
-        return _quantity(table, reading)
+        return _quantity(table, reading, settings)
+    if (kind := _resembled_kind(cells, NEARLY_ALL)) and not all(map(str.isalnum, cells.sample())):
+        reading = read_as_labels(cells, name, settings)
+        if len(cells.texts) > MOST_SHORT_CATEGORIES:
+            warning = f"{name!r} mixes {kind}s with other things, so it is read as labels; see --kind {name}={kind}."
+            reading = replace(reading, warnings=(warning,))
+        return _unless_unusable(reading)
     if is_text_id(name, cells, table.frame):
         return Typed("id", _read_as_text(cells, name))
     return _unless_unusable(
@@ -109,11 +117,12 @@ def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     )
 
 
-def _quantity(table: Table, reading: Reading) -> Typed:
+def _quantity(table: Table, reading: Reading, settings: TableSettings) -> Typed:
     name = reading.column.name
-    if reading.column.kind == "number" and are_serials(name, reading.values):
-        note = f"Read {name!r} as a spreadsheet's day numbers; --kind {name}=number keeps them as they are."
-        reading = Reading(Column(name, "date"), reading.values - SERIAL_OF_1970, notes=(note,))
+    if reading.column.kind == "number" and are_numbered_days(name, reading.values):
+        dated = read_column(table, name, Column(name, "date"), settings)
+        if dated.filled == reading.filled:
+            reading = replace(dated, notes=(f"Read the numbers in {name!r} as dates; --kind overrides it.",))
     if reading.column.kind == "number" and is_number_id(reading, table.frame):
         return Typed("id", reading)
     return _unless_unusable(reading)
@@ -128,22 +137,32 @@ def _unless_unusable(reading: Reading) -> Typed:
 
 
 def _read_as_quantities(table: Table, name: str, cells: Cells, settings: TableSettings) -> Reading | None:
-    """The column as dates or numbers, if no more than a few stray cells are something else."""
-    sample = [text for text in cells.sample() if text not in GAPS_AMONG_NUMBERS]
-    if not sample or any(map(is_code, sample)):
+    """The column as dates or numbers, if the rest is a few stray cells, or a word or two such as "unknown"."""
+    if not (kind := _resembled_kind(cells, 0.5)):
         return None
-    kinds: Mapping[Kind, Any] = {"date": is_date, "number": is_number}
-    for kind, looks_right in kinds.items():
-        if sum(map(looks_right, sample)) < len(sample) / 2:
-            continue
-        reading = read_column(table, name, Column(name, kind, decimal=table.decimal), settings, cells)
-        few = len(cells.texts) <= FEW_VALUES
-        if few and all(map(_LETTERED.fullmatch, sample)):
-            return None
-        allowed = reading.filled * (STRAY_SHARE / 10 if few else STRAY_SHARE)
-        if reading.filled and reading.unreadable <= max(allowed, reading.filled >= FEW_VALUES):
-            return reading
-    return None
+    reading = read_column(table, name, Column(name, kind, decimal=table.decimal), settings, cells)
+    if not reading.unreadable:
+        return reading
+    if len(cells.texts) <= FEW_VALUES:
+        allowed = max(reading.filled * STRAY_SHARE / 10, reading.filled >= FEW_VALUES)
+        return reading if reading.unreadable <= allowed else None
+    words = np.unique(cells.without(GAPS_AMONG_NUMBERS).codes[np.isnan(reading.values)])
+    few_words = np.count_nonzero(words >= 0) <= MOST_STRAY_WORDS
+    return reading if few_words or reading.unreadable <= reading.filled * STRAY_SHARE else None
+
+
+def _resembled_kind(cells: Cells, share: float) -> Kind | None:
+    """Date or number, if that share of the texts look like one and nothing marks them as labels."""
+    sample = [text for text in cells.sample() if text not in GAPS_AMONG_NUMBERS]
+    if (
+        not sample
+        or any(map(is_code, sample))
+        or (len(sample) <= FEW_VALUES and all(map(_LETTERED.fullmatch, sample)))
+    ):
+        return None
+    if sum(map(is_date, sample)) >= share * len(sample):
+        return "date"
+    return "number" if sum(map(is_number, sample)) >= share * len(sample) else None
 
 
 def _is_prose(cells: Cells) -> bool:

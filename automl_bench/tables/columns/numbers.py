@@ -20,15 +20,16 @@ _WRITTEN = re.compile(
     rf"(?: ?(?P<unit>{_CURRENCY}|%|°?[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,4}})?|°))??"
     r"(?P<close>[-)]?)"
 )
-_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?", re.I)
 _DIGITS = {
     mark: re.compile(
         rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?"
     )
     for mark, group in (".,", ",.")
 }
-_POWERS = {None: 0, "k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
+_POWERS = {"": 0, "k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
 _PUNCTUATION = str.maketrans("−–’", "--'")
+_PLAIN_FRACTION = re.compile(r"-?\d+\.(?:\d\d?|\d{4,})")
 _ZERO_PADDED = re.compile(r"0\d{2,}")
 CLOCK_UNIT = "h:mm"
 
@@ -67,15 +68,17 @@ def read_amount(text: str, mark: str) -> Amount | None:
     if isinstance(text, Numeral):
         return Amount(float(text))
     if clock := _CLOCK.fullmatch(text):
-        return Amount(sum(float(part) / 60**at for at, part in enumerate(clock.groups("0"))), CLOCK_UNIT)
+        *parts, half = clock.groups("")
+        hours = sum(float(part or 0) / 60**at for at, part in enumerate(parts))
+        return Amount(hours % 12 + 12 * (half in "pP") if half else hours, CLOCK_UNIT)
     if not (match := _match(text)) or not _DIGITS[mark].fullmatch(match["digits"]):
         return None
     signs = match["sign"] + match["inner"] + match["close"]
     if signs not in {"", "+", "-", "()"}:
         return None
-    scale, unit = match["scale"], match["unit"] or ""
+    scale, unit = match["scale"] or "", match["unit"] or ""
     if scale and unit.isalnum() and not match["currency"]:  # the k of kg, the M of MB
-        scale, unit = None, scale + unit
+        scale, unit = "", scale + unit
     digits = re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".")
     value = float(f"{digits}e{int(match['power'] or 0) + _POWERS[scale]}")
     singular = unit.removesuffix("s") if len(unit) > 3 else unit
@@ -104,6 +107,8 @@ def is_code(text: str) -> bool:
 def _possible_marks(text: str) -> str:
     if isinstance(text, Numeral) or text.isdecimal():
         return ".,"
+    if _PLAIN_FRACTION.fullmatch(text):  # by far the commonest case
+        return "."
     if not (match := _match(text)):
         return ""
     marks = "".join(mark for mark, digits in _DIGITS.items() if digits.fullmatch(match["digits"]))

@@ -11,7 +11,7 @@ from typing import Any
 from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
 from automl_bench.tables.columns.cells import ANY_GAP
-from automl_bench.tables.columns.numbers import is_ambiguous, is_code
+from automl_bench.tables.columns.numbers import decimal_mark, is_ambiguous, is_code, is_number
 from automl_bench.tables.formats.fields import Body, Content, parse_body, split_fields, split_lines
 from automl_bench.tables.formats.layout import TOP_CELLS, TOP_ROWS, Layout, Row, Wanted, find_layout
 from automl_bench.tables.formats.tidying import assemble
@@ -76,8 +76,13 @@ def _find_separator(lines: Sequence[str]) -> str:
         split = [row for row in rows if len(row) > 1]
         return _usual_width(split)[1] / len(rows) if len(split) > len(rows) / 3 else 0
 
+    values = {line.strip() for line in lines[1:]} - ANY_GAP
+    if decimal_mark(values) == "," and "," not in lines[0] and all(map(is_number, values)):
+        return ";"  # one column of numbers with decimal commas
     best = max(SEPARATORS, key=agreement)
-    return " " if agreement(" ") == 1 > agreement(best) else best if agreement(best) else ","
+    if lines and agreement(" ") == 1 > agreement(best) and any(map(is_number, lines[-1].split())):
+        return " "
+    return best if agreement(best) else ","
 
 
 def _usual_width(rows: Sequence[Row]) -> tuple[int, int]:

@@ -74,20 +74,20 @@ def _read(content: Content, settings: ReadSettings, wanted: Wanted, path: Path |
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _read_bounded(stream: Any, packed: int | None = None) -> bytes:
-    """All of a stream, refused as soon as it passes the size limit."""
+def _read_bounded(stream: Any, packed: io.BytesIO | None = None) -> bytes:
+    """All of a stream, refused as soon as it is too large, or too much larger than what it has unpacked."""
     chunks, size = [], 0
     while chunk := stream.read(CHUNK):
         chunks.append(chunk)
-        check_size(size := size + len(chunk), packed)
+        check_size(size := size + len(chunk), packed.tell() if packed else None)
     return b"".join(chunks)
 
 
 def _unpacked(data: Content) -> Content:
     for magic, opener in _COMPRESSED.items():
         if re.match(magic, data):
-            with opener(io.BytesIO(data)) as stream:
-                return _unzipped(_read_bounded(stream, len(data)))
+            with opener(packed := io.BytesIO(data)) as stream:
+                return _unzipped(_read_bounded(stream, packed))
     return _unzipped(data)
 
 
@@ -107,7 +107,7 @@ def _unzipped(data: Content, nested: bool = False) -> Content:
                 f"the archive must hold one table, and it holds {', '.join(names[:6]) or 'nothing'}"
             )
         with archive.open(names[0]) as stream:
-            return _unzipped(_read_bounded(stream, len(data)), nested=True)
+            return _unzipped(_read_bounded(stream), nested=True)
 
 
 def _as_utf8(data: Content, given: str | None) -> tuple[Content, tuple[str, ...]]:

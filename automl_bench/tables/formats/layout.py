@@ -51,10 +51,10 @@ def find_layout(rows: Sequence[Row], settings: ReadSettings, wanted: Wanted) -> 
         if settings.header_row - 1 not in filled:
             raise InputError(f"row {settings.header_row} is empty, so it cannot be the --header-row")
         top = filled.index(settings.header_row - 1)
-    elif top := _count_titles([rows[position] for position in filled]):
+    elif top := _count_titles([rows[position] for position in filled], np.diff(filled) > 1):
         notes.append(f"Skipped {counted(top, 'row')} above the table; --header-row sets where it starts.")
     first, *body = (rows[position] for position in filled[top:])
-    body = body[: max(20, TOP_CELLS // len(first))]
+    body = [row for row in body if row != first][: max(20, TOP_CELLS // len(first))]
     named = _has_names(first, wanted.names)
     header, start = None, filled[top]
     if settings.header and (settings.header_row or named or _is_header(first, body)):
@@ -80,23 +80,29 @@ def _has_names(row: Row, names: Collection[str]) -> bool:
     return len(found) == len(names) > 1 or not all(map(_is_value, found))
 
 
-def _count_titles(rows: Sequence[Row]) -> int:
-    """How many rows at the top are comments, titles or names for groups of columns."""
+def _count_titles(rows: Sequence[Row], set_apart: np.ndarray) -> int:
+    """How many rows at the top are comments, titles or names for groups of columns.
+
+    `rows` leaves out the blank ones, and `set_apart` says which rows had one below them.
+    """
     sizes = [sum(map(bool, row)) for row in rows]
-    usual = float(np.median(sizes[len(rows) // 2 :]))
-    usual_width = max(map(len, rows[len(rows) // 2 :]))
-    for top, row in enumerate(rows[:-1]):
-        names_next = _names_values(rows[top + 1], rows[top + 2 : top + 22]) == 1
-        comment = row[0].startswith(("#", "```")) and (
-            names_next or sizes[top] < usual or len(row) > usual_width
-        )
-        sparse = sizes[top] <= usual / 2 and not (
-            len(row) >= usual and all(map(_is_value, filter(None, row)))
-        )
-        above_names = names_next and sizes[top] < sizes[top + 1]
-        if not (comment or sparse or above_names) or _tops_an_index(row, rows[top + 1 :]):
+    usual, width = float(np.median(sizes[len(rows) // 2 :])), max(map(len, rows[len(rows) // 2 :]))
+    for top, (row, size) in enumerate(zip(rows[:-1], sizes, strict=False)):
+        below = rows[top + 1 : top + 22]
+        comment = row[0].startswith(("#", "```"))
+        if _names_values(below[0], below[1:]) == 1:
+            title = comment or set_apart[top] or size < sizes[top + 1]
+        elif len(row) == width and any(map(_is_value, row)) and not comment and _is_data(below[0], usual):
+            title = False  # data with gaps, in a file that has no header
+        else:
+            title = size <= usual / 2 or (comment and (size < usual or len(row) > width))
+        if not title or _tops_an_index(row, below):
             return top
     return len(rows) - 1 if _is_header(rows[-1], ()) else 0
+
+
+def _is_data(row: Row, usual: float) -> bool:
+    return any(map(_is_value, row)) and sum(map(bool, row)) > usual / 2
 
 
 def _is_header(row: Row, body: Sequence[Row]) -> bool:

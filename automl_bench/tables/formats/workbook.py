@@ -11,7 +11,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from automl_bench.contract import InputError, one_line, unknown
 from automl_bench.settings.table import ReadSettings
-from automl_bench.tables.columns.cells import cell_text
+from automl_bench.tables.columns.cells import cell_text, without_point
 from automl_bench.tables.formats.layout import TOP_ROWS, Wanted, find_layout
 from automl_bench.tables.formats.tidying import assemble
 from automl_bench.tables.limits import most_bytes
@@ -61,11 +61,7 @@ def _check_extent(data: bytes) -> None:
 
 def _whole_numbers(series: pd.Series) -> pd.Series:
     """A workbook stores 7 as 7.0."""
-    cells = [
-        int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell
-        for cell in series
-    ]
-    return pd.Series(cells, dtype=object)
+    return pd.Series([without_point(cell) for cell in series], dtype=object)
 
 
 def _named_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
