@@ -1,6 +1,8 @@
 """The command line. Each command's module declares its flags and imports the heavy parts only when it runs."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -37,6 +39,9 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    if argv is None:  # the process is ours: spare it collections while libraries load, and the one at exit
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
