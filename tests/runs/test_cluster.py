@@ -22,7 +22,6 @@ def automl_bench_models():
     yield Model("exits", REGRESSION, lambda context: os._exit(3))
     yield Model("hangs", REGRESSION, lambda context: type("Hangs", (Ridge,), {"fit": lambda *_: time.sleep(999)})())
 """
-pytestmark = pytest.mark.xdist_group("cluster")
 
 
 @pytest.fixture(scope="module")
