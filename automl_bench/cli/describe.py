@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from automl_bench.tables.summary import ColumnSummary, Count, Summary
 
 MOST_CLASSES_SHOWN = 12
-MOST_VALUES_SHOWN = 3
+VALUES_WIDTH = 26
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -69,9 +69,12 @@ def _brief(column: "ColumnSummary") -> dict[str, Any]:
     """What fits in 80 columns."""
     values = ""
     if column.top:
-        values = ", ".join(f"{own.label} ({own.count:,})" for own in column.top[:MOST_VALUES_SHOWN])
-    elif column.earliest:
-        values = f"{column.earliest} to {column.latest}"
+        labels = [str(own.label) for own in column.top]
+        while len(labels) > 1 and len(", ".join(labels)) > VALUES_WIDTH - 5:
+            labels.pop()
+        values = ", ".join(labels + ["..."] * (len(labels) < column.distinct))
+    elif column.earliest and column.latest:
+        values = f"{column.earliest[:10]} to {column.latest[:10]}"
     elif column.min is not None and column.max is not None:
         values = f"{_short(column.min)} to {_short(column.max)}"
     kept = ("name", "kind", "missing", "distinct", "mean")
@@ -79,7 +82,7 @@ def _brief(column: "ColumnSummary") -> dict[str, Any]:
 
 
 def _short(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def _shares(counts: "tuple[Count, ...]", rows: int, most: int) -> str:

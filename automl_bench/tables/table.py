@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -37,9 +38,17 @@ class Table:
         """The column called `name`, forgiving case, spaces and underscores where that leaves one choice."""
         if name in self.frame.columns:
             return name
-        wanted = {name_key(name), name_key(NUMBERED + name)} if self.headerless else {name_key(name)}
-        matches = [own for own in self.frame.columns if name_key(own) in wanted]
+        matches = self._names_by_key.get(name_key(name), [])
+        if self.headerless and not matches:
+            matches = self._names_by_key.get(name_key(NUMBERED + name), [])
         return matches[0] if len(matches) == 1 else None
+
+    @cached_property
+    def _names_by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.frame.columns:
+            names.setdefault(name_key(name), []).append(name)
+        return names
 
     def find(self, name: str) -> str:
         """Like `lookup`, with an error that offers the nearest names."""

@@ -50,10 +50,11 @@ def test_numbers_are_read_as_people_write_them(written, cells):
         ["5 kg", "7 lb"],
         ["$5", "€7"],
         ["1", "2", "3+"],
+        ["< 1 year", *(f"{years} years" for years in range(1, 10)), "10+ years"],
         ["1.2.10", "1.3.11"],
         ["May", "June"],
     ],
-    ids=str,
+    ids=lambda values: values[-1],
 )
 def test_labels_that_resemble_numbers_or_dates_stay_labels(values, cells):
     assert cells(column(*values * 20))["x"] == values * 20

@@ -24,10 +24,10 @@ from automl_bench.tables.wording import counted, listed
 CHOICES = ("number", "category", "boolean", "date", "text", "id")
 UNUSABLE = ("id", "constant", "empty")
 FEW_VALUES = 10  # up to here, numbers beside a word or two (1, 2, 3+) are categories
+MANY_VALUES = 30  # up to here, reading a column as a category loses nothing
 STRAY_SHARE = 0.05
 MOST_STRAY_WORDS = 2
 NEARLY_ALL = 0.85
-MOST_SHORT_CATEGORIES = 30
 _LETTERED = re.compile(r"\d+[A-Za-z]")  # a few of these are labels, such as 1B and 2B, and not billions
 
 
@@ -41,17 +41,17 @@ class Typed:
 
 def type_columns(table: Table, settings: TableSettings) -> dict[str, Typed]:
     """Every column of the table, typed once for all who ask."""
-    key = repr((settings.kind, settings.date_format, settings.category_order, settings.date_order))
-    if (key, settings.merge_spellings) not in table.cache:
+    overrides = (settings.kind, settings.date_format, settings.category_order)
+    key = repr((overrides, settings.date_order, settings.merge_spellings))
+    if key not in table.cache:
         kinds, formats, orders = (
-            {table.find(name): value for name, value in given.items()}
-            for given in (settings.kind, settings.date_format, settings.category_order)
+            {table.find(name): value for name, value in own.items()} for own in overrides
         )
-        table.cache[key, settings.merge_spellings] = {
+        table.cache[key] = {
             name: _typed(table, name, settings, kinds.get(name), formats.get(name), orders.get(name))
             for name in table.frame.columns
         }
-    return table.cache[key, settings.merge_spellings]
+    return table.cache[key]
 
 
 def read_as_labels(cells: Cells, name: str, settings: TableSettings) -> Reading:
@@ -104,9 +104,14 @@ def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     cells = read_cells(series)
     if reading := _read_as_quantities(table, name, cells, settings):
         return _quantity(table, reading, settings)
+    return _words(table, name, cells, settings)
+
+
+def _words(table: Table, name: str, cells: Cells, settings: TableSettings) -> Typed:
+    # Amounts or dates that could not be read are still no identifiers, however varied.
     if (kind := _resembled_kind(cells, NEARLY_ALL)) and not all(map(str.isalnum, cells.sample())):
         reading = read_as_labels(cells, name, settings)
-        if len(cells.texts) > MOST_SHORT_CATEGORIES:
+        if len(cells.texts) > MANY_VALUES:
             warning = f"{name!r} mixes {kind}s with other things, so it is read as labels; see --kind {name}={kind}."
             reading = replace(reading, warnings=(warning,))
         return _unless_unusable(reading)
@@ -147,18 +152,15 @@ def _read_as_quantities(table: Table, name: str, cells: Cells, settings: TableSe
         allowed = max(reading.filled * STRAY_SHARE / 10, reading.filled >= FEW_VALUES)
         return reading if reading.unreadable <= allowed else None
     words = np.unique(cells.without(GAPS_AMONG_NUMBERS).codes[np.isnan(reading.values)])
-    few_words = np.count_nonzero(words >= 0) <= MOST_STRAY_WORDS
+    few_words = len(cells.texts) > MANY_VALUES and np.count_nonzero(words >= 0) <= MOST_STRAY_WORDS
     return reading if few_words or reading.unreadable <= reading.filled * STRAY_SHARE else None
 
 
 def _resembled_kind(cells: Cells, share: float) -> Kind | None:
     """Date or number, if that share of the texts look like one and nothing marks them as labels."""
     sample = [text for text in cells.sample() if text not in GAPS_AMONG_NUMBERS]
-    if (
-        not sample
-        or any(map(is_code, sample))
-        or (len(sample) <= FEW_VALUES and all(map(_LETTERED.fullmatch, sample)))
-    ):
+    lettered = len(sample) <= FEW_VALUES and all(map(_LETTERED.fullmatch, sample))
+    if not sample or lettered or any(map(is_code, sample)):
         return None
     if sum(map(is_date, sample)) >= share * len(sample):
         return "date"
@@ -167,7 +169,7 @@ def _resembled_kind(cells: Cells, share: float) -> Kind | None:
 
 def _is_prose(cells: Cells) -> bool:
     """Many values, of several words each or mostly different."""
-    if len(cells.texts) <= MOST_SHORT_CATEGORIES and len(cells.texts) < cells.counts.sum():
+    if len(cells.texts) <= MANY_VALUES and len(cells.texts) < cells.counts.sum():
         return False
     sample = cells.sample()
     words = np.mean([text.count(" ") + 1 if text.isascii() else len(text) / 5 for text in sample] or [0])

@@ -21,34 +21,23 @@ from automl_bench.tables.table import Table, name_key
 SEPARATORS = "\t;|,"  # on a tie the comma loses, since it is also a decimal mark
 HEAD_BYTES = 2**22
 _NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
-_EXCEL_HINT = re.compile(r"sep=(.)\s*$")
+_EXCEL_HINT = re.compile(r"sep=([\t -~])\s*$")
 _PLAIN = {mark: re.compile(rf"[-+]?\d*[{mark}]?\d+(?:[eE][-+]?\d+)?") for mark in ".,"}
 
 
 def read_delimited(data: Content, settings: ReadSettings, wanted: Wanted, path: Path | None) -> Table:
     """Read UTF-8 bytes. A `path`, if there is one, holds the same bytes."""
     head = data[: data.find(b"\n", HEAD_BYTES) + 1 or None]
-    lines = list(islice(split_lines(head), 5 * TOP_ROWS + (settings.header_row or 0)))
-    hint = _EXCEL_HINT.match(lines[0]) if lines else None
-    separator = _given_separator(settings) or (hint[1] if hint else _find_separator(lines[:50]))
-    reader = split_fields(["\n", *lines[1:]] if hint else lines, separator)
-    rows, ends = [], [0]
-    for row in islice(reader, TOP_ROWS + (settings.header_row or 0)):
-        rows.append([cell.strip() for cell in row])
-        ends.append(reader.line_num)
+    most_rows = TOP_ROWS + (settings.header_row or 0)
+    lines = list(islice(split_lines(head), 5 * most_rows))  # a quoted field may span several
+    separator, rows, ends = _split_top(lines, most_rows, settings)
     check_shape(0, max(map(len, rows), default=0))
     layout = find_layout(rows, settings, wanted)
     top = [row for row in rows[layout.start :] if any(row)]
     header = None if layout.header is None else rows[layout.header]
     width = len(header) if header else _usual_width(top)[0]
-    if (
-        header
-        and width > 1
-        and top
-        and all(len(row) == width + 1 for row in top)
-        and any(row[-1] for row in top)
-    ):
-        header, width = ["", *header], width + 1  # R leaves the row names' column out of the header
+    if header and _has_row_names(top, width):
+        header, width = ["", *header], width + 1
 
     above = lines[: ends[layout.start]]
     rest = Body(data, sum(len(line.encode()) for line in above), len(above), path, separator, width)
@@ -58,6 +47,24 @@ def read_delimited(data: Content, settings: ReadSettings, wanted: Wanted, path: 
     body, ragged = parse_body(rest, options, settings.skip_bad_rows)
     table = replace(assemble(body, header, layout, wanted), warnings=ragged)
     return replace(table, decimal=",") if separator == ";" and not table.decimal_known else table
+
+
+def _split_top(lines: list[str], most_rows: int, settings: ReadSettings) -> tuple[str, list[Row], list[int]]:
+    """The separator, the first rows, and how many lines lie above each row."""
+    hint = _EXCEL_HINT.match(lines[0]) if lines else None
+    separator = _given_separator(settings) or (hint[1] if hint else _find_separator(lines[:50]))
+    reader = split_fields(["\n", *lines[1:]] if hint else lines, separator)
+    rows: list[Row] = []
+    ends = [0]
+    for row in islice(reader, most_rows):
+        rows.append([cell.strip() for cell in row])
+        ends.append(reader.line_num)
+    return separator, rows, ends
+
+
+def _has_row_names(rows: Sequence[Row], width: int) -> bool:
+    """R writes them as a first column, and leaves that out of the header."""
+    return width > 1 and all(len(row) == width + 1 for row in rows) and any(row[-1] for row in rows)
 
 
 def _given_separator(settings: ReadSettings) -> str | None:

@@ -69,9 +69,9 @@ def find_layout(rows: Sequence[Row], settings: ReadSettings, wanted: Wanted) -> 
         )
     cells = {cell for row in (first, *body) for cell in row}
     decimal, day_first = settings.decimal or decimal_mark(cells), shown_day_first(cells)
-    return Layout(
-        header, start, decimal, True if day_first is None and decimal == "," else day_first, tuple(notes)
-    )
+    if day_first is None and decimal == ",":
+        day_first = True
+    return Layout(header, start, decimal, day_first, tuple(notes))
 
 
 def _has_names(row: Row, names: Collection[str]) -> bool:
@@ -106,6 +106,7 @@ def _is_data(row: Row, usual: float) -> bool:
 
 
 def _is_header(row: Row, body: Sequence[Row]) -> bool:
+    """Whether the row is unlike those below it."""
     if _tops_an_index(row, body):
         return True
     if not body:
@@ -120,7 +121,7 @@ def _is_header(row: Row, body: Sequence[Row]) -> bool:
     ]
     if _is_series([(cell, below) for cell, below in columns if _is_value(cell)]):
         return not any(recurs)
-    if not any(map(_is_value, row)):
+    if not any(map(_is_value, row)):  # words throughout are names, unless the columns repeat them
         return sum(recurs) <= len(row) / 2
     return bool(recurs) and not any(recurs) and sum(map(_is_value, row)) <= len(recurs)
 
@@ -158,13 +159,9 @@ def _stands_out(cell: str, below: Sequence[str]) -> bool:
 
 
 def _form(cell: str) -> str:
-    return (
-        "date"
-        if is_date(cell)
-        else "amount"
-        if re.search(r"[^\W\d_eE]", cell) and cell != "inf"
-        else "number"
-    )
+    if is_date(cell):
+        return "date"
+    return "amount" if re.search(r"[^\W\d_eE]", cell) and cell != "inf" else "number"
 
 
 def _is_units(row: Row, body: Sequence[Row]) -> bool:
