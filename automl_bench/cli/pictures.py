@@ -1,6 +1,7 @@
 """The pictures of `automl-bench describe --html`."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from automl_bench.cli.flags import comma_list, given
@@ -29,6 +30,8 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
             raise InputError(f"--{flag} needs --{needed}")
     if not args.html:
         return
+    if Path(args.html).is_file() and Path(args.data).is_file() and Path(args.html).samefile(args.data):
+        raise InputError(f"--html would overwrite the input file {args.data}: name another")
     from automl_bench.registry import load_registry
     from automl_bench.report.extras import table_pictures
     from automl_bench.report.pages import write_description

@@ -2,9 +2,11 @@
 
 import argparse
 
+from automl_bench.cli.flags import add_run
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", metavar="RUN", help="the run's folder")
+    add_run(parser)
     parser.add_argument(
         "--full",
         action="store_true",
@@ -12,9 +14,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--open", action="store_true", help="show the report in a browser")
     parser.add_argument("--out", metavar="FILE", help="where to write it (default: RUN/report.html)")
-    parser.add_argument(
-        "--plugin", metavar="FILE.py", action="append", default=[], help="load a plugin file; repeatable"
-    )
 
 
 def execute(args: argparse.Namespace) -> int:

@@ -2,6 +2,7 @@
 
 import math
 import time
+import timeit
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,14 +23,16 @@ from automl_bench.selection.design import Design, make_design
 from automl_bench.selection.importance import Importance
 from automl_bench.statistics.result import Result
 from automl_bench.statistics.standings import Row, Standings
-from automl_bench.store.records import ENSEMBLE, ModelRecord
+from automl_bench.store.records import ENSEMBLE, ModelRecord, Trial, best_first
+from automl_bench.tables.problem import Column
 from automl_bench.tables.summary import Summary
 
-OFFERED_METRICS = ("log_loss", "roc_auc", "accuracy", "f1", "average_precision", "rmse", "mae", "r2")
+OFFERED_METRICS = ("accuracy", "log_loss", "roc_auc", "f1", "average_precision", "rmse", "mae", "r2")
 SCORES_PER_PASS = 3  # with intervals, a pass costs about this many plain scorings of each fold
 SCORES_PER_THRESHOLD = 40
 LINEAR_ROWS = 3000
 LINEAR_COLUMNS = 40
+LINEAR_LEVELS = 20
 ENSEMBLE_RECORD = ModelRecord(ENSEMBLE, "", "", "A weighted average of other models' best trials")
 
 
@@ -139,6 +142,8 @@ class Contents:
                     self.importances, chosen, self.standings.metric, self.palette[chosen]
                 )
             )
+        for parameter, trials in self._selecting_trials().items():
+            charts.append(features.kept_chart(trials, parameter, self.standings, self.palette))
         if self.design:
             charts.append(
                 features.coefficients_chart(coefficients(self.design), self.design.names, self.result.problem)
@@ -163,12 +168,12 @@ class Contents:
 
     @cached_property
     def design(self) -> Design | None:
-        """A sample of the main columns for the linear pictures. A weight on a hashed word would explain nothing."""
+        """A sample of the main columns, for the linear pictures."""
         if not self.scored:
             return None
         problem = self.result.problem
         problem = problem.take(sample_rows(np.arange(len(problem.y)), LINEAR_ROWS, None))
-        columns = [at for at in self.ranked_columns if problem.features.columns[at].kind != "text"]
+        columns = [at for at in self.ranked_columns if _is_plain(problem.features.columns[at])]
         if not columns or len(np.unique(problem.y)) < max(2, len(problem.classes)):
             return None
         design = make_design(
@@ -191,12 +196,25 @@ class Contents:
             tuning_charts(model, trials, best, self.standings, self.palette[model.name]),
         )
 
+    def _selecting_trials(self) -> dict[str, list[Trial]]:
+        """For each numeric parameter of a feature selector, the complete trials that set it."""
+        selectors = {name for model in self.result.record.models for name in model.pipeline.get("select", ())}
+        found: dict[str, list[Trial]] = {}
+        for trial in best_first(self.result.trials, 1):
+            for name, value in trial.params.items():
+                if name.partition(".")[0] in selectors and isinstance(value, int | float):
+                    found.setdefault(name, []).append(trial)
+        return found
+
     def _pass_seconds(self, metric: str) -> float:
         """What ranking all trials under `metric` should take, from the time for one fold."""
         result = self.result
         scorer, (prediction, *_) = result.scorer(metric), result.predictions(result.best_trial())
-        start = time.perf_counter()
-        scorer.score(result.truths[0], prediction)
-        seconds = time.perf_counter() - start
+        seconds = min(timeit.repeat(lambda: scorer.score(result.truths[0], prediction), number=1, repeat=2))
         scorings = SCORES_PER_PASS + SCORES_PER_THRESHOLD * scorer.tunes_threshold
         return seconds * scorings * len(result.folds) * sum(trial.status == "ok" for trial in result.trials)
+
+
+def _is_plain(column: Column) -> bool:
+    """Other columns reach a model as derived features, and a weight on one of those would explain nothing."""
+    return column.kind in ("number", "boolean", "category") and len(column.levels) <= LINEAR_LEVELS

@@ -10,7 +10,7 @@ from automl_bench.registry import Registry
 from automl_bench.report import refits
 from automl_bench.report.charts.boundary import columns_chart
 from automl_bench.report.charts.chart import Chart
-from automl_bench.report.charts.features import l1_chart, path_chart
+from automl_bench.report.charts.features import l1_chart
 from automl_bench.report.charts.maps import Colouring, correlation_chart, map_charts
 from automl_bench.report.charts.tuning import learning_chart
 from automl_bench.report.contents import Contents
@@ -74,8 +74,6 @@ def _refitted(contents: Contents) -> Iterator[Chart]:
         plan = entrant.plan(session.params(trial), trial.seed, trial.rows)
         points = refits.learning_curve(pool, session.workspace, plan, trial)
         yield learning_chart(model, points, contents.standings, colour)
-        if path := refits.selection_path(pool, session.workspace, plan):
-            yield path_chart(path, "Score inside the first training fold", colour)
         numbers = [at for at in contents.ranked_columns if result.schema.columns[at].kind == "number"]
         if len(numbers) > 1:
             plane = replace(result.problem, features=result.problem.features.select(numbers[:2]))

@@ -22,7 +22,8 @@ from automl_bench.tables.summary import Summary
 if TYPE_CHECKING:
     from automl_bench.statistics.ranking import Ranking
 
-METRIC_SECONDS = 1.0  # for all further metrics of a data set's switch
+METRIC_SECONDS = 1.0  # for the further metrics of one data set
+SUITE_METRIC_SECONDS = 5.0  # and of all together
 
 
 def write_report(
@@ -34,6 +35,7 @@ def write_report(
     """
     ranking, run = _ranking(results), results[0].store.run()
     palette = _palette(results, ranking)
+    allowance = min(METRIC_SECONDS, SUITE_METRIC_SECONDS / len(results))
 
     def sections() -> Iterator[Markup]:
         """One data set at a time, so that only one table is in memory."""
@@ -41,7 +43,7 @@ def write_report(
             contents, extras = Contents(result, palette), None
             with result.store.reading():
                 _ = contents.charts  # before the optional metrics use up the time
-                limit = math.inf if full else min(deadline or math.inf, time.monotonic() + METRIC_SECONDS)
+                limit = math.inf if full else min(deadline or math.inf, time.monotonic() + allowance)
                 boards = contents.boards(limit)
             if full:
                 from automl_bench.report.extras import run_extras
@@ -66,7 +68,7 @@ def write_report(
     )
 
 
-def figures(result: Result, *, full: bool = False) -> dict[str, dict[str, Any]]:
+def figures(result: Result, full: bool = False) -> dict[str, dict[str, Any]]:
     """A data set's charts as Plotly figures, by name. A model's own are named like `lightgbm.history`."""
     contents = Contents(result, _palette([result]))
     charts = contents.charts

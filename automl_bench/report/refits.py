@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from automl_bench.evaluation.predictor import FoldModel, load_fold_model
 from automl_bench.evaluation.scoring import Scorer, Truth, mean_score
 from automl_bench.evaluation.workspace import ALL_ROWS, Workspace
 from automl_bench.report.charts.boundary import Surface, grid_over
-from automl_bench.selection.result import PathStep
 from automl_bench.settings.run import ValidationSettings
 from automl_bench.store.records import Trial
 from automl_bench.tables.problem import Features, Problem
@@ -55,21 +53,10 @@ def fit_surface(pool: Pool, problem: Problem, scorer: Scorer, plan: Plan) -> Sur
     rows = sample_rows(np.arange(len(problem.y)), SURFACE_ROWS, problem.y if problem.classes else None)
     problem = problem.take(rows)
     folds = make_folds(problem, ValidationSettings(repeats=1))
-    return _run(pool, Workspace(problem, folds, scorer), Job(plan, _surface, (plan, grid), TIMEOUT))
-
-
-def selection_path(pool: Pool, workspace: Workspace, plan: Plan) -> list[PathStep]:
-    """What a sequential selector in the plan's pipeline visits on the first fold; nothing if there is none."""
-    if not any(step.preprocessor.stage == "select" for step in plan.recipe):
-        return []
-    return _run(pool, workspace, Job(plan, _path, (plan,), TIMEOUT))
-
-
-def _run(pool: Pool, workspace: Workspace, job: Job) -> Any:
-    pool.share(workspace)
-    (reply,) = run_all(pool, [job])
+    pool.share(Workspace(problem, folds, scorer))
+    (reply,) = run_all(pool, [Job(0, _surface, (plan, grid), TIMEOUT)])
     if reply.failure:
-        raise _failed(job.key, reply.failure.reason)
+        raise _failed(plan, reply.failure.reason)
     return reply.values[0]
 
 
@@ -110,20 +97,3 @@ def _surface(workspace: Workspace, plan: Plan, grid: Features) -> Iterator[Surfa
     if model.learner.gives_scores:  # any rising function of the scores has the same boundary
         prediction = (1 + prediction / (1 + np.abs(prediction))) / 2
     yield Surface(plan.model.name, prediction, linear)
-
-
-def _path(workspace: Workspace, plan: Plan) -> Iterator[list[PathStep]]:
-    selector = workspace.prepare(0, plan.recipe, plan.rows).transform.steps[-1].parts[0][1]
-    visited = zip(getattr(selector, "subsets_", ()), getattr(selector, "scores_", ()), strict=True)
-    yield [
-        PathStep(
-            len(subset),
-            float(score),
-            None,
-            (),
-            (),
-            (),
-            set(subset) == set(selector.get_support(indices=True)),
-        )
-        for subset, score in visited
-    ]

@@ -22,7 +22,6 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
-    """A failure leaves an earlier page at `path` as it was."""
     page = render(template, **values).encode("utf-8", "xmlcharrefreplace")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(page)

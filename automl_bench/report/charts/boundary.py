@@ -57,7 +57,7 @@ def columns_chart(features: Features, target: Colouring | None, surface: Surface
     else:
         traces = target.points(places[0], places[1], rows) if target else plain_points(*places)
         if surface and target:
-            plane = {"type": "contour", "x": rounded(ticks[0]), "y": rounded(ticks[1]), "hoverinfo": "skip"}
+            plane = {"x": rounded(ticks[0]), "y": rounded(ticks[1]), "hoverinfo": "skip"}
             shading = _regions(surface.prediction, target) if target.names else [_heights(surface.prediction)]
             traces = [plane | own for own in shading] + traces
             caption += f", and the background is what {surface.model} predicts from these two columns alone"
@@ -128,6 +128,7 @@ def _regions(probability: np.ndarray, target: Colouring) -> list[Trace]:
         if (lead > 0).any():
             traces.append(
                 {
+                    "type": "contour",
                     "z": rounded(np.arcsinh(lead).reshape(GRID_POINTS[2], -1), 3),
                     "contours": {"type": "constraint", "operation": "<", "value": 0},
                     "fillcolor": translucent(colour, 0.16),
@@ -140,7 +141,8 @@ def _regions(probability: np.ndarray, target: Colouring) -> list[Trace]:
 
 def _heights(prediction: np.ndarray) -> Trace:
     z = rounded(prediction.reshape(GRID_POINTS[2], -1), 3)
-    return {"z": z, "coloraxis": "coloraxis", "opacity": 0.35, "ncontours": 20, "line": {"width": 0.5}}
+    # Not a contour: plotly.js never finishes drawing one that shares its colour axis with markers.
+    return {"type": "heatmap", "z": z, "coloraxis": "coloraxis", "opacity": 0.35, "zsmooth": "best"}
 
 
 def _ticks(features: Features) -> list[np.ndarray]:

@@ -60,14 +60,23 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     return {"title": {"text": label(title, 48)}, "automargin": True, **options}
 
 
-def log_axis(title: str, **options: Any) -> dict[str, Any]:
-    return axis(title, type="log", exponentformat="power", minorloglabels="complete", **options)
+def log_axis(title: str, values: np.ndarray, **options: Any) -> dict[str, Any]:
+    """With few enough ticks for a phone: Plotly's own run into each other."""
+    low, high = np.log10([values.min(), values.max()])
+    powers = range(math.floor(low), math.ceil(high) + 1, 1 + int(high - low) // 5)
+    steps = (1,) if high - low > 2 else (1, 3) if high - low > 1 else (1, 2, 3, 5, 7)
+    ticks = [step * 10.0**power for power in powers for step in steps]
+    if high - low > 0.4:
+        options |= {"tickvals": ticks, "ticktext": [f"{tick:g}" for tick in ticks]}
+    return axis(title, type="log" if high - low > 0.4 else "linear", **options)
 
 
 def named_axis(title: str, names: Sequence[object], **options: Any) -> dict[str, Any]:
     """Names at 0, 1, 2, ...: as categories, Plotly would merge equal labels and take some for numbers."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
-    return axis(title, **ticks, **{"range": [-0.5, len(names) - 0.5], "showgrid": False, **options})
+    return axis(
+        title, **ticks, **{"range": [-0.5, len(names) - 0.5], "showgrid": False, "ticks": "", **options}
+    )
 
 
 def rows_axis(title: str, names: Sequence[object], **options: Any) -> dict[str, Any]:
@@ -76,7 +85,7 @@ def rows_axis(title: str, names: Sequence[object], **options: Any) -> dict[str, 
 
 
 def rows_height(rows: int) -> int:
-    return max(180, 80 + ROW_HEIGHT * rows)
+    return max(130, 80 + ROW_HEIGHT * rows)
 
 
 def score_title(metric: str, greater_is_better: bool) -> str:

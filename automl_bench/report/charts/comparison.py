@@ -1,6 +1,6 @@
 """The models of one data set, side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -24,8 +24,17 @@ from automl_bench.report.charts.palette import GREY, Palette
 from automl_bench.statistics.standings import Row, Standings
 from automl_bench.store.records import Trial
 
-QUICKEST = 1e-5  # seconds; a logarithmic axis has no zero
-LABEL_ROOM = (0.3, 0.07)  # a name's width and height, as shares of the plot
+QUICKEST = 0.01  # milliseconds; a logarithmic axis has no zero
+SMALLEST_PLOT = (240, 215)  # in pixels, as is the next
+LETTER = (6.3, 13)
+# Where a name's bottom left corner goes, in its own widths and heights from the point.
+NAME_POSITIONS = {
+    "top center": (-0.5, 0.5),
+    "top left": (-1.1, 0.5),
+    "top right": (0.1, 0.5),
+    "bottom center": (-0.5, -1.5),
+    "bottom right": (0.1, -1.5),
+}
 
 
 def comparison_charts(
@@ -33,11 +42,10 @@ def comparison_charts(
 ) -> list[Chart]:
     """`rows` are the scored rows to show, best first."""
     title = score_title(standings.metric, standings.greater_is_better)
-    singles = [row for row in rows if row.default_score is not None]
     names = {row.model for row in rows}
     charts = [_scores(rows, title, palette)]
-    if any(row.trials > 1 for row in singles):
-        charts.append(_tuning(singles, title, palette))
+    if any(row.trials > 1 for row in rows):
+        charts.append(_tuning(rows, title, palette))
     charts += [_cost(rows, phase, title, palette) for phase in ("fit", "predict")]
     complete = [trial for trial in trials if trial.model in names and trial.status == "ok"]
     return [*charts, _progress(complete, standings.greater_is_better, title, palette)]
@@ -90,21 +98,23 @@ def _tuning(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
 
 
 def _cost(rows: Sequence[Row], phase: str, title: str, palette: Palette) -> Chart:
-    seconds = np.array([max(getattr(row, f"{phase}_seconds") or 0, QUICKEST) for row in rows])
+    times = np.array([max(1000 * getattr(row, f"{phase}_seconds"), QUICKEST) for row in rows])
     scores, names = np.array([row.adjusted for row in rows]), [row.model for row in rows]
-    front = np.flatnonzero(seconds == np.minimum.accumulate(seconds))  # the rows are best first
+    front = np.flatnonzero(times == np.minimum.accumulate(times))  # the rows are best first
     return Chart(
         f"{phase}_time",
         f"Score against {phase} time",
         "The dotted line joins the models that no other beats on both score and speed.",
         [
-            line(significant(seconds[front]), rounded(scores[front]), GREY, width=1.5, dash="dot")
+            line(significant(times[front]), rounded(scores[front]), GREY, width=1.5, dash="dot")
             | {"hoverinfo": "skip"},
-            dots(significant(seconds), rounded(scores), [palette[name] for name in names], size=11)
-            | hover(names, "%{y:.4~g} in %{x:.2~g} s")
-            | _names_beside(np.log(seconds), scores, names, front),
+            dots(significant(times), rounded(scores), [palette[name] for name in names], size=11)
+            | hover(names, "%{y:.4~g} in %{x:,.3~r} ms")
+            | _names_beside(
+                np.log(times), scores, names, np.r_[front, np.setdiff1d(range(len(rows)), front)]
+            ),
         ],
-        log_axis(f"Seconds to {phase} one fold"),
+        log_axis(f"Milliseconds to {phase} one fold", times),
         axis(title),
     )
 
@@ -115,7 +125,7 @@ def _progress(trials: Sequence[Trial], greater_is_better: bool, title: str, pale
     best = (np.maximum if greater_is_better else np.minimum).accumulate(scores)
     records = np.flatnonzero(np.diff(best, prepend=np.nan) != 0)
     names = [trials[at].model for at in records]
-    corners = [*records, -1] if trials else []
+    corners = [*records, -1]
     takeovers = [at for at, name in enumerate(names) if names[at + 1 : at + 2] != [name]]
     return Chart(
         "progress",
@@ -125,27 +135,29 @@ def _progress(trials: Sequence[Trial], greater_is_better: bool, title: str, pale
             line(rounded(seconds[corners]), rounded(best[corners]), GREY, shape="hv") | {"hoverinfo": "skip"},
             dots(rounded(seconds[records]), rounded(best[records]), [palette[own] for own in names], size=10)
             | hover(names, "%{y:.4~g} after %{x:.3~g} s")
-            | _names_beside(
-                seconds[records] / (seconds.max(initial=0) or 1), best[records], names, takeovers[::-1]
-            ),
+            | _names_beside(seconds[corners], best[corners], names, takeovers[::-1]),
         ],
-        axis("Seconds into the search", rangemode="tozero"),
+        axis("Seconds into the search"),
         axis(title),
         wide=True,
     )
 
 
-def _names_beside(x: np.ndarray, y: np.ndarray, names: Sequence[str], wanted: Sequence[int]) -> Trace:
-    """Write the `wanted` points' names by them, in that order, unless one would run into another."""
-    places = np.column_stack([(own - own.min()) / (np.ptp(own) or 1) for own in (x, y)]) if len(x) else x
-    written: list[int] = []
+def _names_beside(x: np.ndarray, y: np.ndarray, names: Sequence[str], wanted: Iterable[int]) -> Trace:
+    """Write the `wanted` points' names by them, in that order, wherever a phone has room."""
+    x, y = (
+        (own - own.min()) / (np.ptp(own) or 1) * size for own, size in zip((x, y), SMALLEST_PLOT, strict=True)
+    )
+    taken = [(across - 4, across + 4, up - 4, up + 4) for across, up in zip(x, y, strict=True)]
+    texts, positions = [""] * len(names), ["top center"] * len(names)
     for at in wanted:
-        if not any((np.abs(places[at] - places[other]) < LABEL_ROOM).all() for other in written):
-            written.append(at)
-    sides = ["right" if across < 0.15 else "left" if across > 0.85 else "center" for across, _ in places]
-    return {
-        "mode": "markers+text",
-        "text": [label(name) if at in written else "" for at, name in enumerate(names)],
-        "textposition": [f"top {side}" for side in sides],
-        "cliponaxis": False,
-    }
+        width = LETTER[0] * len(label(names[at]))
+        for position, (shift, rise) in NAME_POSITIONS.items():
+            left, bottom = x[at] + shift * width, y[at] + rise * LETTER[1]
+            right, top = left + width, bottom + LETTER[1]
+            clear = not any(left < b and a < right and bottom < d and c < top for a, b, c, d in taken)
+            if clear and left > -15 and right < SMALLEST_PLOT[0] + 25 and bottom > -10:
+                taken.append((left, right, bottom, top))
+                texts[at], positions[at] = label(names[at]), position
+                break
+    return {"mode": "markers+text", "text": texts, "textposition": positions, "cliponaxis": False}

@@ -23,9 +23,11 @@ from automl_bench.report.charts.chart import (
     significant,
     whiskers,
 )
-from automl_bench.report.charts.palette import BLUE, DISTINCT, GREY, ORANGE, translucent, two_sided
+from automl_bench.report.charts.palette import BLUE, DISTINCT, GREY, ORANGE, Palette, translucent, two_sided
 from automl_bench.selection.importance import Importance
 from automl_bench.selection.result import PathStep, Selection
+from automl_bench.statistics.standings import Standings
+from automl_bench.store.records import Trial, best_first
 from automl_bench.tables.problem import Problem
 
 if TYPE_CHECKING:
@@ -61,7 +63,11 @@ def coefficients_chart(weights: np.ndarray, features: Sequence[str], problem: Pr
         x = named_axis(problem.target.name, problem.classes[:MOST_CLASSES])
     else:
         trace = bars(weights[:, 0], names, [BLUE if own > 0 else ORANGE for own in weights[:, 0]])
-        towards = repr(problem.classes[1]) if problem.classes else f"a higher {problem.target.name}"
+        towards = (
+            f"{problem.target.name} = {problem.classes[1]}"
+            if problem.classes
+            else f"a higher {problem.target.name}"
+        )
         x = axis(
             f"{'Log odds' if problem.classes else 'Standard deviations'} per standard deviation",
             zeroline=True,
@@ -92,36 +98,30 @@ def l1_chart(path: "L1Path", features: Sequence[str]) -> Chart:
         "L1 regularisation path",
         f"As the penalty weakens the weights leave zero one by one{strongest}, and the first to go matter most.",
         traces,
-        log_axis("L1 penalty, from strong to weak", autorange="reversed"),
+        log_axis("L1 penalty, from strong to weak", path.penalties, autorange="reversed"),
         axis("Weight of the standardised feature", zeroline=True),
         height=420,
         wide=True,
     )
 
 
-def path_chart(path: Sequence[PathStep], title: str, colour: str = BLUE) -> Chart:
-    """A floating search comes back to a size, so the line follows the last subset of each."""
-    last = sorted({step.features: step for step in path}.values(), key=lambda step: step.features)
-    scores, errors = np.array([(step.score, step.error) for step in last], float).T
-    sizes = [step.features for step in last]
-    changes = [
-        ", ".join([*(f"+ {name}" for name in step.added), *(f"− {name}" for name in step.dropped)])
-        for step in path
-    ]
+def kept_chart(trials: Sequence[Trial], parameter: str, standings: Standings, palette: Palette) -> Chart:
+    """The selection inside a run, from the complete `trials` that set the selector's `parameter`."""
+    traces = []
+    for model in dict.fromkeys(trial.model for trial in trials):
+        own = best_first(
+            [trial for trial in trials if trial.model == model], -1 if standings.greater_is_better else 1
+        )
+        best = sorted({trial.params[parameter]: trial.score for trial in reversed(own)}.items())
+        amounts, scores = zip(*best, strict=True)
+        traces.append(line(list(amounts), rounded(scores), palette[model], model) | {"mode": "lines+markers"})
     return Chart(
-        "selection_path",
-        "Selection path",
-        "Each dot is a subset that the search visited, and the aim is few columns with a score near the best.",
-        [
-            line(sizes, rounded(scores), colour)
-            | {"error_y": whiskers(scores, scores - errors, scores + errors, translucent(colour, 0.4))}
-            | {"hoverinfo": "skip"},
-            dots([step.features for step in path], rounded([step.score for step in path]), colour)
-            | hover(changes, "%{x} kept: %{y:.4~g}"),
-            *(ring(step.features, step.score, colour, "chosen") for step in path if step.chosen),
-        ],
-        axis("Columns kept", dtick=max(1, sizes[-1] // 12)),
-        axis(title),
+        parameter,
+        f"Selection path of {parameter.partition('.')[0]}",
+        "Each dot is a model's best score with that much kept, so a flat line means that the rest adds nothing.",
+        traces,
+        axis(parameter),
+        axis(score_title(standings.metric, standings.greater_is_better)),
     )
 
 
@@ -138,7 +138,33 @@ def selection_charts(selection: Selection) -> list[Chart]:
         rows_axis("Column (blue if selected)", names),
         rows_height(len(names)),
     )
-    return [path_chart(selection.path, title), stability]
+    return [_path(selection.path, title), stability]
+
+
+def _path(path: Sequence[PathStep], title: str) -> Chart:
+    """A floating search comes back to a size, so the line follows the last subset of each."""
+    last = sorted({step.features: step for step in path}.values(), key=lambda step: step.features)
+    scores, errors = np.array([(step.score, step.error) for step in last], float).T
+    sizes = [step.features for step in last]
+    changes = [
+        ", ".join([*(f"+ {name}" for name in step.added), *(f"− {name}" for name in step.dropped)])
+        for step in path
+    ]
+    return Chart(
+        "selection_path",
+        "Selection path",
+        "Each dot is a subset that the search visited, and the aim is few columns with a score near the best.",
+        [
+            line(sizes, rounded(scores), BLUE)
+            | {"error_y": whiskers(scores, scores - errors, scores + errors, translucent(BLUE, 0.4))}
+            | {"hoverinfo": "skip"},
+            dots([step.features for step in path], rounded([step.score for step in path]), BLUE)
+            | hover(changes, "%{x} kept: %{y:.4~g}"),
+            *(ring(step.features, step.score, BLUE, "chosen") for step in path if step.chosen),
+        ],
+        axis("Columns kept", dtick=max(1, sizes[-1] // 12)),
+        axis(title),
+    )
 
 
 def _top(title: str, shown: int, total: int) -> str:

@@ -118,7 +118,7 @@ def _history(trials: Sequence[Trial], best: Trial, standings: Standings, colour:
         "Search history",
         "Trial 0 has the default settings, and a line that goes flat early says that tuning had little to add.",
         traces,
-        axis("Trial", **_whole_ticks(trials[-1].number)),
+        axis("Trial", anchor="y2" if traces[2:] else "y", dtick=1 if trials[-1].number < 8 else None),
         axis(score_title(standings.metric, standings.greater_is_better), domain=[0.08, 1]),
         layout={"yaxis2": {"domain": [0, 0.06], "visible": False, "anchor": "x"}},
     )
@@ -180,7 +180,7 @@ def _complexity(
         "Underfitting and overfitting",
         "Where both scores are poor the model underfits, and where training pulls away from validation it overfits.",
         traces,
-        log_axis(name) if logarithmic else axis(name),
+        log_axis(name, values) if logarithmic else axis(name),
         axis(score_title(standings.metric, standings.greater_is_better)),
     )
 
@@ -207,15 +207,11 @@ def _steps(best: Trial, parameter: str | None, colour: str) -> Chart | None:
     return Chart(
         f"{best.model}.steps",
         "Loss per step",
-        "Training stops once the loss on validation rows no longer falls, and the ring marks the step that is used.",
-        [*traces, ring(used, float(np.interp(used, steps, validation)), colour, "used")],
+        "This is the first fold: once the validation loss stops falling, further steps only overfit.",
+        [*traces, ring(used, float(np.interp(used, steps, validation)), colour, "step used")],
         axis(f"Step ({parameter})" if parameter else "Step"),
         axis("Loss (lower is better)"),
     )
-
-
-def _whole_ticks(last: int) -> dict[str, int]:
-    return {"dtick": 1} if last < 8 else {}
 
 
 def _with_number(trials: Sequence[Trial], name: str) -> list[Trial]:
