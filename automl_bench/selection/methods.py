@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from automl_bench.contract import InputError
+from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.workspace import ALL_ROWS
 from automl_bench.selection.criteria import CriterionJudge
 from automl_bench.selection.design import Design, make_design
@@ -26,6 +27,7 @@ from automl_bench.selection.walk import (
 
 CRITERIA = ("aic", "bic")
 L1_ROWS = 20_000
+SENSITIVITY_ROWS = 1000
 RFE_SHARE = 25  # one column in this many goes at each step, and at least one
 
 
@@ -77,9 +79,7 @@ def _eliminate(panel: Panel, columns: int, keep: Subset, size: int) -> Iterator[
     while True:
         [[strengths]] = panel.run(_strengths, [(subset,)])
         if not len(strengths):
-            raise InputError(
-                "rfe needs a coefficient or an importance for each column: try another --model or --method"
-            )
+            raise InputError("rfe cannot rank features that mix columns: change --preprocess or --method")
         weakest = sorted(set(subset) - set(keep), key=lambda column: (strengths[column], -column))
         yield _visit(panel, subset, weakest)
         if len(subset) == size:
@@ -98,17 +98,28 @@ def _l1_order(judges: Judges) -> Iterator[list[int]]:
 
 
 def _strengths(judges: Judges, subset: Subset) -> Iterator[np.ndarray]:
-    """By column, the squared coefficients or the importances of its features; empty if there are neither."""
+    """By column, the squared coefficients or the importances of its features; empty if features mix columns."""
     task, judge = judges.make, judges[ALL_ROWS]
     assert isinstance(task, ModelJudges) and isinstance(judge, ModelJudge)
-    estimator = task.fitted(prepared := judge.prepared(subset)).estimator
+    learner = task.fitted(prepared := judge.prepared(subset))
     sources = np.array(prepared.train.sources, int)
-    if hasattr(estimator, "coef_"):
-        strengths = np.square(np.atleast_2d(estimator.coef_)).sum(axis=0)
-    else:
-        strengths = np.asarray(getattr(estimator, "feature_importances_", []), float)
-    if len(strengths) != len(sources) or (sources < 0).any():
+    if (sources < 0).any():
         yield np.arange(0)
         return
+    if hasattr(learner.estimator, "coef_"):
+        strengths = np.square(np.atleast_2d(learner.estimator.coef_)).sum(axis=0)
+    else:
+        strengths = getattr(learner.estimator, "feature_importances_", np.arange(0))
+    if len(strengths) != len(sources):
+        strengths = _sensitivities(learner, prepared.train.values, sources)
     sums = np.bincount(sources if task.separable else np.array(subset)[sources], strengths, subset[-1] + 1)
     yield (sums / (sums.max() or 1)).round(9)  # so that equals tie
+
+
+def _sensitivities(learner: Learner, X: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """For a model that does not say what it leans on: how far its output moves when a column is shuffled."""
+    X = X[np.random.default_rng(0).permutation(len(X))[:SENSITIVITY_ROWS]]
+    before, shuffled, moves = learner.output(X.copy()), np.roll(X, 1, axis=0), np.zeros(len(sources))
+    for column, first in zip(*np.unique(sources, return_index=True), strict=True):
+        moves[first] = np.square(learner.output(np.where(sources == column, shuffled, X)) - before).mean()
+    return moves

@@ -53,13 +53,10 @@ class NestedSelection:
         pool.share(workspace)
         [[separable]] = run_jobs(pool, is_separable, [(plan,)], self.timeout)
         start = time.time()
-        choice_ends, checks_end = (
-            start + (self.deadline - start) * share for share in (CHOICE_ENDS, CHECKS_END)
-        )
+        left = self.deadline - start
+        choice_ends, checks_end = start + CHOICE_ENDS * left, start + CHECKS_END * left
         search = self._search(ModelJudges(workspace, plan, separable), 0, choice_ends, None)
-        subsets = (
-            list(self._repeat_without_folds(separable, checks_end, search and search.steps)) if search else []
-        )
+        subsets = list(self._repeat_without_folds(separable, checks_end, search.steps)) if search else []
         if not (search and subsets):
             raise InputError(
                 f"--time {self.settings.time:g} is too short for a step of {self.method.name} with "
@@ -118,7 +115,7 @@ class NestedSelection:
 
     def _search(self, task: ModelJudges, number: int, deadline: float, steps: int | None) -> Search | None:
         """None if time ran out before there was anything to choose from."""
-        panel = Panel(self.method.judges(task), self.pool, 0, self.timeout, deadline, self._failures)
+        panel = Panel(self.method.judges(task), lambda: self.pool, 0, self.timeout, deadline, self._failures)
         what = f"Checking without fold {number} of {self._outer_folds}" if number else "Selecting"
         visits: list[Visit] = []
         try:
@@ -141,9 +138,8 @@ class NestedSelection:
 
     def _check(self, visit: Visit, first: bool) -> None:
         """A model may fail on all the columns and yet work on fewer, but not on every candidate of a step."""
-        if visit.score > -math.inf or (
-            first and len(visit.subset) == len(self._names) > 1 and self._failures
-        ):
+        whole_table = first and len(visit.subset) == len(self._names) > (self.method.size or 1)
+        if visit.score > -math.inf or (whole_table and self._failures):
             return
         if self._failures:
             raise SelectionError(self._failures[-1])

@@ -12,6 +12,7 @@ from automl_bench.selection.walk import Subset
 from automl_bench.workers.pool import Job, Pool, run_all
 
 CACHE_BYTES = 400 * 2**20
+TRIP_SECONDS = 0.005  # a shorter step would gain nothing from workers
 JOB_SECONDS = 0.25  # longer steps are cut finer, so that no worker idles for long at their end
 
 
@@ -55,7 +56,7 @@ class Panel:
     """A `walk.Rate`. For its first `solo` seconds it works alone, so that a short search needs no workers."""
 
     judges: Judges
-    pool: Pool | None = None
+    pool: Callable[[], Pool] | None = None  # first called when it is needed
     solo: float = 0.0
     timeout: float = 1e6  # for one fit in a worker
     deadline: float = math.inf  # in `time.time()`, which all processes share
@@ -72,14 +73,15 @@ class Panel:
                 if self.pool and time.perf_counter() - start > self.solo:
                     break
         if self.pool and len(scores) < total:
-            cuts = self.pool.size * int(np.clip(self._step_seconds / JOB_SECONDS, 1, 8))
+            cuts = self.pool().size * int(np.clip(self._step_seconds / JOB_SECONDS, 1, 8))
             ends = np.unique(np.linspace(len(scores), total, cuts + 1).astype(int)).tolist()
             spans = map(range, ends, ends[1:])
             for part in self.run(_judge, [(subset, moves, span, self.deadline) for span in spans]):
                 for values in part:
                     self._extend(scores, values)
         self._step_seconds = time.perf_counter() - start
-        self.solo -= self._step_seconds
+        if self._step_seconds > TRIP_SECONDS:
+            self.solo -= self._step_seconds
         if len(scores) < total:
             raise OutOfTimeError
         return np.reshape(scores, (self.judges.count, len(moves))).T
@@ -88,9 +90,9 @@ class Panel:
         """What `function(judges, *args)` yields in a worker, for each of `arguments`."""
         assert self.pool is not None
         if not self._shared:
-            self.pool.share(Judges(self.judges.make, self.judges.count))
+            self.pool().share(Judges(self.judges.make, self.judges.count))
             self._shared = True
-        return run_jobs(self.pool, function, arguments, self.timeout)
+        return run_jobs(self.pool(), function, arguments, self.timeout)
 
     def _extend(self, scores: list[float], values: Sequence[float] | str) -> None:
         if isinstance(values, str):

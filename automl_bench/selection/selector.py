@@ -1,7 +1,8 @@
 """Sequential selection as a scikit-learn transformer."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import ThreadpoolController
 
 from automl_bench.contract import InputError, unknown
 from automl_bench.selection.estimator_judge import EstimatorJudges
@@ -20,7 +22,7 @@ from automl_bench.selection.panel import Judges, Panel
 from automl_bench.selection.walk import Subset, choose, sequential, until_stalled
 from automl_bench.workers.pool import open_pool
 
-SOLO_SECONDS = 0.1
+SOLO_SECONDS = 0.02
 # Whether each goes forward, and whether it floats.
 METHODS = {
     **dict.fromkeys(("backward", "sbs"), (False, False)),
@@ -28,6 +30,12 @@ METHODS = {
     **dict.fromkeys(("floating_backward", "sbfs"), (False, True)),
     **dict.fromkeys(("floating_forward", "sffs"), (True, True)),
 }
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding them takes longer than a small selection."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
@@ -79,8 +87,10 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             EstimatorJudges(clone(self.estimator), self.scoring, X, y, splits, sources), len(splits)
         )
         workers = 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs)
-        with open_pool(workers) if workers > 1 else nullcontext() as pool:
-            rate = Panel(judges, pool, SOLO_SECONDS)
+        # On matrices this small, threads of the linear algebra libraries only get in each other's way.
+        with _libraries().limit(limits=1), ExitStack() as stack:
+            pool = cache(lambda: stack.enter_context(open_pool(workers)))
+            rate = Panel(judges, pool if workers > 1 else None, SOLO_SECONDS)
             search = sequential(rate, count, keep, size, forward=forward, floating=floating)
             visits = list(until_stalled(search) if forward and size is None else search)
 

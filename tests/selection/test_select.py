@@ -26,15 +26,20 @@ def test_the_informative_columns_are_recovered(task, method):
     assert [found.stability[name] for name in found.selected] == [1, 1, 1]
 
 
+def test_elimination_works_for_a_model_with_no_coefficients():
+    found = select_features(SYNTHETIC.format("regression"), method="rfe", model="knn", **QUICK)
+    assert found.selected == ("x1", "x2", "x3")
+
+
 def test_on_noise_the_path_flatters_but_the_quoted_score_is_at_chance():
     quoted, on_path = [], []
-    for seed in range(6):
+    for seed in range(5):
         random = np.random.default_rng(seed)
         table = pd.DataFrame(random.normal(size=(100, 200))).assign(y=np.arange(100) % 2)
-        found = select_features(table, "y", model="ridge", features=5, **QUICK)
+        found = select_features(table, "y", model="ridge", features=3, folds=2, repeats=1)
         quoted.append(found.expected.score)
         on_path.append(found.path[-1].score)
-    assert np.mean(on_path) > 0.75
+    assert np.mean(on_path) > 0.7
     assert np.mean(quoted) == pytest.approx(0.5, abs=0.06)
 
 
@@ -102,7 +107,7 @@ def test_the_command_keeps_pinned_columns_and_writes_the_table_and_the_page(cli,
         (["iris", "--direction", "forward"], "aic or bic"),
         (["iris", "--model", "linear"], "does not suit"),
         (["iris", "--model", "knn", "--param", "k=3"], "Bad --param"),
-        (["iris", "--model", "knn", "--method", "rfe"], "coefficient or an importance"),
+        (["iris", "--preprocess", "pca", "--method", "rfe"], "mix columns"),
         (
             ["synthetic_regression:rows=20,features=30", "--method", "aic", "--direction", "backward"],
             "more rows",

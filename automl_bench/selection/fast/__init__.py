@@ -16,7 +16,7 @@ from automl_bench.selection.walk import Subset, moved
 
 __all__ = ["Fold", "Shortcut", "feature_masks", "find_shortcut", "score_moves"]
 
-OUTPUT_CELLS = 2_000_000  # predictions held at once
+OUTPUT_CELLS = 2_000_000  # bounds the predictions, and what a fast path needs to make them
 MOST_CANDIDATES = 256
 MOST_NEIGHBOUR_ROWS = 100_000  # every pair of rows is compared; beyond this, scikit-learn's trees win
 CONVERGED = 1e-6  # with a looser `tol`, where the solver stops is part of the answer
@@ -46,7 +46,7 @@ def score_moves(
     refit: Callable[[Subset], Sequence[float] | str],
 ) -> Iterator[Sequence[float] | str]:
     """`score` the outputs of the fast path where it has them, and `refit` the other candidates."""
-    size = min(max(OUTPUT_CELLS // (len(fold.valid) * max(fold.classes, 1)), 1), MOST_CANDIDATES)
+    size = min(max(OUTPUT_CELLS // (len(fold.valid) * max(fold.classes, 5)), 1), MOST_CANDIDATES)
     for start in range(0, len(moves), size):
         batch = moves[start : start + size]
         current, masks = feature_masks(subset, batch, sources)

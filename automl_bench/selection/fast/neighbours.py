@@ -47,32 +47,36 @@ class Neighbours:
         rounding = 2 * (current.sum() + 8) * np.finfo(dtype).eps + 2 * TIE
         doubt = rounding * (np.square(self._valid[:, used]).sum(axis=1) + farthest)
 
-        whole = self._factors(current, 1, dtype)
-        updates = [
-            self._factors(own ^ current, 1 if own.sum() > current.sum() else -1, dtype) for own in masks
-        ]
+        (left,), (right,) = self._factors(current[None], np.ones(1), dtype)
+        lefts, rights = self._factors(masks ^ current, np.sign(masks.sum(axis=1) - current.sum()), dtype)
         height = min(rows, max(1, BLOCK_CELLS // width))
         depth = min(len(masks), max(1, BLOCK_CELLS // (height * width)))  # on a small table, many at once
         space = np.empty(depth * height * width, dtype)
         nearest = np.empty((len(masks), rows, self._count), np.intp)
         for top in range(0, rows, height):
             block = slice(top, top + height)
-            before = whole[0][block] @ whole[1]
+            before = left[block] @ right
             for first in range(0, len(masks), depth):
                 some = slice(first, first + depth)
                 rough = space[: len(masks[some]) * before.size].reshape(-1, *before.shape)
-                for out, (left, right) in zip(rough, updates[some], strict=True):
-                    np.matmul(left[block], right, out=out)
+                np.matmul(lefts[some, block], rights[some], out=rough)
                 rough += before
                 nearest[some, block] = self._pick(rough, doubt[block], masks[some], self._fold.valid[block])
         return nearest
 
-    def _factors(self, features: np.ndarray, sign: int, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-        """Two matrices whose product is `sign` times the squared distances, less a constant for each row."""
-        train = self._train[features]
-        left = np.full((len(self._valid), len(train) + 1), sign, dtype)
-        left[:, :-1] = -2 * sign * self._valid[:, features]
-        return left, np.concatenate([train, np.square(train).sum(axis=0, keepdims=True)], dtype=dtype)
+    def _factors(
+        self, masks: np.ndarray, signs: np.ndarray, dtype: np.dtype
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Two matrices for each mask. Their product is the squared distances in its features, times its sign.
+
+        That is short of a constant for each validation row, which changes no order.
+        """
+        features = np.argsort(~masks, axis=1, kind="stable")[:, : masks.sum(axis=1).max()]
+        train = self._train[features] * np.take_along_axis(masks, features, 1)[..., None]  # zeros as padding
+        left = np.ones((len(masks), len(self._valid), features.shape[1] + 1), dtype)
+        left[..., :-1] = -2 * self._valid[:, features].transpose(1, 0, 2)
+        left *= signs[:, None, None]
+        return left, np.concatenate([train, np.square(train).sum(axis=1, keepdims=True)], axis=1, dtype=dtype)
 
     def _pick(self, rough: np.ndarray, doubt: np.ndarray, masks: np.ndarray, valid: np.ndarray) -> np.ndarray:
         positions, values = _take_smallest(rough, self._count + 1)
