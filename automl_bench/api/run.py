@@ -24,7 +24,7 @@ from automl_bench.report import documents, pages
 from automl_bench.report.progress import watch
 from automl_bench.report.text import note
 from automl_bench.report.verdict import verdict
-from automl_bench.search.assembly import assemble, final_folds, from_cache
+from automl_bench.search.assembly import assemble, from_cache
 from automl_bench.search.conclusion import measure_importances
 from automl_bench.search.entrants import enter_models
 from automl_bench.search.proposals import as_study
@@ -158,10 +158,10 @@ class Run:
         result = self.result(dataset)
         trial = result.best_trial(model)
         if (key := (result.record.id, trial.model)) not in self._models:
-            assembly = from_cache(result, trial, final_folds(result))
+            assembly = from_cache(result, trial)
             if assembly is None:
                 with self._session(result) as session:
-                    assembly = assemble(session, trial, final_folds(result))
+                    assembly = assemble(session, trial)
             kind = FittedClassifier if result.schema.classes else FittedRegressor
             self._models[key] = kind(result.schema, assembly.load(), result.threshold(trial))
         return self._models[key]

@@ -14,7 +14,7 @@ from automl_bench.contract import Model, Params, Steps, Task, UnavailableError
 from automl_bench.evaluation.calibration import Calibration, fit_calibration, logits
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import Recipe, describe
-from automl_bench.evaluation.scoring import Truth, mean_score, smooth_loss
+from automl_bench.evaluation.scoring import mean_score, smooth_loss
 from automl_bench.evaluation.workspace import Prepared, Workspace
 from automl_bench.registry.loading import missing_requirement
 
@@ -22,6 +22,7 @@ CHECKPOINT_GROWTH = 1.2
 STALLED_AFTER = 1.4  # times the best step
 CHECKPOINT_CELLS = 8_000_000  # above this many kept predictions, the oldest checkpoint goes
 TRAINING_SCORE_ROWS = 500
+TIMED_ROWS = 128
 FLOAT32_ABOVE_CELLS = 20_000
 
 
@@ -35,6 +36,7 @@ class Plan:
     seed: int = 0
     rows: int | None = None  # train on a sample of this size
     seconds: float | None = None  # an iterative model stops here and keeps what it has
+    cut_off: float = math.inf  # it stops here too, without being told in advance
     step: int | None = None  # an iterative model trains exactly this far
 
     @property
@@ -98,8 +100,15 @@ def fit_folds(
             stopped = len(outcomes) <= len(bars) and bars[len(outcomes) - 1].stops(outcomes)
             if not stopped:
                 outcome.fitted = cloudpickle.dumps((prepared.pickled_transform, learner))
+            if best and not stopped:  # checkpoints were part of the fit, so a prediction is timed apart
+                learner.estimator.rewind(max(best, min(outcome.outputs)))
+                sample, start = prepared.valid.values[:TIMED_ROWS].copy(), time.perf_counter()
+                learner.output(sample)
+                outcome.predict_seconds = (
+                    (time.perf_counter() - start) * len(prepared.valid.values) / len(sample)
+                )
             if fold == 0 and not stopped:
-                outcome.training_score = _training_score(learner, best, calibration, prepared, workspace)
+                outcome.training_score = _training_score(learner, calibration, prepared, workspace)
         yield outcome
         if stopped:
             return
@@ -140,12 +149,12 @@ def _fit_steps(
     """Train until the validation loss stalls. Stopping only saves time: other folds choose the step used."""
     steps, truth = plan.steps, prepared.valid_truth
     assert steps is not None
-    deadline = time.perf_counter() + (plan.seconds if plan.seconds and not plan.step else math.inf)
+    deadline = time.perf_counter() + min(
+        plan.seconds if plan.seconds and not plan.step else math.inf, plan.cut_off
+    )
 
     def checkpoint(step: int, training_loss: float | None) -> float:
-        start = time.perf_counter()
         output = learner.checkpoint(len(X_valid))
-        outcome.predict_seconds += time.perf_counter() - start
         outcome.outputs[step] = _compact(output, task)
         if len(outcome.outputs) > max(4, CHECKPOINT_CELLS / output.size):
             del outcome.outputs[min(outcome.outputs)]
@@ -192,14 +201,12 @@ def _judge(
 
 
 def _training_score(
-    learner: Learner, step: int, calibration: Calibration | None, prepared: Prepared, workspace: Workspace
+    learner: Learner, calibration: Calibration | None, prepared: Prepared, workspace: Workspace
 ) -> float:
     rows = slice(None, None, 1 + len(prepared.train.values) // TRAINING_SCORE_ROWS)
-    if step:
-        learner.estimator.rewind(step)
     output = learner.output(prepared.train.values[rows].copy())
     prediction = calibration(as_scores(output, learner.gives_scores)) if calibration else output
-    truth: Truth = prepared.train_truth.take(rows)
+    truth = prepared.train_truth.take(rows)
     return workspace.scorer.score(truth, prediction)
 
 

@@ -24,20 +24,23 @@ class FoldModel:
     transform: Transform
     learner: Learner
     calibration: Calibration | None
+    share: float = 1.0  # of its member
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         output = self.learner.output(X.copy(order="C"))
         return self.calibration(as_scores(output, self.learner.gives_scores)) if self.calibration else output
 
 
-def load_fold_model(fitted: bytes, finish: Finish, transforms: dict[bytes, Transform]) -> FoldModel:
+def load_fold_model(
+    fitted: bytes, finish: Finish, share: float, transforms: dict[bytes, Transform]
+) -> FoldModel:
     """Unpickle a fit. Models of one fold with the same preprocessing share it through `transforms`."""
     pickled, learner = pickle.loads(fitted)
     if pickled not in transforms:
         transforms[pickled] = pickle.loads(pickled)
     if finish.step:
         learner.estimator.rewind(finish.step)
-    return FoldModel(transforms[pickled], learner, finish.calibration)
+    return FoldModel(transforms[pickled], learner, finish.calibration, share)
 
 
 @dataclass(frozen=True)
@@ -83,5 +86,5 @@ class Predictor:
         for users in by_transform.values():
             X = users[0][1].transform(features).values
             for position, model in users:
-                means[position] += model.predict(X) / len(self.members[position])
+                means[position] += model.share * model.predict(X)
         return self.blend(means)

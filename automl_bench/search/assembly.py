@@ -1,6 +1,6 @@
 """Gathering the fitted models behind a row of the leaderboard, fitting again whatever the cache lacks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,10 @@ from automl_bench.store.records import Trial
 from automl_bench.tables.problem import Features
 from automl_bench.workers.pool import Job, run_all
 
+REFITTED = "refitted"  # the document that lists the trials that were also fitted on all rows
+SLOW_SECONDS_PER_ROW = 3e-5
+
+Wanted = list[tuple[Trial, dict[int, float]]]  # each member, with the share of each fold's model
 Fits = dict[tuple[str, int], dict[int, bytes]]  # by trial, then by fold
 
 
@@ -26,7 +30,7 @@ Fits = dict[tuple[str, int], dict[int, bytes]]  # by trial, then by fold
 class Assembly:
     """A predictor whose parts are still pickled, so that it can be sent to a worker unopened."""
 
-    members: tuple[tuple[tuple[bytes, Finish], ...], ...]
+    members: tuple[tuple[tuple[bytes, Finish, float], ...], ...]  # each part with its share of the member
     blend: Blend
 
     def load(self) -> Predictor:
@@ -37,38 +41,46 @@ class Assembly:
         return Predictor(members, self.blend)
 
 
-def final_folds(result: Result) -> list[int]:
-    """The fold models are averaged, unless some rows would then be known to none of them."""
-    return [ALL_ROWS] if result.record.refits else list(range(result.record.folds))
+def from_cache(result: Result, trial: Trial) -> Assembly | None:
+    wanted = _wanted(result, trial, None)
+    fits = _cached(result, wanted)
+    return (
+        _assemble(trial, wanted, fits)
+        if all(len(fits[own.key]) == len(shares) for own, shares in wanted)
+        else None
+    )
 
 
-def from_cache(result: Result, trial: Trial, folds: Sequence[int]) -> Assembly | None:
-    fits = _cached(result, trial, folds)
-    return _assemble(result, trial, fits) if all(len(own) == len(folds) for own in fits.values()) else None
-
-
-def assemble(session: Session, trial: Trial, folds: Sequence[int]) -> Assembly:
-    result = session.result
-    fits, jobs = _cached(result, trial, folds), []
-    for member in _members(result, trial):
-        for fold in set(folds) - fits[member.key].keys():
-            entrant = next(own for own in session.entrants if own.model.name == member.model)
-            plan = entrant.plan(session.params(member), member.seed, member.rows, member.fit_limit)
-            plan = replace(plan, step=_finish(member, fold).step or None)
-            timeout = max(session.fit_timeout, 10 * max(member.fit_seconds))
-            jobs.append(Job((member, fold), fit_folds, (plan, [fold]), timeout))
+def assemble(session: Session, trial: Trial, fold: int | None = None) -> Assembly:
+    """The final model of `trial`, or only its part that was fitted on one `fold`."""
+    wanted = _wanted(session.result, trial, fold)
+    fits = _cached(session.result, wanted)
+    jobs = [
+        refit_job(session, member, own)
+        for member, shares in wanted
+        for own in shares.keys() - fits[member.key].keys()
+    ]
     for reply in run_all(session.pool, jobs):
-        member, fold = reply.key
+        member, own = reply.key
         if reply.failure:
             raise InputError(f"{member.model} could not be fitted again: {reply.failure.reason}")
-        fits[member.key][fold] = reply.values[0].fitted
-        session.fitted.save(member, {fold: reply.values[0].fitted})
-    return _assemble(result, trial, fits)
+        fits[member.key][own] = reply.values[0].fitted
+        session.fitted.save(member, {own: reply.values[0].fitted})
+    return _assemble(trial, wanted, fits)
+
+
+def refit_job(session: Session, trial: Trial, fold: int) -> Job:
+    entrant = next(own for own in session.entrants if own.model.name == trial.model)
+    plan = entrant.plan(session.params(trial), trial.seed, trial.rows, trial.fit_limit)
+    plan = replace(plan, step=_finish(trial, fold).step or None)
+    return Job(
+        (trial, fold), fit_folds, (plan, [fold]), max(session.fit_timeout, 10 * max(trial.fit_seconds))
+    )
 
 
 def predict_in_worker(session: Session, trial: Trial, features: Features) -> np.ndarray:
     """Predict where a plugin that crashes or hangs cannot take the run with it."""
-    assembly = assemble(session, trial, final_folds(session.result))
+    assembly = assemble(session, trial)
     timeout = session.fit_timeout * sum(map(len, assembly.members))
     (reply,) = run_all(session.pool, [Job(object(), _predict, (assembly, features), timeout)])
     if reply.failure:
@@ -76,30 +88,48 @@ def predict_in_worker(session: Session, trial: Trial, features: Features) -> np.
     return reply.values[0]
 
 
-def is_cached(result: Result, trial: Trial) -> bool:
-    cache = FittedModels(result.folder, result.record.id)
-    return all(cache.has(member, fold) for member in _members(result, trial) for fold in final_folds(result))
+def is_cached(session: Session, trial: Trial) -> bool:
+    wanted = _wanted(session.result, trial, None)
+    return all(session.fitted.has(member, fold) for member, shares in wanted for fold in shares)
+
+
+def members(result: Result, trial: Trial) -> list[Trial]:
+    return [result.trial(*key) for key in trial.members] or [trial]
 
 
 def _predict(workspace: Workspace, assembly: Assembly, features: Features) -> Iterator[np.ndarray]:
     yield assembly.load().predict(features)
 
 
-def _members(result: Result, trial: Trial) -> list[Trial]:
-    return [result.trial(*key) for key in trial.members] or [trial]
+def _wanted(result: Result, trial: Trial, fold: int | None) -> Wanted:
+    """A member is the mean of its fold models. A fit on all rows, where there is one, takes half; it takes all
+    if the fold models are slow to predict, or if some rows trained none of them."""
+    record = result.record
+    refitted = result.store.get(record.id, REFITTED, list[tuple[str, int]]) or []
+
+    def shares(member: Trial) -> dict[int, float]:
+        if fold is not None:
+            return {fold: 1}
+        slow = sum(member.predict_seconds) * record.folds > SLOW_SECONDS_PER_ROW * record.validated_rows
+        if record.refits or (member.key in refitted and slow):
+            return {ALL_ROWS: 1}
+        whole = {ALL_ROWS: 0.5} if member.key in refitted else {}
+        return whole | dict.fromkeys(range(record.folds), (1 - sum(whole.values())) / record.folds)
+
+    return [(member, shares(member)) for member in members(result, trial)]
 
 
-def _cached(result: Result, trial: Trial, folds: Sequence[int]) -> Fits:
+def _cached(result: Result, wanted: Wanted) -> Fits:
     cache = FittedModels(result.folder, result.record.id)
-    return {member.key: cache.load(member, folds) for member in _members(result, trial)}
+    return {member.key: cache.load(member, shares) for member, shares in wanted}
 
 
-def _assemble(result: Result, trial: Trial, fits: Fits) -> Assembly:
-    members = tuple(
-        tuple((fitted, _finish(member, fold)) for fold, fitted in sorted(fits[member.key].items()))
-        for member in _members(result, trial)
+def _assemble(trial: Trial, wanted: Wanted, fits: Fits) -> Assembly:
+    parts = tuple(
+        tuple((fits[member.key][fold], _finish(member, fold), share) for fold, share in shares.items())
+        for member, shares in wanted
     )
-    return Assembly(members, trial.blend)
+    return Assembly(parts, trial.blend)
 
 
 def _finish(trial: Trial, fold: int) -> Finish:

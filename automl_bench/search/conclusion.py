@@ -7,18 +7,26 @@ from dataclasses import replace
 import numpy as np
 
 from automl_bench.evaluation.folds import Folds
-from automl_bench.evaluation.workspace import Workspace
-from automl_bench.search.assembly import Assembly, assemble, final_folds, is_cached, predict_in_worker
+from automl_bench.evaluation.workspace import ALL_ROWS, Workspace
+from automl_bench.search.assembly import (
+    REFITTED,
+    Assembly,
+    assemble,
+    is_cached,
+    members,
+    predict_in_worker,
+    refit_job,
+)
 from automl_bench.search.session import Session
 from automl_bench.selection.importance import Importance, permute_fitted
 from automl_bench.statistics.ensemble import build_ensemble
 from automl_bench.statistics.intervals import score_interval
 from automl_bench.store import snapshot
 from automl_bench.store.records import ENSEMBLE, Trial
-from automl_bench.workers.pool import Job
+from automl_bench.workers.pool import Job, run_all
 
 IMPORTANCE_SHARE = 0.02  # of the run's time
-IMPORTANCE_SECONDS = (0.2, 20)
+IMPORTANCE_SECONDS = (0.3, 20)
 
 
 def add_ensemble(session: Session) -> None:
@@ -44,11 +52,29 @@ def add_ensemble(session: Session) -> None:
     result.forget_trials()
 
 
-def fit_final(session: Session) -> None:
+def fit_final(session: Session, deadline: float | None) -> None:
     """Leave no fitting for `predict`."""
     best = session.result.best_trial()
-    if not is_cached(session.result, best):
-        assemble(session, best, final_folds(session.result))
+    if deadline and not session.result.record.budget.fair and not session.result.record.refits:
+        _refit_in_time(session, best, deadline)
+    if not is_cached(session, best):
+        assemble(session, best)
+
+
+def _refit_in_time(session: Session, best: Trial, deadline: float) -> None:
+    """A fold model has missed some rows, so fit on all of them those members that there is time for."""
+    left = deadline - time.monotonic()
+    spare, jobs, done = left * session.pool.size, [], []
+    for member in members(session.result, best):
+        if not member.rows and member.refit_seconds < min(left, spare):
+            spare -= member.refit_seconds
+            jobs.append(refit_job(session, member, ALL_ROWS))
+    jobs.sort(key=lambda job: -job.key[0].refit_seconds)
+    for reply in run_all(session.pool, jobs, deadline):
+        if not reply.failure:
+            session.fitted.save(reply.key[0], {ALL_ROWS: reply.values[0].fitted})
+            done.append(reply.key[0].key)
+    session.result.store.put(session.result.record.id, REFITTED, done)
 
 
 def score_holdout(session: Session) -> None:
@@ -80,15 +106,11 @@ def measure_importances(
     job = Job(
         object(),
         _permute,
-        ([(fold, assemble(session, best, [fold])) for fold in folds], seconds),
+        ([(fold, assemble(session, best, fold)) for fold in folds], seconds),
         session.fit_timeout + seconds,
     )
-    session.pool.submit(job)
-    while deadline is None or time.monotonic() < deadline:
-        for reply in session.pool.wait(0.05):
-            if reply.key is job.key:
-                return None if reply.failure else reply.values[0]
-    return None
+    replies = run_all(session.pool, [job], deadline)
+    return next((reply.values[0] for reply in replies if not reply.failure), None)
 
 
 def _permute(

@@ -59,7 +59,7 @@ def search_dataset(session: Session, seconds: float | None) -> None:
 
 def _conclude(session: Session, deadline: float | None, seconds: float | None) -> None:
     result = session.result
-    conclusion.fit_final(session)
+    conclusion.fit_final(session, deadline)
     if result.record.parent is not None:
         return
     conclusion.score_holdout(session)

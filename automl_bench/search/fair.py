@@ -56,7 +56,8 @@ class FairSchedule:
             for count in counts
         ]
 
-    def reason_to_stop(self, attempt: Attempt) -> str | None:
+    def review(self, attempt: Attempt) -> str | None:
+        """Only the bars stop a trial."""
         return None
 
     def fraction_done(self) -> float:

@@ -15,7 +15,7 @@ from automl_bench.search.session import Progress, Session
 from automl_bench.search.sizing import Sizing, fit_limit
 from automl_bench.search.timed import TimedSchedule
 from automl_bench.search.tuner import Attempt, Tuner
-from automl_bench.store.records import Trial
+from automl_bench.store.records import Trial, best_first
 from automl_bench.workers.pool import Failure, Job, Reply
 
 QUICK_FOLD_SECONDS = 0.03  # folds this quick travel to one worker together
@@ -24,7 +24,8 @@ UPDATE_SECONDS = 0.2
 RESERVE_SECONDS = 0.3
 RESERVE_PER_CELL = 1e-6
 RESERVE_PER_SCORING = 8
-REFIT_SHARE = 0.15
+REFIT_SHARE = 0.12
+LIKELY_MEMBERS = 4
 
 
 class Search:
@@ -50,8 +51,8 @@ class Search:
         self._recorder = Recorder(session, self.tuners)
 
         cells = sum(map(len, result.folds.valid)) * max(context.classes - 1, 1)
-        refit = REFIT_SHARE * seconds if result.record.refits and deadline else 0
-        self._reserve = RESERVE_SECONDS + RESERVE_PER_CELL * cells + refit
+        self._reserve = RESERVE_SECONDS + RESERVE_PER_CELL * cells
+        self._most_for_refits = REFIT_SHARE * seconds if deadline else 0
         active = [tuner for tuner in self.tuners if not only or tuner.name in only]
         self._schedule: FairSchedule | TimedSchedule
         if budget.fair:
@@ -80,7 +81,17 @@ class Search:
 
     @property
     def _end(self) -> float:
-        return self._deadline - self._reserve - RESERVE_PER_SCORING * self._recorder.scoring_seconds
+        """When the search must stop for the conclusions to end by the deadline."""
+        record, sign, refits = self._session.result.record, self._session.scorer.sign, self._most_for_refits
+        if not record.refits:  # they are then optional, and only the timed search makes them
+            leaders = best_first([own for tuner in self.tuners for own in tuner.leaders[:1]], sign)[
+                :LIKELY_MEMBERS
+            ]
+            costs = [
+                own.refit_seconds for own in leaders if own.refit_seconds < refits and not record.budget.fair
+            ]
+            refits = min(refits, sum(costs))
+        return self._deadline - self._reserve - refits - RESERVE_PER_SCORING * self._recorder.scoring_seconds
 
     @property
     def _has_usable_model(self) -> bool:
@@ -152,9 +163,7 @@ class Search:
             return
         if not attempt.failures and len(attempt.outcomes) < self._folds:
             last = reply.values[-1]
-            attempt.stopped_because = (
-                self._schedule.reason_to_stop(attempt) if last.fitted else "it fell behind"
-            )
+            attempt.stopped_because = self._schedule.review(attempt) if last.fitted else "it fell behind"
             if not attempt.stopped_because:
                 self._submit_rest(attempt, last.fit_seconds + last.predict_seconds)
                 return

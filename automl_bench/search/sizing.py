@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from automl_bench.contract import Context
-from automl_bench.search.tuner import Tuner
+from automl_bench.search.tuner import Attempt, Tuner
 
 TRIALS_IN_BUDGET = 5.6  # an ordinary fit is short enough for the budget to hold this many complete trials
 LONG_FIT = 3  # times the ordinary: for the favourite on a very large table, and a leader that was cut short
@@ -56,6 +56,13 @@ class Sizing:
 
     def fold_seconds(self, tuner: Tuner) -> float:
         return tuner.fold_seconds or min(self._cost(tuner, self.rows(tuner)), self.limit(tuner))
+
+    def attempt_seconds(self, attempt: Attempt) -> float:
+        """How long each remaining fold of a running trial should take."""
+        if attempt.outcomes:
+            return max(outcome.fit_seconds for outcome in attempt.outcomes.values())
+        allowed = attempt.plan.seconds or 0
+        return allowed if allowed > self._ordinary else self.fold_seconds(attempt.tuner)
 
     def _cost(self, tuner: Tuner, rows: int) -> float:
         """The model's own estimate, corrected by what its first fit really took."""

@@ -6,7 +6,7 @@ Models are compared by their smooth loss (log loss after calibration, or RMSE), 
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from automl_bench.evaluation.fitting import Bar
@@ -18,7 +18,7 @@ from automl_bench.store.records import Trial
 GREED = 4  # a model with twice the best loss gets 1 / 2**GREED of the leader's time
 PATIENCE = 6  # trials without improvement that halve a model's share
 RACED_FOLDS = 2
-NEAR_OWN_BEST = 0.02
+NOISE = 1.0  # over the root of the rows: the relative gap in loss that a fold or two cannot judge
 NEAR_OVERALL_BEST = 0.2  # for each unit of a model's priority
 CHEAP_SHARE = 0.3  # of the budget, for completing the trials of models that are far behind
 REPEATS_WHEN_EXHAUSTED = 20
@@ -62,15 +62,17 @@ class TimedSchedule:
     def bars(self, tuner: Tuner, visible: list[Trial]) -> list[Bar]:
         return self._bars(tuner, tuner.fold_seconds or 0) if tuner.trials else []
 
-    def reason_to_stop(self, attempt: Attempt) -> str | None:
-        """Asked once a trial's first folds have shown what it costs."""
+    def review(self, attempt: Attempt) -> str | None:
+        """Once a trial's first folds have shown what it costs: why it should stop, if it should."""
         tuner, outcomes = attempt.tuner, list(attempt.outcomes.values())
         if tuner.entrant.model.baseline or not any(rival.leaders for rival in self._rivals):
             return None
         seconds = max(outcome.fit_seconds + outcome.predict_seconds for outcome in outcomes)
         waves = math.ceil((self._folds - len(outcomes)) / self._workers)
-        if seconds * waves > self.deadline - time.monotonic():
+        affordable = (self.deadline - time.monotonic()) / waves
+        if affordable < seconds * (0.6 if attempt.plan.steps else 1):
             return "there was no time for all of its folds"
+        attempt.plan = replace(attempt.plan, cut_off=0.9 * affordable)
         bars = self._bars(tuner, seconds)
         if not tuner.trials and bars and bars[0].stops(outcomes):
             return "it was far behind on the first fold, and too slow to be worth the rest"
@@ -84,15 +86,16 @@ class TimedSchedule:
         leaders = [rival.leaders[0] for rival in self._rivals if rival.leaders]
         if not self.racing or not leaders:
             return []
-        cheap = fold_seconds * self._folds < CHEAP_SHARE * self.sizing.budget * self._workers / len(
-            self.tuners
-        )
-        slack = math.inf if cheap else 1 + NEAR_OVERALL_BEST * tuner.entrant.model.priority
+        allowance = CHEAP_SHARE * self.sizing.budget * self._workers / len(self.tuners)
+        # One complete trial gives a model a score, and is worth more than several stopped ones.
+        cheap = fold_seconds * self._folds < allowance * (1 if tuner.leaders else 3)
+        noise = NOISE / math.sqrt(self.sizing.context.rows)
+        slack = math.inf if cheap else 1 + noise + NEAR_OVERALL_BEST * tuner.entrant.model.priority
         bars = []
         for count in range(1, min(RACED_FOLDS, self._folds - 1) + 1):
             bar = Bar(-math.inf, slack * min(fmean(leader.smooth_losses[:count]) for leader in leaders))
             for own in tuner.leaders[:1]:
-                if (smooth := (1 + NEAR_OWN_BEST) * fmean(own.smooth_losses[:count])) < bar.smooth:
+                if (smooth := (1 + noise) * fmean(own.smooth_losses[:count])) < bar.smooth:
                     bar = Bar(mean_score(own.race_losses[:count]), smooth)
             bars.append(bar)
         return bars
@@ -124,7 +127,7 @@ class TimedSchedule:
     def _room(self) -> float:
         """The longest fit with which one more trial would still end in time."""
         backlog = sum(
-            self.sizing.fold_seconds(tuner)
+            self.sizing.attempt_seconds(attempt)
             * (self._folds - len(attempt.outcomes))
             * (1 if attempt.outcomes else 0.5)
             for tuner in self.tuners

@@ -15,6 +15,11 @@ from automl_bench.store.records import ENSEMBLE, Trial, defined
 PER_MODEL = 4  # a model's best trials are eligible, and only their fitted models are cached
 MOST_CANDIDATES = 30
 STEPS = 20
+# On few rows one selection chases noise, so several on reweighted rows are averaged.
+BAGGED_ROWS = 30_000
+MOST_BAGS = 10
+STEPS_PER_BAG = 8
+LEAST_WEIGHT = 0.03
 FINAL_CELLS = 400_000  # predictions per candidate that the weights are chosen on
 CROSS_FIT_CELLS = 60_000
 
@@ -81,31 +86,39 @@ def _eligible(trials: Sequence[Trial], voters: np.ndarray, sign: int) -> list[in
 
 
 def _fit_blend(predictions: list[np.ndarray], truth: Truth, regression: bool) -> tuple[list[int], Blend]:
-    weight = np.ones(len(truth.y)) if truth.weight is None else truth.weight
     if regression:
         errors = np.array(predictions) - truth.y
-        gram = (errors * weight) @ errors.T
-        counts = _greedy(len(gram), lambda counts: 2 * gram @ counts + np.diag(gram))
-    else:
-        scores = [logits(prediction) for prediction in predictions]
-        calibrations = [fit_calibration(own, *truth) for own in scores]
-        pairs = zip(calibrations, scores, strict=True)
-        chances = np.array(
-            [chance_of_truth(calibration(own), truth.y) + FLOOR for calibration, own in pairs], np.float32
+        return _select(
+            len(errors), truth, lambda counts, weight: np.square(errors + counts @ errors) @ weight
         )
-        weight = weight.astype(np.float32)
-        counts = _greedy(len(chances), lambda counts: -(np.log(chances + counts @ chances) @ weight))
-    chosen = [int(at) for at in np.argsort(-counts, kind="stable") if counts[at]]
-    blend = Blend(tuple(float(counts[at]) / STEPS for at in chosen))
-    if regression:
-        return chosen, blend
+
+    scores = [logits(prediction) for prediction in predictions]
+    calibrations = [fit_calibration(own, *truth) for own in scores]
+    calibrated = (calibration(own) for calibration, own in zip(calibrations, scores, strict=True))
+    chances = np.array([chance_of_truth(own, truth.y) + FLOOR for own in calibrated], np.float32)
+    chosen, blend = _select(
+        len(chances), truth, lambda counts, weight: -np.log(chances + counts @ chances) @ weight
+    )
     blend = replace(blend, member_calibrations=tuple(calibrations[at] for at in chosen))
     mixed = blend.mix([predictions[at] for at in chosen])
     return chosen, replace(blend, calibration=fit_calibration(logits(mixed), *truth))
 
 
-def _greedy(candidates: int, losses_if_added: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    counts = np.zeros(candidates, np.float32)
-    for _ in range(STEPS):
-        counts[losses_if_added(counts).argmin()] += 1
-    return counts
+def _select(
+    candidates: int, truth: Truth, losses_if_added: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> tuple[list[int], Blend]:
+    rows = len(truth.y)
+    bags = min(BAGGED_ROWS // rows, MOST_BAGS)
+    weights = np.random.default_rng(0).exponential(size=(bags, rows)) if bags > 3 else np.ones((1, rows))
+    shares = np.zeros(candidates)
+    for weight in (weights if truth.weight is None else weights * truth.weight).astype(np.float32):
+        counts = np.zeros(candidates, np.float32)
+        for _ in range(STEPS_PER_BAG if len(weights) > 1 else STEPS):
+            counts[losses_if_added(counts, weight).argmin()] += 1
+        shares += counts
+    chosen = [
+        int(at)
+        for at in np.argsort(-shares, kind="stable")
+        if shares[at] >= min(LEAST_WEIGHT * shares.sum(), shares.max())
+    ]
+    return chosen, Blend(tuple((shares[chosen] / shares[chosen].sum()).tolist()))

@@ -54,6 +54,7 @@ class DatasetRecord:
     rows: int = 0
     fingerprint: str | None = None
     folds: int = 0
+    validated_rows: int = 0  # summed over the folds
     refits: bool = False  # some rows train no fold, so the final model is one fit on all rows
     budget: Budget = Budget()
     models: tuple[ModelRecord, ...] = ()
@@ -107,6 +108,12 @@ class Trial:
     @property
     def failed(self) -> bool:
         return self.status in {"failed", "timeout"}
+
+    @property
+    def refit_seconds(self) -> float:
+        """About how long a fit on all rows takes. An iterative one needs no steps beyond those that it uses."""
+        trained = self.curve[-1][0] if self.curve else 0
+        return 1.25 * self.fit_seconds[0] * (self.step / trained if trained else 1)
 
     @property
     def step(self) -> int:

@@ -30,7 +30,12 @@ def save(folder: Path, record: DatasetRecord, problem: Problem, folds: Folds) ->
     np.savez(folder / "data" / f"{record.id}-folds.npz", *folds.train, *folds.valid)
     rows = len(problem.y)
     return replace(
-        record, rows=rows, fingerprint=fingerprint, folds=len(folds), refits=folds.leave_rows_unseen(rows)
+        record,
+        rows=rows,
+        fingerprint=fingerprint,
+        folds=len(folds),
+        validated_rows=sum(map(len, folds.valid)),
+        refits=folds.leave_rows_unseen(rows),
     )
 
 

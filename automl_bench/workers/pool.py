@@ -1,5 +1,6 @@
 """The interface that local processes and a Dask cluster share."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -105,13 +106,13 @@ def open_pool(
             pool.close()
 
 
-def run_all(pool: Pool, jobs: list[Job]) -> Iterator[Reply]:
-    """Submit `jobs` and yield their replies as they come."""
+def run_all(pool: Pool, jobs: list[Job], deadline: float | None = None) -> Iterator[Reply]:
+    """Submit `jobs` and yield their replies as they come, until `time.monotonic()` passes any `deadline`."""
     for job in jobs:
         pool.submit(job)
     waiting = Counter(id(job.key) for job in jobs)
-    while waiting.total():
-        for reply in pool.wait(1):
+    while waiting.total() and (deadline is None or time.monotonic() < deadline):
+        for reply in pool.wait(0.05):
             if waiting[id(reply.key)]:  # else it is from a search that has ended
                 waiting[id(reply.key)] -= 1
                 yield reply
