@@ -63,12 +63,13 @@ CASES = [
 
 
 def ours(model, X, y, size):
-    return SequentialSelector(model, n_features=size, cv=FOLDS, n_jobs=CORES).fit(X, y).scores_
+    found = SequentialSelector(model, n_features=size, cv=FOLDS, n_jobs=CORES).fit(X, y)
+    return list(zip(found.subsets_, found.scores_, strict=True))
 
 
 def mlxtend(model, X, y, size):
     found = SequentialFeatureSelector(model, size, forward=False, cv=FOLDS, n_jobs=CORES).fit(X, y)
-    return [step["avg_score"] for step in found.subsets_.values()]
+    return [(step["feature_idx"], step["avg_score"]) for step in found.subsets_.values()]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -85,11 +86,25 @@ def test_backward_selection(benchmark, model, table, steps, tool):
     X = StandardScaler().fit_transform(X)
     arguments = (MODELS[model], X, y, X.shape[1] - steps)
     benchmark.group = f"{model}, {table}, {steps} steps"
-    scores = benchmark.pedantic(tool, arguments, rounds=3 if tool is ours or len(y) < 500 else 1)
+    path = benchmark.pedantic(tool, arguments, rounds=3 if tool is ours or len(y) < 500 else 1)
     if tool is mlxtend:
-        # On one column of wine neighbours tie, and scikit-learn has no rule for that.
-        compared = slice(-1 if (model, table) == ("knn", "wine") else None)
-        assert ours(*arguments)[compared] == pytest.approx(scores[compared], abs=1e-9)
+        for (subset, score), (own_subset, own_score) in zip(path, ours(*arguments), strict=True):
+            if (model, len(subset)) != ("knn", 1):  # there neighbours tie, and scikit-learn has no rule
+                assert own_score == pytest.approx(score, abs=1e-9)
+            if subset != own_subset:  # two candidates tied, and mlxtend chose by rounding
+                break
+
+
+def test_the_quoted_score_on_noise(record_property):
+    found = []
+    for seed in range(12):
+        table = pd.DataFrame(np.random.default_rng(seed).normal(size=(100, 200))).assign(y=np.arange(100) % 2)
+        found.append(select_features(table, "y", features=5, repeats=1))
+    quoted = [own.expected.score for own in found]
+    record_property("AUC on the path", np.mean([own.path[-1].score for own in found]))
+    record_property("quoted", np.mean(quoted))
+    record_property("its standard error", np.std(quoted, ddof=1) / len(quoted) ** 0.5)
+    assert np.mean(quoted) == pytest.approx(0.5, abs=0.06)
 
 
 def ours_by_aic(X, y):

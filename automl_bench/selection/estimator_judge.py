@@ -47,7 +47,7 @@ class EstimatorJudge:
         self._finite, self._checked = bool(np.isfinite(X).all() and np.isfinite(X_valid).all()), False
         self._options = {"check_input": False} if lean and self._finite and type(estimator) in TREES else {}
         if self._options:
-            X, X_valid = X.astype(np.float32, order="F"), X_valid.astype(np.float32)
+            X, X_valid = X.astype(np.float32), X_valid.astype(np.float32)
         self._estimator, self._classes = estimator, np.arange(0)
         self._fold, self._shortcut, self._bulk = Fold(X, self._y, X_valid), None, None
         if lean and task.y is not None and task.y.ndim == 1:
@@ -68,7 +68,7 @@ class EstimatorJudge:
 
     def _refit(self, subset: Subset) -> Sequence[float]:
         features, estimator = feature_masks(subset, [], self._sources)[0], copy.deepcopy(self._estimator)
-        X, X_valid = self._fold.train[:, features], self._fold.valid[:, features]
+        X, X_valid = (rows.compress(features, axis=1) for rows in (self._fold.train, self._fold.valid))
         with config_context(skip_parameter_validation=self._checked, assume_finite=self._finite):
             estimator.fit(X, self._y, **self._options)
             self._checked = True

@@ -18,6 +18,7 @@ FEWEST_ROWS = 100  # below this, columns are given up instead
 MOST_ROWS = 20_000
 MOST_SHUFFLES = 5
 BATCH_CELLS = 2_000_000
+SCREENED_CELLS = 300_000
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def permute_fitted(
     """Each column's importance to `predictors`, each on the validation rows of its fold, the largest first.
 
     To end within about `seconds` it shuffles less often, then samples rows, then leaves out the columns that
-    the predictions follow least.
+    are least correlated with the target.
     """
     deadline = time.perf_counter() + seconds
     effort = plan_effort(workspace, predictors, seconds)
@@ -83,7 +84,9 @@ def plan_effort(workspace: Workspace, predictors: Sequence[tuple[int, Predictor]
     copies = left / (per_copy + available * per_row)
     sampled = np.clip((left / (width + 1) - per_copy) / per_row, min(FEWEST_ROWS, available), available)
     count = int(np.clip(left / (per_copy + sampled * per_row), 1, width))
-    columns = range(width) if count == width else _most_followed(features.values, prediction)[:count]
+    columns = (
+        range(width) if count == width else _most_promising(problem, workspace.folds.train[fold])[:count]
+    )
     return Effort(
         folds, columns, math.ceil(sampled / folds) + 1, int(np.clip(copies / width, 1, MOST_SHUFFLES))
     )
@@ -178,10 +181,11 @@ def _dense_codes(codes: np.ndarray) -> np.ndarray:
     return np.unique(codes, return_inverse=True)[1]
 
 
-def _most_followed(values: np.ndarray, prediction: np.ndarray) -> list[int]:
-    """Columns by their correlation with the prediction, the strongest first."""
-    values = np.arcsinh(np.nan_to_num(values))
+def _most_promising(problem: Problem, rows: np.ndarray) -> list[int]:
+    """Columns by their correlation with the target on some of the training `rows`, the strongest first."""
+    rows = _sample(problem, rows, int(np.clip(SCREENED_CELLS / len(problem.features.columns), 200, 5000)))
+    values, y = np.arcsinh(np.nan_to_num(problem.features.values[rows])), problem.y[rows, None]
     values -= values.mean(axis=0)
-    covariance = values.T @ prediction.reshape(len(values), -1)
+    covariance = values.T @ (y == np.arange(len(problem.classes)) if problem.classes else y)
     strength = np.abs(covariance).max(axis=1) / (np.linalg.norm(values, axis=0) + 1e-300)
     return np.argsort(-strength, kind="stable").tolist()

@@ -76,7 +76,7 @@ def _measure(workspace: Workspace, method: str, params: Params, rows: np.ndarray
         by_column: dict[str, Callable[[], Sequence[float]]] = {
             "forest": lambda: _impurity(design, workspace.seed, params, whole),
             "coefficients": lambda: _contribution(design),
-            "mutual_info": lambda: _information(design, problem, workspace.seed),
+            "mutual_info": lambda: _information(design, workspace.seed),
         }
         values[np.unique(design.sources)] = by_column[method]()
     yield values
@@ -104,18 +104,18 @@ def _contribution(design: Design) -> list[float]:
     return [math.sqrt(np.square(design.values[:, own] @ weights[own]).mean()) for own in _columns(design)]
 
 
-def _information(design: Design, problem: Problem, seed: int) -> list[float]:
-    """Mutual information in nats. A category is one variable; of a date or a text, the best part counts."""
+def _information(design: Design, seed: int) -> list[float]:
+    """Mutual information in nats. Few values are counted as levels; of a date or a text, the best part counts."""
     from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
     estimate = mutual_info_classif if design.classes else mutual_info_regression
     found = []
     for features in _columns(design):
         values = design.values[:, features]
-        discrete = problem.features.columns[design.sources[features[0]]].kind in {"category", "boolean"}
-        if discrete:
-            dummies = ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)
-            values = np.unique(values[:, dummies], axis=0, return_inverse=True)[1].reshape(-1, 1)
+        levels, codes = np.unique(values, axis=0, return_inverse=True)
+        dummies = ((levels == levels.min(axis=0)) | (levels == levels.max(axis=0))).all()
+        if discrete := bool(dummies or len(levels) <= math.sqrt(len(values)) / 2):
+            values = codes.reshape(-1, 1)
         labels = design.truth.y if design.classes else values[:, 0] if discrete else None
         # The estimate compares rows that share a label, so it needs some that do.
         lonely = labels is not None and len(np.unique(labels)) == len(labels)
