@@ -119,18 +119,16 @@ def rank_features(
         warm_up(chosen.workers)
         problem = pose_problem(load_table(table, chosen, registry), chosen)
     workspace = _workspace(problem, chosen, registry, cv)
-    timeout = _fit_timeout(workspace, chosen)
+    timeout, deadline = _fit_timeout(workspace, chosen), chosen.time and started + chosen.time
     with open_pool(chosen.workers, chosen.memory_bytes()) as pool:
         if chosen.method == "permutation":
             small = problem.features.values.size <= FOREST_CELLS
             plan = _plan(workspace, chosen, registry, "random_forest" if small else "lightgbm")
-            found = permute(pool, workspace, plan, timeout, chosen.time and started + chosen.time)
+            found = permute(pool, workspace, plan, timeout, deadline)
             what = _shuffling(plan.model.name, workspace.scorer.metric.name)
         else:
-            found, what = (
-                measure(pool, workspace, chosen.method, chosen.params(), timeout),
-                MEASURES[chosen.method],
-            )
+            found = measure(pool, workspace, chosen.method, chosen.params(), timeout, deadline)
+            what = MEASURES[chosen.method]
     frame = pd.DataFrame(map(asdict, found), columns=[field.name for field in fields(Importance)])
     return _ranking(frame, problem, what)
 
@@ -215,8 +213,8 @@ def _method(table: Table, problem: Problem, settings: SelectSettings) -> Method:
 
 
 def _fit_timeout(workspace: Workspace, settings: ModelSettings) -> float:
-    """The user's limit, else all of the time allowed, else a minute and more for a large table."""
-    return settings.fit_timeout or settings.time or 60 + workspace.problem.features.values.size / 1000
+    """The user's limit, else a minute and more for a large table."""
+    return settings.fit_timeout or 60 + workspace.problem.features.values.size / 1000
 
 
 def _is_path(data: Any) -> bool:

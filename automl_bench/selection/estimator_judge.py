@@ -28,7 +28,7 @@ class EstimatorJudges:
     estimator: Any
     scoring: Any
     X: np.ndarray
-    y: np.ndarray | None
+    y: Any  # None for an estimator that needs no target
     splits: Sequence[tuple[np.ndarray, np.ndarray]]
     sources: np.ndarray
 
@@ -39,8 +39,8 @@ class EstimatorJudges:
 class EstimatorJudge:
     def __init__(self, task: EstimatorJudges, train: np.ndarray, valid: np.ndarray) -> None:
         self._scoring, self._sources, self.nbytes = task.scoring, task.sources, 3 * task.X.nbytes
-        self._y: Any = None if task.y is None else task.y[train]
-        self._truth: Any = None if task.y is None else task.y[valid]
+        targets: list = [None if task.y is None else task.y[rows] for rows in (train, valid)]
+        self._y, self._truth = targets
         estimator, X, X_valid = task.estimator, task.X[train], task.X[valid]
         if lean := sees_only_predictions(task.scoring):
             estimator, X, X_valid = _scaled_once(estimator, X, X_valid)

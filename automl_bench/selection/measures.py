@@ -1,6 +1,7 @@
 """Ranking columns without a validation score, and finding those that hide each other."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -27,21 +28,21 @@ MOST_COMPARED = 300
 
 
 def measure(
-    pool: Pool, workspace: Workspace, method: str, params: Params, timeout: float
+    pool: Pool, workspace: Workspace, method: str, params: Params, timeout: float, deadline: float | None
 ) -> list[Importance]:
-    """The measure on all rows. Its interval is a jackknife's, leaving out a fifth of the rows at a time."""
+    """The measure on all rows and, if time allows, a jackknife's interval: without a fifth of them at a time."""
     problem = workspace.problem
-    units = (
-        np.arange(len(problem.y))
-        if problem.groups is None
-        else np.unique(problem.groups, return_inverse=True)[1]
-    )
-    part = np.random.default_rng(workspace.seed).permutation(units.max() + 1)[units] % JACKKNIFE_PARTS
-    samples = [part >= 0, *(part != left_out for left_out in np.unique(part) if part.any())]
+    groups = np.arange(len(problem.y)) if problem.groups is None else problem.groups
+    part = np.random.default_rng(workspace.seed).permutation(groups.max() + 1)[groups] % JACKKNIFE_PARTS
+    samples = [np.flatnonzero(part != left_out) for left_out in np.unique(part) if np.ptp(part)]
+    jobs = [
+        (method, params, np.arange(len(part)), None),
+        *((method, params, rows, deadline) for rows in samples),
+    ]
     pool.share(workspace)
-    replies = run_jobs(pool, _measure, [(method, params, rows.nonzero()[0]) for rows in samples], timeout)
-    whole, *parts = (values for (values,) in replies)
-    errors = np.std(parts, axis=0) * math.sqrt(len(parts) - 1) if parts else whole * math.nan
+    (whole,), *parts = run_jobs(pool, _measure, jobs, timeout)
+    complete = parts and all(parts)
+    errors = np.std(parts, axis=0)[0] * math.sqrt(len(parts) - 1) if complete else whole * math.nan
     found = [
         with_interval(column.name, value, error, len(parts))
         for column, value, error in zip(problem.features.columns, whole, errors, strict=True)
@@ -69,7 +70,11 @@ def correlated_sets(problem: Problem, ranked: Sequence[str]) -> list[tuple[list[
     return [([names[at] for at in own], float(strengths[own].max())) for own in members if len(own) > 1]
 
 
-def _measure(workspace: Workspace, method: str, params: Params, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _measure(
+    workspace: Workspace, method: str, params: Params, rows: np.ndarray, deadline: float | None
+) -> Iterator[np.ndarray]:
+    if deadline and time.time() > deadline:
+        return
     problem, whole = workspace.problem.take(rows), len(rows) == len(workspace.problem.y)
     design, values = make_design(problem, MOST_ROWS), np.zeros(len(problem.features.columns))
     if design.names and np.ptp(design.truth.y):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,9 @@ def permute(
     pool: Pool, workspace: Workspace, plan: Plan, timeout: float, deadline: float | None
 ) -> list[Importance]:
     folds = range(len(workspace.folds.first_repeat()))
+    rounds = -(-len(folds) // pool.size)
+    if deadline is not None:  # an iterative model leaves half of the time for the shuffles
+        plan = replace(plan, cut_off=(deadline - time.time()) / 2 / rounds)
     pool.share(workspace)
     outcomes = [
         outcome for (outcome,) in run_jobs(pool, fit_folds, [(plan, [fold]) for fold in folds], timeout)
@@ -30,7 +34,6 @@ def permute(
         for own, use in zip(outcomes, finish(outcomes, workspace, plan)[1], strict=True)
     ]
     seconds = SHUFFLE_SECONDS if deadline is None else max(deadline - time.time(), 0.2)
-    rounds = -(-len(folds) // pool.size)
     [[effort]] = run_jobs(pool, _plan, [(*fits[0], len(folds), seconds * len(folds) / rounds)], timeout)
     replies = run_jobs(pool, _drops, [(*fit, effort) for fit in fits[: effort.folds]], timeout + seconds)
     return summarize(workspace, folds[: effort.folds], effort.columns, [drops for (drops,) in replies])
@@ -49,4 +52,4 @@ def _drops(
 
 
 def _predictor(fitted: bytes, use: Finish) -> Predictor:
-    return Predictor(((load_fold_model(fitted, use, {}),),))
+    return Predictor(((load_fold_model(fitted, use, 1.0, {}),),))

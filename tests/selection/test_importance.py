@@ -98,6 +98,6 @@ def test_with_no_time_the_columns_given_up_are_the_unpromising_ones():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 300))).assign(
         y=lambda own: own[7] + own[9] / 3
     )
-    found = rank_features(table, target="y", model="decision_tree", folds=2, time=1e-3, fit_timeout=60)
+    found = rank_features(table, target="y", model="decision_tree", folds=2, time=1e-3)
     assert found["name"][0] == "7"
     assert len(found) == 300 or f"{300 - len(found)} column" in found.attrs["warnings"][-1]

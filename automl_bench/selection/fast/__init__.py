@@ -97,4 +97,4 @@ def _logistic(estimator: Any, fold: Fold) -> Shortcut | None:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and 0 <= value < math.inf
+    return isinstance(value, int | float | np.number) and 0 <= float(value) < math.inf

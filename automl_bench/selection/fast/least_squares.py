@@ -31,7 +31,7 @@ class LeastSquares:
         changed = masks ^ current
         # The current features come first, then those that candidates add.
         used = np.concatenate([current.nonzero()[0], (changed.any(axis=0) & ~current).nonzero()[0]])
-        size, changed, gram = np.count_nonzero(current), changed[:, used], self._gram_of(used)
+        size, changed, gram = int(np.count_nonzero(current)), changed[:, used], self._gram_of(used)
         moments, single = self._moments[used], changed.sum(axis=1) == 1
         weights = np.zeros((len(masks), *moments.shape))
         if size and single.any():

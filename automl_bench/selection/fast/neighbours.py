@@ -44,7 +44,7 @@ class Neighbours:
         typical = np.sort(self._variances[used])[used.sum() // 2]
         single = current.sum() > 3 and farthest < SINGLE_PRECISION_RANGE * typical
         dtype = np.dtype(np.float32 if single else np.float64)
-        rounding = 2 * (current.sum() + 8) * np.finfo(dtype).eps + 2 * TIE
+        rounding = 2 * (current.sum() + 8) * np.spacing(dtype.type(1)) + 2 * TIE
         doubt = rounding * (np.square(self._valid[:, used]).sum(axis=1) + farthest)
 
         (left,), (right,) = self._factors(current[None], np.ones(1), dtype)
