@@ -32,7 +32,7 @@ class FoldModel:
 
 
 def load_fold_model(
-    fitted: bytes, finish: Finish, share: float, transforms: dict[bytes, Transform]
+    fitted: bytes, finish: Finish, transforms: dict[bytes, Transform], share: float = 1
 ) -> FoldModel:
     """Unpickle a fit. Models of one fold with the same preprocessing share it through `transforms`."""
     pickled, learner = pickle.loads(fitted)

@@ -36,7 +36,8 @@ class Assembly:
     def load(self) -> Predictor:
         transforms: dict[bytes, Transform] = {}
         members = tuple(
-            tuple(load_fold_model(*part, transforms) for part in member) for member in self.members
+            tuple(load_fold_model(fitted, finish, transforms, share) for fitted, finish, share in member)
+            for member in self.members
         )
         return Predictor(members, self.blend)
 

@@ -20,7 +20,7 @@ PATIENCE = 6  # trials without improvement that halve a model's share
 RACED_FOLDS = 2
 NOISE = 1.0  # over the root of the rows: the relative gap in loss that a fold or two cannot judge
 NEAR_OVERALL_BEST = 0.2  # for each unit of a model's priority
-CHEAP_SHARE = 0.3  # of the budget, for completing the trials of models that are far behind
+CHEAP_SHARE = 0.22  # of the budget, for completing the trials of models that are far behind
 REPEATS_WHEN_EXHAUSTED = 20
 
 
@@ -86,11 +86,12 @@ class TimedSchedule:
         leaders = [rival.leaders[0] for rival in self._rivals if rival.leaders]
         if not self.racing or not leaders:
             return []
+        priority = tuner.entrant.model.priority
         allowance = CHEAP_SHARE * self.sizing.budget * self._workers / len(self.tuners)
         # One complete trial gives a model a score, and is worth more than several stopped ones.
-        cheap = fold_seconds * self._folds < allowance * (1 if tuner.leaders else 3)
+        cheap = fold_seconds * self._folds < allowance * (1 if tuner.leaders else 1 + 4 * min(priority, 1))
         noise = NOISE / math.sqrt(self.sizing.context.rows)
-        slack = math.inf if cheap else 1 + noise + NEAR_OVERALL_BEST * tuner.entrant.model.priority
+        slack = math.inf if cheap else 1 + noise + NEAR_OVERALL_BEST * priority
         bars = []
         for count in range(1, min(RACED_FOLDS, self._folds - 1) + 1):
             bar = Bar(-math.inf, slack * min(fmean(leader.smooth_losses[:count]) for leader in leaders))
