@@ -18,7 +18,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def scratch_directory(tmp_path_factory):
-    """One working directory for all tests, outside the checkout, so that warm workers serve them all."""
+    """Runs that name no folder land outside the checkout."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield

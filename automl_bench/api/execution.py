@@ -19,6 +19,7 @@ from automl_bench.settings.run import RunSettings
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import Store
 from automl_bench.store.records import DatasetRecord
+from automl_bench.tables.wording import counted
 from automl_bench.workers.pool import open_pool
 
 REPORT = "report.html"
@@ -80,17 +81,13 @@ class Execution:
             return
         budget = record.budget
         limits = [
-            f"{value:g} {unit}"
-            for value, unit in (
-                (budget.time, "s"),
-                (budget.trials, "trials per model"),
-                (budget.time_per_model, "s per model"),
-            )
-            if value
+            budget.time and f"{budget.time:.4g} s",
+            budget.trials and f"{counted(budget.trials, 'trial')} per model",
+            budget.time_per_model and f"{budget.time_per_model:g} s per model",
         ]
         self.observer.note(
             f"{record.name}: {record.rows:,} rows, {record.task}, {record.metric} over {record.folds} folds."
-            f" Budget: {' or '.join(limits)}."
+            f" Budget: {' or '.join(limit for limit in limits if limit)}."
         )
         for text in record.notes:
             self.observer.note(text)

@@ -25,7 +25,7 @@ def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:
             f"{fixed[0]} cannot change on resume: start a new run. These can: {', '.join(RESUMABLE)}"
         )
     before = build(RunSettings, store.run().settings)
-    changes = {key: getattr(given, key) for key in options}
+    changes = {key: getattr(given, key) for key in {*options, "scheduler"}}  # yesterday's cluster is gone
     if options.keys() & set(BUDGETS):
         changes = dict.fromkeys(BUDGETS) | changes
     if given.models:

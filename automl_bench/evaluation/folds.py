@@ -65,7 +65,7 @@ class Folds:
 def make_folds(problem: Problem, settings: ValidationSettings, cv: Any = None) -> Folds:
     """The folds that the settings ask for, or those of `cv`: a scikit-learn splitter or a list of splits."""
     if cv is not None:
-        splits = _custom(problem, cv)
+        splits = _custom(problem, cv, problem.groups if settings.group else None)
     elif problem.fold_ids is not None:
         splits = _leave_each_out(problem.fold_ids)
     elif problem.order is not None:
@@ -154,12 +154,12 @@ def _forward(problem: Problem, count: int) -> Iterator[Split]:
         yield np.flatnonzero(train), np.flatnonzero(valid)
 
 
-def _custom(problem: Problem, cv: Any) -> Iterable[Split]:
+def _custom(problem: Problem, cv: Any, groups: np.ndarray | None) -> Iterable[Split]:
     from sklearn.model_selection import check_cv
 
     try:
         splitter = check_cv(cv, problem.y, classifier=bool(problem.classes))
-        splits = list(splitter.split(problem.features.values, problem.y, problem.groups))
+        splits = list(splitter.split(problem.features.values, problem.y, groups))
         positions = np.arange(len(problem.y))
         return [(positions[train], positions[valid]) for train, valid in splits]
     except (ValueError, IndexError) as error:

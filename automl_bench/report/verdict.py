@@ -21,7 +21,7 @@ def verdict(result: Result, standings: Standings) -> list[str]:
     if standings.metric != result.record.metric:
         sentences.append(f"The search tuned for {result.record.metric}, and predict uses its winner.")
     if holdout := result.holdout:
-        sentences.append(f"On the rows set aside it scored {result.record.metric} {_with_interval(holdout)}.")
+        sentences.append(f"On the rows set aside it scored {result.record.metric} {with_interval(holdout)}.")
     if decision := standings.decision:
         precision, recall = (
             "undefined" if own is None else f"{own:.0%}" for own in (decision.precision, decision.recall)
@@ -41,7 +41,7 @@ def scored_models(result: Result) -> list[Row]:
 
 def _headline(result: Result, standings: Standings) -> str:
     assert standings.expected is not None
-    expect = f"expect {standings.metric} {_with_interval(standings.expected)} on new rows"
+    expect = f"expect {standings.metric} {with_interval(standings.expected)} on new rows"
     baselines = [standings.row(model.name) for model in result.record.models if model.baseline]
     if any(row.tied for row in baselines):
         found = "Nothing beats the baseline, which ignores the features, by more than chance"
@@ -79,5 +79,5 @@ def _stage_findings(result: Result, standings: Standings) -> list[str]:
     return findings
 
 
-def _with_interval(estimate: Estimate) -> str:
+def with_interval(estimate: Estimate) -> str:
     return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"

@@ -42,6 +42,11 @@ def search_dataset(session: Session, seconds: float | None) -> None:
     finally:
         result.forget_trials()
     reasons = {tuner.name: tuner.unavailable for tuner in search.tuners}
+    reasons |= {
+        own.name: "time ran out during its first trial"
+        for own in search.tuners
+        if own.running and not own.trials
+    }
     _update(
         result, models=tuple(replace(own, unavailable=reasons.get(own.name)) for own in result.record.models)
     )

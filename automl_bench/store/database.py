@@ -162,7 +162,7 @@ class Store:
         try:
             address = f"{(self.folder / DATABASE).as_uri()}?mode=rw"
             with contextlib.closing(
-                sqlite3.connect(address, 30, isolation_level=None, uri=True)
+                sqlite3.connect(address, timeout=30, isolation_level=None, uri=True)
             ) as self._connection:
                 yield self._connection
         except sqlite3.DatabaseError as error:

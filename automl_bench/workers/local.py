@@ -66,7 +66,7 @@ class LocalPool:
         self._state = path
         for slot in self._slots:
             if slot.worker:
-                slot.worker.send("share", str(path), str(self._folder / LOG))
+                slot.worker.attach(path, self._folder / LOG)
 
     def submit(self, job: Job) -> None:
         self._queue.append(job)
@@ -122,7 +122,7 @@ class LocalPool:
             if slot.worker is None:
                 slot.worker = lease()
                 slot.worker.inbox = self._inbox
-                slot.worker.send("share", str(self._state), str(self._folder / LOG))
+                slot.worker.attach(self._state, self._folder / LOG)
             if not slot.jobs:
                 slot.started = time.monotonic()
                 slot.deadline = slot.started + START_SECONDS

@@ -8,6 +8,7 @@ import queue
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -39,7 +40,7 @@ class WorkerProcess:
         # The kernel ties a child to the thread that started it, and only the main one lasts.
         tied = threading.current_thread() is threading.main_thread()
         environment = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, "1"), "PYTHONUNBUFFERED": "1"}
-        environment["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+        environment["PYTHONPATH"] = os.pathsep.join(_import_path())
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "automl_bench.workers.serve", "tied" if tied else "loose"],
             stdin=subprocess.PIPE,
@@ -50,6 +51,13 @@ class WorkerProcess:
         )
         threading.Thread(target=self._listen, daemon=True).start()
 
+    def attach(self, state: Path | None, log: Path | str) -> None:
+        """Give it a run's state and log, and the caller's view of modules and files."""
+        folder = (
+            Path.cwd() if state else tempfile.gettempdir()
+        )  # an idle worker holds no folder of the user's
+        self.send("attach", state, log, _import_path(), folder)
+
     def send(self, *message: Any) -> None:
         assert self.process.stdin is not None
         with contextlib.suppress(OSError):  # a death is reported by the listener
@@ -59,10 +67,14 @@ class WorkerProcess:
     def memory(self) -> int:
         """The bytes that it holds, apart from mapped files such as the shared table."""
         try:
-            info = psutil.Process(self.process.pid).memory_info()
+            process = psutil.Process(self.process.pid)
+            # On Windows, a virtual environment's python.exe only launches the real one.
+            family = [process, *process.children()] if sys.platform == "win32" else [process]
+            return sum(
+                info.rss - getattr(info, "shared", 0) for info in (own.memory_info() for own in family)
+            )
         except psutil.Error:
             return 0
-        return info.rss - getattr(info, "shared", 0)
 
     def kill(self) -> int:
         """End it and whatever it started, and return its exit code."""
@@ -109,7 +121,7 @@ def lease() -> WorkerProcess:
 
 
 def release(worker: WorkerProcess) -> None:
-    worker.send("share", None, os.devnull)
+    worker.attach(None, os.devnull)
     worker.idle_since = time.monotonic()
     _warm.append(worker)
 
@@ -126,12 +138,16 @@ def usable_cores() -> int:
     return joblib.cpu_count()
 
 
+def _import_path() -> list[str]:
+    return [str(Path(entry).absolute()) for entry in sys.path]
+
+
 def _surroundings() -> tuple:
-    """A warm worker serves only a caller whose imports and environment are as they were at its start."""
+    """A warm worker serves only a caller whose environment is as it was at its start."""
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(("KMP_", "PYTEST_"))
     }
-    return os.getpid(), Path.cwd(), tuple(sys.path), environment
+    return os.getpid(), environment
 
 
 def _edited_since(moment: float) -> bool:

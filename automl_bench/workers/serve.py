@@ -12,7 +12,7 @@ import sys
 import threading
 import traceback
 import warnings
-from importlib import import_module
+from importlib import import_module, invalidate_caches
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -46,9 +46,11 @@ def serve(tied_to_parent: bool) -> None:
     with contextlib.suppress(queue.Empty, BrokenPipeError):
         while True:
             kind, *details = inbox.get(timeout=None if shared else IDLE_SECONDS)
-            if kind == "share":
-                shared, log = details
+            if kind == "attach":
+                shared, log, sys.path[:], folder = details
                 state = None
+                invalidate_caches()
+                os.chdir(folder)
                 _redirect_output(log)
                 continue
             payload, timeout = details

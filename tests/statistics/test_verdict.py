@@ -36,7 +36,7 @@ def test_a_clear_loser_is_not_tied_and_the_fastest_equal_is_named(run, customers
 
 @pytest.mark.parametrize(("rows", "columns"), [(12, 3), (50, 5000)])
 def test_tiny_and_wide_tables_get_wide_intervals(run, rows, columns):
-    expected = run(noise(rows, columns), "y", models="logistic,knn", repeats=1).expected()
+    expected = run(noise(rows, columns), "y", models="logistic,knn,lightgbm", repeats=1).expected()
     assert expected["high"] - expected["low"] > 0.24
 
 

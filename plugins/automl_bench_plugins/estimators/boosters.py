@@ -41,14 +41,11 @@ class Booster(Stepwise):
     def fit_steps(
         self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None, X_valid: np.ndarray
     ) -> Iterator:
-        self._checked: tuple[int, Any] = (
-            0,
-            0.0,
-        )  # rounds already added up for the validation rows, and their sum
-        try:
-            yield from super().fit_steps(X, y, sample_weight, X_valid)
-        finally:
-            del self._checked
+        self._checked: tuple[int, Any] = (0, 0.0)  # the last checkpoint's round, and what the next one reuses
+        return super().fit_steps(X, y, sample_weight, X_valid)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_checked"}
 
     def _weights(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray | None:
         if self.class_weight is None:
