@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from automl_bench.api.execution import Execution
-from automl_bench.api.intake import create_run
+from automl_bench.api.intake import Intake
 from automl_bench.api.objects import name_objects, registry_with, save_objects
 from automl_bench.api.run import Run
 from automl_bench.contract import InputError
@@ -75,7 +75,7 @@ def start_run(
         warm_up(settings.workers)
     registry = registry_with(settings.plugin, objects)
     with watch(verbose) as observer:
-        store, head_starts = create_run(sources, settings, registry, cv, test, command)
+        store, head_starts = Intake(settings, registry, cv, test).create_run(sources, command)
         if len(head_starts) == 1:
             head_starts[0] = time.monotonic() - started
         with store.writing():

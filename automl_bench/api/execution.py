@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from automl_bench.contract import InputError
+from automl_bench.contract import InputError, one_line
 from automl_bench.registry import Registry
 from automl_bench.report.pages import write_report
 from automl_bench.search.driver import search_dataset
@@ -20,7 +20,7 @@ from automl_bench.statistics.result import Result
 from automl_bench.store.database import Store
 from automl_bench.store.records import DatasetRecord
 from automl_bench.tables.wording import counted
-from automl_bench.workers.pool import open_pool
+from automl_bench.workers.pool import Pool, open_pool
 
 REPORT = "report.html"
 CONFIG = "config.toml"
@@ -53,20 +53,9 @@ class Execution:
         try:
             with open_pool(settings.workers, settings.memory_bytes(), self.store.folder, scheduler) as pool:
                 for result in results:
-                    record = result.record
-                    self._introduce(record)
-                    if record.task is None:
-                        continue
-                    resumed, spent = (
-                        time.monotonic() - self.head_starts.get(record.id, 0),
-                        result.seconds_spent,
-                    )
-                    seconds = record.budget.time and max(0, record.budget.time - spent)
-                    deadline = None if seconds is None else resumed + seconds
-                    entrants = enter_models(self.registry, result.settings, record.task)
-                    search_dataset(Session(result, entrants, pool, self.observer, spent, resumed), seconds)
-                    if len(results) > 1:
-                        result.release_table()
+                    self._introduce(result.record)
+                    if not result.record.error:
+                        deadline = self._search(result, pool, alone=len(results) == 1)
             if settings.report:
                 write_report(results, self.store.folder / REPORT, deadline=deadline)
         except KeyboardInterrupt:
@@ -74,6 +63,21 @@ class Execution:
         except (sqlite3.OperationalError, OSError) as error:  # such as a full disk
             advice = "Finished trials are kept: put that right, then resume the run"
             raise InputError(f"Cannot write to {self.store.folder}: {error}. {advice}") from None
+
+    def _search(self, result: Result, pool: Pool, alone: bool) -> float | None:
+        """Search one data set, and return the deadline that it had."""
+        resumed = time.monotonic() - self.head_starts.get(result.record.id, 0)
+        entrants = enter_models(self.registry, result.settings, result.schema.task)
+        session = Session(result, entrants, pool, self.observer, result.seconds_spent, resumed)
+        try:
+            search_dataset(session)
+        except (ValueError, ArithmeticError, MemoryError) as error:  # one data set's failure stops no other
+            if alone:
+                raise
+            session.warn(f"The search of {result.record.name} ended early: {one_line(error)}")
+        if not alone:
+            result.release_table()
+        return session.deadline
 
     def _introduce(self, record: DatasetRecord) -> None:
         if record.error:

@@ -9,6 +9,7 @@ from typing import Any
 
 import cloudpickle
 
+from automl_bench.api.folder import free_name
 from automl_bench.contract import Metric, Model
 from automl_bench.registry import Entry, Registry, load_registry
 from automl_bench.registry.loading import plugin_flaw
@@ -29,20 +30,13 @@ def name_objects(options: dict[str, Any]) -> list[Model | Metric]:
         return objects
     if isinstance(models, Mapping):
         models = [replace(as_model(given, load_registry()), name=name) for name, given in models.items()]
-    names: list[str] = []
-    for given in models if isinstance(models, list | tuple | set) else [models]:
-        if isinstance(given, str):
-            names.append(given)
-            continue
-        model = as_model(given, Registry())
-        taken = (
-            {*names, *(own for own in models if isinstance(own, str))}
-            if isinstance(models, list | tuple)
-            else set()
-        )
-        candidates = (model.name, *(f"{model.name}_{number}" for number in range(2, len(taken) + 3)))
-        names.append(next(name for name in candidates if name not in taken))
-        objects.append(replace(model, name=names[-1]))
+    listed = list(models) if isinstance(models, list | tuple | set) else [models]
+    names = [given for given in listed if isinstance(given, str)]
+    for position, given in enumerate(listed):
+        if not isinstance(given, str):
+            model = as_model(given, Registry())
+            names.insert(position, free_name(model.name, set(names)))
+            objects.append(replace(model, name=names[position]))
     options["models"] = names
     return objects
 

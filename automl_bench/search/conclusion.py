@@ -52,11 +52,11 @@ def add_ensemble(session: Session) -> None:
     result.forget_trials()
 
 
-def fit_final(session: Session, deadline: float | None) -> None:
+def fit_final(session: Session) -> None:
     """Leave no fitting for `predict`."""
-    best = session.result.best_trial()
-    if deadline and not session.result.record.budget.fair and not session.result.record.refits:
-        _refit_in_time(session, best, deadline)
+    best, record = session.result.best_trial(), session.result.record
+    if session.deadline and not record.budget.fair and not record.refits:
+        _refit_in_time(session, best, session.deadline)
     if not is_cached(session, best):
         assemble(session, best)
 
@@ -91,7 +91,7 @@ def score_holdout(session: Session) -> None:
         if estimate.score == estimate.score:
             result.store.put(result.record.id, "holdout", estimate)
         else:
-            session.observer.note(f"{result.record.metric} is undefined on the rows set aside.", warning=True)
+            session.warn(f"{result.record.metric} is undefined on the rows set aside.")
 
 
 def measure_importances(

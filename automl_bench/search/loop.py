@@ -29,12 +29,12 @@ LIKELY_MEMBERS = 4
 
 
 class Search:
-    """`deadline` is for the whole job, conclusions included; `only` narrows which models may run."""
+    """`only` narrows which models may run."""
 
-    def __init__(self, session: Session, deadline: float | None, only: Sequence[str] = ()) -> None:
+    def __init__(self, session: Session, only: Sequence[str] | None = None) -> None:
         result, settings, budget = session.result, session.result.settings, session.result.record.budget
         self._session, self._pool, self._folds = session, session.pool, len(result.folds)
-        self._began, self._deadline = time.monotonic(), deadline or math.inf
+        self._began, self._deadline = time.monotonic(), session.deadline or math.inf
         context, seconds = session.workspace.context, max(self._deadline - self._began, 0.1)
         if not budget.fair:
             context = replace(context, seconds=fit_limit(seconds, self._folds, self._pool.size))
@@ -52,7 +52,7 @@ class Search:
 
         cells = sum(map(len, result.folds.valid)) * max(context.classes - 1, 1)
         self._reserve = RESERVE_SECONDS + RESERVE_PER_CELL * cells
-        self._most_for_refits = REFIT_SHARE * seconds if deadline else 0
+        self._most_for_refits = REFIT_SHARE * seconds if session.deadline else 0
         active = [tuner for tuner in self.tuners if not only or tuner.name in only]
         self._schedule: FairSchedule | TimedSchedule
         if budget.fair:

@@ -18,6 +18,9 @@ from automl_bench.workers.pool import Pool
 SHORTEST_TIMEOUT = 60
 TIMEOUT_PER_CELL = 2e-4
 SHORTEST_TIMED_TIMEOUT = 5
+TIMED_SHARE = 1 / 3
+LARGE_ROWS = 50_000  # above which one sound fit may take most of a budget
+LARGE_TIMED_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Session:
     observer: Observer = field(default_factory=Observer)
     spent: float = 0.0  # on this data set before `resumed`
     resumed: float = field(default_factory=time.monotonic)
+    deadline: float | None = None  # for the whole job, conclusions included
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -65,16 +69,17 @@ class Session:
         by_size = SHORTEST_TIMEOUT + TIMEOUT_PER_CELL * context.rows * context.features * max(
             context.classes / 2, 1
         )
-        by_budget = (
-            max(SHORTEST_TIMED_TIMEOUT, budget.time * 0.7 if context.rows > 50_000 else budget.time / 3)
-            if budget.time
-            else by_size
-        )
-        return self.result.settings.fit_timeout or by_budget
+        share = LARGE_TIMED_SHARE if context.rows > LARGE_ROWS else TIMED_SHARE
+        by_budget = budget.time and max(SHORTEST_TIMED_TIMEOUT, share * budget.time)
+        return self.result.settings.fit_timeout or by_budget or by_size
 
     @property
     def elapsed(self) -> float:
         return self.spent + time.monotonic() - self.resumed
+
+    def warn(self, text: str) -> None:
+        self.observer.note(text, warning=True)
+        self.result.update(warnings=tuple(dict.fromkeys((*self.result.record.warnings, text))))
 
     def params(self, trial: Trial) -> Params:
         """A trial's parameters as the objects that they were."""

@@ -62,6 +62,11 @@ class Tuner:
         return not self.proposer.searchable and self.next_number >= len(self.proposer.starts)
 
     @property
+    def excuse(self) -> str | None:
+        """Why it has no trial to show when the search ends."""
+        return "time ran out during its first trial" if self.running and not self.trials else self.unavailable
+
+    @property
     def fold_seconds(self) -> float | None:
         """How long a fold has lately taken."""
         latest = itertools.islice((own for own in reversed(self.trials.values()) if any(own.fit_seconds)), 5)

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from automl_bench.statistics.intervals import Bootstrap, Estimate, Scored
 from automl_bench.statistics.standings import Decision, Row, Standings, rank_models
 from automl_bench.store import snapshot
 from automl_bench.store.database import Store
-from automl_bench.store.records import DatasetRecord, Trial, defined
+from automl_bench.store.records import ENSEMBLE, DatasetRecord, Trial, defined
 from automl_bench.tables.problem import Problem
 
 RARE_POSITIVES = 0.1  # below this share a threshold of one half finds too few of them
@@ -76,6 +77,17 @@ class Result:
     def holdout(self) -> Estimate | None:
         """The chosen model's score on the rows of `--holdout` or `--test`."""
         return self.store.get(self.record.id, "holdout", Estimate)
+
+    def update(self, **changes: Any) -> None:
+        """Change fields of the record, here and in the store."""
+        self.record = replace(self.record, **changes)
+        self.store.put(self.record.id, "dataset", self.record)
+
+    def reopen(self) -> None:
+        """Drop what was concluded from the trials, before they change."""
+        self.update(finished=False)
+        self.store.drop_conclusions(self.record.id, ENSEMBLE)
+        self.forget_trials()
 
     def forget_trials(self) -> None:
         """Call after the store has changed."""
