@@ -27,7 +27,7 @@ function chartTemplate() {
       paper_bgcolor: surface,
       plot_bgcolor: surface,
       margin: { l: 8, r: 16, t: 24, b: 8 },
-      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", bgcolor: "rgba(0,0,0,0)" },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", bgcolor: "rgba(0,0,0,0)" },
       modebar: { bgcolor: surface, color: soft, activecolor: ink },
       hovermode: "closest",
       hoverlabel: { bgcolor: surface, bordercolor: soft, font: { color: ink } },

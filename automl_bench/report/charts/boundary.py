@@ -68,7 +68,8 @@ def columns_chart(features: Features, target: Colouring | None, surface: Surface
         f"{kind} of {surface.model} on {heading}" if surface else heading,
         f"{caption}.",
         traces,
-        *axes,  # type: ignore[arg-type]
+        axes[0],
+        axes[1],
         height=460,
         wide=True,
         layout=target.scale if target and places[1:] else {},

@@ -13,6 +13,7 @@ from automl_bench.report.charts.palette import GREY
 from automl_bench.report.escaping import printable
 
 Trace = dict[str, Any]
+Numbers = Sequence[float | None] | np.ndarray
 HEIGHT = 320
 ROW_HEIGHT = 24
 LONGEST_LABEL = 24
@@ -102,7 +103,7 @@ def rounded(values: ArrayLike, digits: int = 4) -> list[Any]:
     return np.where(finite, values, None).tolist()  # type: ignore[call-overload]
 
 
-def significant(values: ArrayLike) -> list[float]:
+def significant(values: Numbers) -> list[float]:
     """Like `rounded`, for a logarithmic axis."""
     return [float(f"{value:.4g}") for value in np.asarray(values, float)]
 
@@ -126,7 +127,7 @@ def ring(x: float, y: float, colour: str, name: str) -> Trace:
     return dots([x], [y], colour, name, symbol="circle-open", size=17, line={"width": 2.5})
 
 
-def bars(values: Sequence[float], names: Sequence[object], colour: Any) -> Trace:
+def bars(values: Numbers, names: Sequence[object], colour: Any) -> Trace:
     """One bar to a row of a `rows_axis`."""
     return {
         "type": "bar",
@@ -139,7 +140,7 @@ def bars(values: Sequence[float], names: Sequence[object], colour: Any) -> Trace
     } | hover(names, "%{x:.4~g}")
 
 
-def whiskers(centres: ArrayLike, lows: ArrayLike, highs: ArrayLike, colour: str = GREY) -> dict[str, Any]:
+def whiskers(centres: Numbers, lows: Numbers, highs: Numbers, colour: str = GREY) -> dict[str, Any]:
     """Intervals, as a trace's `error_x` or `error_y`."""
     centres, lows, highs = (np.asarray(own, float) for own in (centres, lows, highs))
     above, below = (significant(np.nan_to_num(reach)) for reach in (highs - centres, centres - lows))

@@ -46,9 +46,9 @@ def comparison_charts(
     charts = [_scores(rows, title, palette)]
     if any(row.trials > 1 for row in rows):
         charts.append(_tuning(rows, title, palette))
-    charts += [_cost(rows, phase, title, palette) for phase in ("fit", "predict")]
+    charts += [_cost(rows, phase, standings, palette) for phase in ("fit", "predict")]
     complete = [trial for trial in trials if trial.model in names and trial.status == "ok"]
-    return [*charts, _progress(complete, standings.greater_is_better, title, palette)]
+    return [*charts, _progress(complete, standings, palette)]
 
 
 def _scores(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
@@ -57,7 +57,7 @@ def _scores(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
         colour, symbol = palette[row.model], "circle" if row.tied else "circle-open"
         traces.append(
             dots([row.adjusted], [place], colour, size=10, symbol=symbol)
-            | {"error_x": whiskers([row.adjusted], [row.low], [row.high], colour)}  # type: ignore[list-item]
+            | {"error_x": whiskers([row.adjusted], [row.low], [row.high], colour)}
             | hover([row.model], "%{x:.4~g}")
         )
     return Chart(
@@ -97,7 +97,7 @@ def _tuning(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
     )
 
 
-def _cost(rows: Sequence[Row], phase: str, title: str, palette: Palette) -> Chart:
+def _cost(rows: Sequence[Row], phase: str, standings: Standings, palette: Palette) -> Chart:
     times = np.array([max(1000 * getattr(row, f"{phase}_seconds"), QUICKEST) for row in rows])
     scores, names = np.array([row.adjusted for row in rows]), [row.model for row in rows]
     front = np.flatnonzero(times == np.minimum.accumulate(times))  # the rows are best first
@@ -111,18 +111,21 @@ def _cost(rows: Sequence[Row], phase: str, title: str, palette: Palette) -> Char
             dots(significant(times), rounded(scores), [palette[name] for name in names], size=11)
             | hover(names, "%{y:.4~g} in %{x:,.3~r} ms")
             | _names_beside(
-                np.log(times), scores, names, np.r_[front, np.setdiff1d(range(len(rows)), front)]
+                np.log(times),
+                -np.abs(scores - scores[0]),
+                names,
+                np.r_[front, np.setdiff1d(range(len(rows)), front)],
             ),
         ],
         log_axis(f"Milliseconds to {phase} one fold", times),
-        axis(title),
+        _best_on_top(standings),
     )
 
 
-def _progress(trials: Sequence[Trial], greater_is_better: bool, title: str, palette: Palette) -> Chart:
+def _progress(trials: Sequence[Trial], standings: Standings, palette: Palette) -> Chart:
     trials = sorted((own for own in trials if own.score is not None), key=lambda own: own.finished_at)
     seconds, scores = np.array([own.finished_at for own in trials]), np.array([own.score for own in trials])
-    best = (np.maximum if greater_is_better else np.minimum).accumulate(scores)
+    best = (np.maximum if standings.greater_is_better else np.minimum).accumulate(scores)
     records = np.flatnonzero(np.diff(best, prepend=np.nan) != 0)
     names = [trials[at].model for at in records]
     corners = [*records, -1]
@@ -135,12 +138,17 @@ def _progress(trials: Sequence[Trial], greater_is_better: bool, title: str, pale
             line(rounded(seconds[corners]), rounded(best[corners]), GREY, shape="hv") | {"hoverinfo": "skip"},
             dots(rounded(seconds[records]), rounded(best[records]), [palette[own] for own in names], size=10)
             | hover(names, "%{y:.4~g} after %{x:.3~g} s")
-            | _names_beside(seconds[corners], best[corners], names, takeovers[::-1]),
+            | _names_beside(seconds[corners], -np.abs(best[corners] - best[-1]), names, takeovers[::-1]),
         ],
         axis("Seconds into the search"),
-        axis(title),
+        _best_on_top(standings),
         wide=True,
     )
+
+
+def _best_on_top(standings: Standings) -> dict:
+    title = score_title(standings.metric, standings.greater_is_better)
+    return axis(title, autorange=standings.greater_is_better or "reversed")
 
 
 def _names_beside(x: np.ndarray, y: np.ndarray, names: Sequence[str], wanted: Iterable[int]) -> Trace:

@@ -189,7 +189,14 @@ def _precision_recall(curves: dict[tuple[str, str], Sweep], binary: bool) -> Cha
         hits, false_alarms = sweep.hits[sweep.corners()], sweep.false_alarms[sweep.corners()]
         precision = hits / (hits + false_alarms)
         traces += [guide([0, 1], [precision[-1].item()] * 2)] * binary
-        traces.append(line(rounded(hits / hits[-1], 3), rounded(precision, 3), colour, name))
+        traces.append(
+            line(
+                rounded(np.r_[0, hits / hits[-1]], 3),
+                rounded(np.r_[precision[0], precision], 3),
+                colour,
+                name,
+            )
+        )
     return Chart(
         "precision_recall",
         "Precision and recall",

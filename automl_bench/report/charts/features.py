@@ -47,7 +47,7 @@ def importance_chart(importances: Sequence[Importance], model: str, metric: str,
         _top("Importance", len(shown), len(importances)),
         f"The bar is how much worse {model} scores when that column is shuffled, and the line is its 95% interval.",
         [bars(values, names, translucent(colour, 0.8)) | {"error_x": whiskers(values, lows, highs)}],
-        axis(f"Loss of {metric} when shuffled", zeroline=True),
+        axis(f"{metric} worse by", zeroline=True),
         rows_axis("Column", names),
         rows_height(len(shown)),
     )
@@ -69,7 +69,7 @@ def coefficients_chart(weights: np.ndarray, features: Sequence[str], problem: Pr
             else f"a higher {problem.target.name}"
         )
         x = axis(
-            f"{'Log odds' if problem.classes else 'Standard deviations'} per standard deviation",
+            "Log odds per SD" if problem.classes else "SDs of the target per SD",
             zeroline=True,
         )
     return Chart(
@@ -134,7 +134,7 @@ def selection_charts(selection: Selection) -> list[Chart]:
         _top("How steady the choice is", len(names), len(selection.stability)),
         "The selection was repeated without each fold, and a column with a full bar was chosen every time.",
         [bars([selection.stability[name] for name in names], names, colours)],
-        axis("Share of repetitions that chose it", tickformat=".0%", range=[0, 1.04]),
+        axis("Share of the folds", tickformat=".0%", range=[0, 1.04]),
         rows_axis("Column (blue if selected)", names),
         rows_height(len(names)),
     )

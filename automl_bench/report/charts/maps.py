@@ -55,7 +55,8 @@ class Colouring:
 
     def points(self, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> list[Trace]:
         """`x` and `y` hold the places of `rows`."""
-        values, look = self.values[rows], {"size": 7 if len(rows) < 400 else 5.5, "opacity": 0.8}
+        values = self.values[rows]
+        look: dict = {"size": 7 if len(rows) < 400 else 5.5, "opacity": 0.8}
         if not self.names:
             return [dots(rounded(x), rounded(y), rounded(values, 3), coloraxis="coloraxis", **look)]
         parts = [

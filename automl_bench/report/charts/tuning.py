@@ -94,7 +94,7 @@ def explained_share(values: Sequence[Any], losses: np.ndarray) -> float:
 
 def _history(trials: Sequence[Trial], best: Trial, standings: Standings, colour: str) -> Chart | None:
     complete = [trial for trial in trials if trial.status == "ok" and trial.score is not None]
-    if len(trials) < 2 or not complete:
+    if len(complete) < 2:
         return None
     numbers, scores = [trial.number for trial in complete], np.array([trial.score for trial in complete])
     so_far = (np.maximum if standings.greater_is_better else np.minimum).accumulate(scores)
@@ -141,7 +141,7 @@ def _parameters(trials: Sequence[Trial], model: str, colour: str) -> Chart | Non
         "Which parameters mattered",
         "A longer bar means that this parameter alone explains more of why some trials beat others.",
         [bars([shares[name] for name in names], names, colour)],
-        axis("Share of the differences explained", tickformat=".0%", range=[0, 1.04]),
+        axis("Variation explained", tickformat=".0%", range=[0, 1.04]),
         rows_axis("Parameter", names),
         rows_height(len(names)),
     )
