@@ -1,6 +1,6 @@
 """Is tuning real? Each model's best of 30 trials against its defaults, on rows that the search never saw.
 
-    python benchmarks/tuning.py SUITE results.jsonl > reports/tuning.md
+    python benchmarks/tuning.py SUITE reports/tuning.jsonl > reports/tuning.md
 
 SUITE is a folder with a manifest.csv. Results are appended as they come, so an interrupted run continues.
 """
@@ -19,6 +19,7 @@ from scipy import stats
 from sklearn.model_selection import train_test_split
 
 from automl_bench import compare
+from automl_bench.cli.flags import comma_list
 from automl_bench.registry import load_registry
 from automl_bench.report.text import print_table
 
@@ -31,7 +32,7 @@ Each model's best of {trials} trials against its defaults, on held-out rows of {
 rows. The search saw at most {rows} rows of each table (and at most two thirds), in {folds} folds with racing; all other
 rows were held out. Such small samples save CPU time, and make it easier for a search to overfit.
 
-    python benchmarks/tuning.py SUITE results.jsonl --trials {trials} --rows {rows} --folds {folds}
+    python benchmarks/tuning.py SUITE reports/tuning.jsonl --trials {trials} --rows {rows} --folds {folds}
 
 A figure is the fall in held-out error, in percent: 1 - AUC, log loss or RMSE, by task. Positive means tuning helped.
 
@@ -39,11 +40,13 @@ A figure is the fall in held-out error, in percent: 1 - AUC, log loss or RMSE, b
 
 The mean is geometric, and its 95% interval is Student's over the tables. **{better} of {models} models beat their
 defaults on average, {clearly} of them beyond noise; {worse} are worse beyond noise. {failed} trials failed.**
+On a single table, tuning was clearly worse in {starred} of {pairs} cases.
 """
 BY_TABLE = """\
 ## By table
 
-A star marks a change of more than 1.96 standard errors of the paired difference on the held-out rows.
+A star marks a change of more than 1.96 standard errors of the paired difference on the held-out rows. A blank is a
+task that the model does not suit.
 """
 
 
@@ -86,22 +89,28 @@ def measure(suite, table, model, args):
 
 
 def percent(log_ratio):
-    return f"{100 * (1 - np.exp(log_ratio)) + 0:+.1f}"
+    return f"{100 * (1 - np.exp(log_ratio)):+z.1f}"
 
 
-def publish(results, args):
+def publish(results, not_run, args):
     results["change"] = np.log(results["tuned"] / results["default"])
+    results["clear"] = abs(results["tuned"] - results["default"]) > 1.96 * results["noise"] + 1e-5
     by_model = results.groupby("model")["change"].agg(["mean", "sem", "count"]).sort_values("mean")
     by_model["margin"] = by_model["sem"] * stats.t.ppf(0.975, by_model["count"] - 1)
     print(
         PAGE.format(
-            **vars(args) | {"models": len(by_model)},
+            trials=args.trials,
+            rows=args.rows,
+            folds=args.folds,
+            models=len(by_model),
             most=MOST_TABLE_ROWS,
             tables=results["table"].nunique(),
             better=(by_model["mean"] < 0).sum(),
             clearly=(by_model["mean"] < -by_model["margin"]).sum(),
             worse=(by_model["mean"] > by_model["margin"]).sum(),
             failed=results["failed"].sum(),
+            pairs=len(results),
+            starred=(results["clear"] & (results["change"] > 0)).sum(),
         )
     )
     summary, cells = [], []
@@ -116,8 +125,8 @@ def publish(results, args):
                 "better / same / worse": " / ".join(str((signs == sign).sum()) for sign in (-1, 0, 1)),
             }
         )
-        stars = np.where(abs(own["tuned"] - own["default"]) > 1.96 * own["noise"] + 1e-5, "★", "")
-        marked = own["change"].map(percent) + stars
+        marked = own["change"].map(percent) + np.where(own["clear"], "★", "")
+        marked = dict(marked) | {table: "not run" for table, name in not_run if name == model}
         cells.append({"model": model} | {table: marked.get(table) for table in results["table"].unique()})
     print_table(summary, "markdown")
     print(BY_TABLE)
@@ -131,7 +140,8 @@ def main():
     parser.add_argument("--trials", type=int, default=30)
     parser.add_argument("--rows", type=int, default=450, help="the most rows that the search sees")
     parser.add_argument("--folds", type=int, default=3)
-    parser.add_argument("--models", type=lambda text: text.split(","), help="default: all that have a space")
+    parser.add_argument("--models", type=comma_list, help="measure only these")
+    parser.add_argument("--tables", type=comma_list, help="measure only these")
     parser.add_argument("--pause-after", type=float, default=np.inf, metavar="SECONDS")
     args = parser.parse_args()
     deadline = time.monotonic() + args.pause_after
@@ -141,20 +151,26 @@ def main():
     done = {(own["table"], own["model"]) for own in results}
     manifest = csv.DictReader((args.suite / "manifest.csv").read_text(encoding="utf-8").splitlines())
     models = load_registry().available("model")
-    for table in (own for own in manifest if int(own["rows"]) < MOST_TABLE_ROWS):
-        for name in args.models or models:
-            if (
-                table["task"] not in models[name].tasks
-                or not models[name].space
-                or (table["name"], name) in done
-            ):
-                continue
-            if time.monotonic() > deadline:
-                sys.exit("Paused: run the same command to continue.")
-            results.append({"table": table["name"], "model": name} | measure(args.suite, table, name, args))
-            with args.results.open("a", encoding="utf-8") as file:
-                print(json.dumps(results[-1]), file=file)
-    publish(pd.DataFrame(results), args)
+    pairs = {
+        (table["name"], name): table
+        for table in manifest
+        for name, model in models.items()
+        if int(table["rows"]) < MOST_TABLE_ROWS and table["task"] in model.tasks and model.space
+    }
+    for (table, model), details in pairs.items():
+        if (
+            (table, model) in done
+            or model not in (args.models or models)
+            or table not in (args.tables or [table])
+        ):
+            continue
+        if time.monotonic() > deadline:
+            sys.exit("Paused: run the same command to continue.")
+        results.append({"table": table, "model": model} | measure(args.suite, details, model, args))
+        done.add((table, model))
+        with args.results.open("a", encoding="utf-8") as file:
+            print(json.dumps(results[-1]), file=file)
+    publish(pd.DataFrame(results), pairs.keys() - done, args)
 
 
 if __name__ == "__main__":
