@@ -64,9 +64,8 @@ class FittedStep:
 
     preprocessor_name: str
     appends: bool
-    parts: list[tuple[list[int], Any, Matrix]] = field(
-        default_factory=list
-    )  # the Matrix describes the output
+    # The Matrix describes the output.
+    parts: list[tuple[list[int], Any, Matrix]] = field(default_factory=list)
 
     @classmethod
     def fit_transform(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from automl_bench.report import documents
-from automl_bench.report.text import number, print_json, print_table, say
+from automl_bench.report.text import gap, number, print_json, print_table, say
 from automl_bench.statistics.result import Result
 from automl_bench.store.records import ENSEMBLE
 
@@ -55,18 +55,9 @@ def _cells(row: dict[str, Any], best: dict[str, Any], metrics: Sequence[str], ne
     }
     if len(metrics) > 1:
         return cells | {name: row[name] for name in metrics[1:] if name in row}
-    # In the scores' own precision, so that the column lines up.
-    decimals = len(number(best["adjusted"] or 0).partition(".")[2])
-    gain = (
-        None
-        if row["gain"] is None
-        else f"{row['gain']:+,.{decimals}f}"
-        if decimals <= 4
-        else f"{row['gain']:+.2g}"
-    )
     return cells | {
         "CV": row["score"],
-        "gain": gain,
+        "gain": None if row["gain"] is None else gap(row["gain"], best["adjusted"]),
         "tied": "best" if row is best and scored else row["tied"],
         "trials": row["trials"] if row["model"] != ENSEMBLE else None,
         "time": f"{row['seconds']:.1f}s",
@@ -78,9 +69,8 @@ def _footnotes(rows: list[dict[str, Any]]) -> list[str]:
     by_reason: dict[tuple[str, str], list[str]] = {}
     for row in rows:
         if row["model"] == ENSEMBLE and row["params"]:
-            lines.append(
-                "ensemble = " + " + ".join(f"{weight:.0%} {name}" for name, weight in row["params"].items())
-            )
+            members = (f"{weight:.0%} {name}" for name, weight in row["params"].items())
+            lines.append(f"ensemble = {' + '.join(members)}")
         if row["error"]:
             what = (
                 row["status"]

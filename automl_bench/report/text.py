@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Record = Mapping[str, Any]
+_NUMERIC = re.compile(r"[+-]?\d[\d,.]*(e[+-]\d+)?s?")
 PIPED_WIDTH = 10_000  # a pipe has no edge to wrap at
 
 
@@ -55,6 +57,14 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - len(str(int(size))) + (size < 10))}f}"
 
 
+def gap(difference: float, score: float) -> str:
+    """A signed difference, in the precision in which `score` is shown."""
+    shown = number(score)
+    if "e" in shown:
+        return f"{difference:+.2g}"
+    return f"{difference:+z,.{len(shown.partition('.')[2])}f}"
+
+
 def cell(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
@@ -85,16 +95,16 @@ def rich_table(records: Sequence[Record], styles: Iterable[str] = ()) -> Table:
 
 def print_table(records: Sequence[Record], format: str, styles: Iterable[str] = ()) -> None:
     """Print records that share their keys as `table`, `csv`, `markdown` or `latex`."""
-    columns = _columns(records)
-    rows = [list(columns), *([cell(value) for value in record.values()] for record in records)]
     if format == "table":
         console().print(rich_table(records, styles))
-    elif format == "csv":
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        for row in [columns, *(record.values() for record in records)]:
-            plain = (json.dumps(value) if isinstance(value, dict | list | tuple) else value for value in row)
-            writer.writerow(map(_csv_cell, plain))
-    elif format == "markdown":
+        return
+    if format == "csv":
+        values = [*records[:1], *(record.values() for record in records)]
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(_csv_cell, row) for row in values)
+        return
+    columns = _columns(records)
+    rows = [list(columns), *([cell(value) for value in record.values()] for record in records)]
+    if format == "markdown":
         lines = [" | ".join(map(escaping.markdown, row)) for row in rows]
         lines.insert(1, " | ".join("--:" if numeric else "---" for numeric in columns.values()))
         print(*(f"| {line} |" for line in lines), sep="\n", end="\n\n")
@@ -142,6 +152,8 @@ def write_frame(frame: "pd.DataFrame", path: str | Path) -> None:
 
 
 def _csv_cell(value: Any) -> Any:
+    if isinstance(value, dict | list | tuple):
+        return json.dumps(value)
     if isinstance(value, str):
         return escaping.spreadsheet(escaping.printable(value) if sys.stdout.isatty() else value)
     return None if value != value else value
@@ -150,9 +162,4 @@ def _csv_cell(value: Any) -> Any:
 def _columns(records: Sequence[Record]) -> dict[str, bool]:
     """Each column's name, and whether it holds numbers."""
     names = records[0] if records else ()
-    return {
-        name: any(
-            isinstance(record[name], int | float) and not isinstance(record[name], bool) for record in records
-        )
-        for name in names
-    }
+    return {name: all(_NUMERIC.fullmatch(cell(record[name]) or "0") for record in records) for name in names}

@@ -1,14 +1,13 @@
 """The plain words that close a run."""
 
 from automl_bench.contract import STAGES
-from automl_bench.report.text import number
+from automl_bench.report.text import gap, number
 from automl_bench.statistics.intervals import Estimate
 from automl_bench.statistics.result import Result
 from automl_bench.statistics.standings import Row, Standings
 
-WIDE = (
-    0.1  # a difference is too uncertain to judge when its margin is this share of the lead over the baseline
-)
+# A difference is too uncertain to judge when its margin is this share of the lead over the baseline.
+WIDE = 0.1
 
 
 def verdict(result: Result, standings: Standings) -> list[str]:
@@ -52,12 +51,12 @@ def _headline(result: Result, standings: Standings) -> str:
         return f"Use {standings.chosen}: {expect}."
     fastest = min(rivals, key=lambda row: (row.fit_seconds or 0) + (row.predict_seconds or 0))
     assert fastest.difference is not None and best.adjusted is not None
-    _, low, high = vars(fastest.difference).values()
+    low, high = fastest.difference.low, fastest.difference.high
     lead = abs(best.adjusted - next((row.adjusted for row in baselines if row.adjusted is not None), 0))
     doubt = ", and there are too few rows to tell them apart" if (high - low) / 2 > WIDE * lead else ""
     return (
         f"Use {standings.chosen}: {expect}; the fastest model tied with it is {fastest.model}"
-        f" (difference {number(low, 3)} to {number(high, 3)}){doubt}."
+        f" (difference {gap(low, best.adjusted)} to {gap(high, best.adjusted)}){doubt}."
     )
 
 

@@ -76,9 +76,8 @@ def _enter(entry: Entry, registry: Registry, settings: RunSettings, task: Task) 
     try:
         choices = stage_choices(model, settings.preprocess, registry, task)
     except InputError as error:
-        stage_choices(
-            replace(model, preprocess=()), settings.preprocess, registry, task
-        )  # the user's mistake
+        # The user's mistake.
+        stage_choices(replace(model, preprocess=()), settings.preprocess, registry, task)
         choices, unavailable = {}, str(error)  # the plugin's, which stops nothing else
     preprocessors = [own for options in choices.values() for own in options.values() if own]
     files = [entry.file, *(registry.entry("preprocessor", own.name).file for own in preprocessors)]

@@ -59,7 +59,7 @@ def build_ensemble(
         0,
         "ok",
         params={
-            f"{trials[at].model} #{trials[at].number}": weight
+            f"{trials[at].model}#{trials[at].number}": weight
             for at, weight in zip(members, blend.weights, strict=True)
         },
         score=defined(mean_score(scores)),

@@ -88,9 +88,8 @@ class Trial:
     seconds: float = 0.0
     finished_at: float = 0.0  # wall seconds into this data set's search
     training_score: float | None = None  # on a sample of the first fold's training rows
-    curve: list[tuple[int, float, float | None]] = field(
-        default_factory=list
-    )  # step, validation and training loss
+    # Step, validation and training loss.
+    curve: list[tuple[int, float, float | None]] = field(default_factory=list)
     finishes: list[Finish] = field(default_factory=list)
     seed: int = 0
     rows: int | None = None  # it trained on a sample of this size

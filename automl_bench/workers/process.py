@@ -53,9 +53,8 @@ class WorkerProcess:
 
     def attach(self, state: Path | None, log: Path | str) -> None:
         """Give it a run's state and log, and the caller's view of modules and files."""
-        folder = (
-            Path.cwd() if state else tempfile.gettempdir()
-        )  # an idle worker holds no folder of the user's
+        # An idle worker holds no folder of the user's.
+        folder = Path.cwd() if state else tempfile.gettempdir()
         self.send("attach", state, log, _import_path(), folder)
 
     def send(self, *message: Any) -> None:

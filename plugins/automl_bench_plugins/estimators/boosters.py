@@ -107,9 +107,8 @@ class XGBoost(Booster):
     def checkpoint(self) -> np.ndarray:
         if not self._checked[0]:
             self._checked = (self.step_, self._matrix(self._X_valid))
-        return self._link(
-            self.booster_.predict(self._checked[1], output_margin=True)
-        )  # it caches earlier rounds
+        # It caches earlier rounds.
+        return self._link(self.booster_.predict(self._checked[1], output_margin=True))
 
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         import xgboost

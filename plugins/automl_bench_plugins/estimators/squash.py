@@ -5,9 +5,8 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-WIDTHS = np.array(
-    [10, 1, 0.3, 0.1]
-)  # in standard deviations: asinh is linear within one and logarithmic beyond
+# In standard deviations: asinh is linear within one and logarithmic beyond.
+WIDTHS = np.array([10, 1, 0.3, 0.1])
 TAME_KURTOSIS = 4.5
 SAMPLE_ROWS = 2000
 
