@@ -52,4 +52,4 @@ def _drops(
 
 
 def _predictor(fitted: bytes, use: Finish) -> Predictor:
-    return Predictor(((load_fold_model(fitted, use, 1.0, {}),),))
+    return Predictor(((load_fold_model(fitted, use, {}),),))
