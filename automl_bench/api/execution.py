@@ -24,6 +24,7 @@ from automl_bench.workers.pool import Pool, open_pool
 
 REPORT = "report.html"
 CONFIG = "config.toml"
+REPORT_GRACE = 0.5  # seconds past the deadline, so that even a short run's report can switch metrics
 
 
 class Interrupted(KeyboardInterrupt):
@@ -57,6 +58,7 @@ class Execution:
                     if not result.record.error:
                         deadline = self._search(result, pool, alone=len(results) == 1)
             if settings.report:
+                deadline = deadline and max(deadline, time.monotonic()) + REPORT_GRACE
                 write_report(results, self.store.folder / REPORT, deadline=deadline)
         except KeyboardInterrupt:
             raise Interrupted(self.store.folder, results) from None

@@ -25,6 +25,7 @@ from automl_bench.store import snapshot
 from automl_bench.store.records import ENSEMBLE, Trial
 from automl_bench.workers.pool import Job, run_all
 
+REFIT_MARGIN = 0.15  # seconds before the deadline
 IMPORTANCE_SHARE = 0.02  # of the run's time
 IMPORTANCE_SECONDS = (0.3, 20)
 
@@ -56,7 +57,7 @@ def fit_final(session: Session) -> None:
     """Leave no fitting for `predict`."""
     best, record = session.result.best_trial(), session.result.record
     if session.deadline and not record.budget.fair and not record.refits:
-        _refit_in_time(session, best, session.deadline)
+        _refit_in_time(session, best, session.deadline - REFIT_MARGIN)
     if not is_cached(session, best):
         assemble(session, best)
 

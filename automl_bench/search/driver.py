@@ -10,7 +10,7 @@ from automl_bench.search.nested import audit
 from automl_bench.search.session import Session
 
 # Seconds past the deadline. If that is not enough, `importance RUN` measures them itself.
-IMPORTANCE_GRACE = 0.35
+IMPORTANCE_GRACE = 0.15
 
 
 def search_dataset(session: Session) -> None:

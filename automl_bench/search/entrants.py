@@ -76,9 +76,9 @@ def _enter(entry: Entry, registry: Registry, settings: RunSettings, task: Task) 
     try:
         choices = stage_choices(model, settings.preprocess, registry, task)
     except InputError as error:
-        # The user's mistake.
+        # The user's mistake is raised again here. A plugin's own makes only that plugin unavailable.
         stage_choices(replace(model, preprocess=()), settings.preprocess, registry, task)
-        choices, unavailable = {}, str(error)  # the plugin's, which stops nothing else
+        choices, unavailable = {}, str(error)
     preprocessors = [own for options in choices.values() for own in options.values() if own]
     files = [entry.file, *(registry.entry("preprocessor", own.name).file for own in preprocessors)]
     asked = {*settings.preprocess, *model.overrides}

@@ -21,7 +21,8 @@ from automl_bench.workers.pool import Failure, Job, Reply
 QUICK_FOLD_SECONDS = 0.03  # folds this quick travel to one worker together
 UPDATE_SECONDS = 0.2
 # What concluding takes, to be kept free at the end of `--time`.
-RESERVE_SECONDS = 0.3
+RESERVE_SECONDS = 0.2
+RESERVE_FOR_REPORT = 0.6
 RESERVE_PER_CELL = 1e-6
 RESERVE_PER_SCORING = 8
 REFIT_SHARE = 0.12
@@ -51,7 +52,7 @@ class Search:
         self._recorder = Recorder(session, self.tuners)
 
         cells = sum(map(len, result.folds.valid)) * max(context.classes - 1, 1)
-        self._reserve = RESERVE_SECONDS + RESERVE_PER_CELL * cells
+        self._reserve = RESERVE_SECONDS + RESERVE_FOR_REPORT * settings.report + RESERVE_PER_CELL * cells
         self._most_for_refits = REFIT_SHARE * seconds if session.deadline else 0
         active = [tuner for tuner in self.tuners if not only or tuner.name in only]
         self._schedule: FairSchedule | TimedSchedule

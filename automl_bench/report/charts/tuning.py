@@ -46,7 +46,7 @@ def tuning_charts(
 
 def members_chart(ensemble: Trial, palette: Palette) -> Chart:
     members = sorted(zip(ensemble.blend.weights, ensemble.members, strict=True), reverse=True)
-    names = [f"{model} #{number}" for _, (model, number) in members]
+    names = [f"{model}#{number}" for _, (model, number) in members]
     return Chart(
         f"{ensemble.model}.members",
         "Members",
