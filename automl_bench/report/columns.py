@@ -61,7 +61,8 @@ def print_selection(selection: Selection, format: str) -> None:
         f"with all columns, {_with_interval(selection.all_columns)}.",
         format,
     )
-    say(_stability(selection), format)
+    if selection.folds > 1:
+        say(_stability(selection), format)
 
 
 def print_ranking(ranking: pd.DataFrame, format: str) -> None:

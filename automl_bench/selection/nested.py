@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -23,7 +23,7 @@ from automl_bench.workers.pool import Pool
 
 # Shares of `--time`, by which each part must have ended.
 CHOICE_ENDS = 0.45
-CHECKS_END = 0.9
+CHECKS_END = 0.8
 
 Report = Callable[[str, float], None]  # what is going on, and the share of the work that is done
 
@@ -115,7 +115,8 @@ class NestedSelection:
 
     def _search(self, task: ModelJudges, number: int, deadline: float, steps: int | None) -> Search | None:
         """None if time ran out before there was anything to choose from."""
-        panel = Panel(self.method.judges(task), lambda: self.pool, 0, self.timeout, deadline, self._failures)
+        judges = replace(self.method.judges(task), memory=self.settings.memory_bytes())
+        panel = Panel(judges, lambda: self.pool, 0, self.timeout, deadline, self._failures)
         what = f"Checking without fold {number} of {self._outer_folds}" if number else "Selecting"
         visits: list[Visit] = []
         try:

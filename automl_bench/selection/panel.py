@@ -3,15 +3,18 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
+import psutil
 
 from automl_bench.selection.walk import Subset
 from automl_bench.workers.pool import Job, Pool, run_all
+from automl_bench.workers.process import usable_cores
 
-CACHE_BYTES = 400 * 2**20
+CACHE_SHARE = 0.35  # of a process's memory
 TRIP_SECONDS = 0.005  # a shorter step would gain nothing from workers
 JOB_SECONDS = 0.25  # longer steps are cut finer, so that no worker idles for long at their end
 
@@ -40,15 +43,25 @@ class Judges:
 
     make: Callable[[int], Judge]
     count: int
+    memory: int | None = None  # the limit of each process, if the user set one
     _kept: dict[int, Judge] = field(default_factory=dict)
 
     def __getitem__(self, fold: int) -> Judge:
         if fold in self._kept:
             return self._kept[fold]
         judge = self.make(fold)
-        if (len(self._kept) + 1) * judge.nbytes < CACHE_BYTES or not self._kept:
+        if (len(self._kept) + 1) * judge.nbytes < self._capacity or not self._kept:
             self._kept[fold] = judge
         return judge
+
+    @property
+    def _capacity(self) -> float:
+        return CACHE_SHARE * (self.memory or _memory_per_core())
+
+
+@cache
+def _memory_per_core() -> float:
+    return psutil.virtual_memory().total / usable_cores()
 
 
 @dataclass
@@ -90,7 +103,7 @@ class Panel:
         """What `function(judges, *args)` yields in a worker, for each of `arguments`."""
         assert self.pool is not None
         if not self._shared:
-            self.pool().share(Judges(self.judges.make, self.judges.count))
+            self.pool().share(replace(self.judges, _kept={}))
             self._shared = True
         return run_jobs(self.pool(), function, arguments, self.timeout)
 

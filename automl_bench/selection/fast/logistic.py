@@ -95,8 +95,12 @@ class Logistic:
         chances = self._softmax(weights.reshape(1, count, -1) @ X)[0][0]
         means, hessian = contrasts @ chances, np.empty((count, len(X), count, len(X)))
         for a, b in zip(*np.triu_indices(count), strict=True):
-            curvature = (contrasts[a] * contrasts[b]) @ chances - means[a] * means[b]
-            hessian[a, :, b] = hessian[b, :, a] = X * (curvature * self._weight) @ X.T
+            curvature = ((contrasts[a] * contrasts[b]) @ chances - means[a] * means[b]) * self._weight
+            if a == b:  # a matrix times its own transpose is half the work
+                rooted = X * np.sqrt(np.abs(curvature))
+                hessian[a, :, a] = rooted @ rooted.T
+            else:
+                hessian[a, :, b] = hessian[b, :, a] = X * curvature @ X.T
         # A trace of damping keeps it invertible when the classes can be separated.
         return hessian.reshape(len(weights), -1) + np.diag(np.tile(penalty + 1e-12 * X.shape[1], count))
 
