@@ -34,8 +34,9 @@ class Booster(Stepwise):
         return super().get_params(deep) | self._params
 
     def set_params(self, **params: Any) -> "Booster":
-        own = {name: params.pop(name) for name in super().get_params() if name in params}
-        vars(self).update(own, _params=self._params | params)
+        for name in super().get_params().keys() & params.keys():
+            setattr(self, name, params.pop(name))
+        self._params = self._params | params
         return self
 
     def fit_steps(
@@ -100,7 +101,7 @@ class LightGBM(Booster):
 
     def _raw(self, X: np.ndarray, start: int) -> np.ndarray:
         rounds, threads = self.step_ - start, self._params.get("n_jobs", 1)
-        return self.booster_.predict(X, start, rounds, raw_score=True, num_threads=threads)
+        return np.asarray(self.booster_.predict(X, start, rounds, raw_score=True, num_threads=threads))
 
 
 class XGBoost(Booster):

@@ -23,6 +23,8 @@ Layers = list[np.ndarray]  # a weight matrix and a bias for each layer, in turn
 
 class TabularNetwork(Stepwise):
     length = "n_steps"
+    average_: Layers
+    snapshots_: dict[int, Layers]
 
     def __init__(
         self,

@@ -11,6 +11,7 @@ from automl_bench_plugins.estimators.supervised import Stepwise
 
 class Perceptron(Stepwise):
     length = "max_iter"
+    snapshots_: dict[int, tuple]
 
     def __init__(
         self,
@@ -44,7 +45,7 @@ class Perceptron(Stepwise):
             learning_rate_init=self.learning_rate_init,
             random_state=np.random.RandomState(self.random_state),  # a number would repeat one shuffle
         )
-        self.snapshots_: dict[int, tuple] = {}
+        self.snapshots_ = {}
         X, y = X.astype(np.float32), y.astype(np.float32) if self.regression else y
         classes = {} if self.regression else {"classes": np.arange(len(self.classes_))}
         while True:
