@@ -34,7 +34,7 @@ def mixed(random):
 
 
 def unique_strings(random):
-    seconds = np.datetime64("2020-01-01", "s") + random.integers(0, 10**8, ROWS)
+    seconds = np.datetime64("2020-01-01", "s") + random.integers(0, 10**8, ROWS).astype("timedelta64[s]")
     keys = [f"C{number:08x}" for number in random.permutation(ROWS)]
     return mixed(random) | {"id": keys, "day": seconds.astype(str)}
 
