@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from automl_bench.evaluation.calibration import Calibration, logits
+from automl_bench.evaluation.calibration import Calibration, logits, probabilities
 from automl_bench.evaluation.crossfit import Finish
 from automl_bench.evaluation.fitting import as_scores
 from automl_bench.evaluation.learner import Learner
@@ -50,12 +50,15 @@ class Blend:
     weights: tuple[float, ...] = (1.0,)
     member_calibrations: tuple[Calibration, ...] = ()
     calibration: Calibration | None = None
+    geometric: bool = False  # probabilities are averaged as logarithms
 
     def mix(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
         if self.member_calibrations:
             pairs = zip(self.member_calibrations, predictions, strict=True)
             predictions = [calibration(logits(prediction)) for calibration, prediction in pairs]
-        return sum(weight * prediction for weight, prediction in zip(self.weights, predictions, strict=True))  # type: ignore[return-value]
+        if self.geometric:
+            return probabilities(np.tensordot(self.weights, [logits(own) for own in predictions], 1))
+        return np.tensordot(self.weights, predictions, 1)
 
     def __call__(self, predictions: Sequence[np.ndarray]) -> np.ndarray:
         mixed = self.mix(predictions)

@@ -21,9 +21,9 @@ from automl_bench.workers.pool import Failure, Job, Reply
 QUICK_FOLD_SECONDS = 0.03  # folds this quick travel to one worker together
 UPDATE_SECONDS = 0.2
 # What concluding takes, to be kept free at the end of `--time`.
-RESERVE_SECONDS = 0.2
+RESERVE_SECONDS = 0.3
 RESERVE_FOR_REPORT = 0.6
-RESERVE_PER_CELL = 1e-6
+RESERVE_PER_CELL = 2e-6
 RESERVE_PER_SCORING = 8
 REFIT_SHARE = 0.12
 LIKELY_MEMBERS = 4

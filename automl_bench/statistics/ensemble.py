@@ -9,7 +9,7 @@ import numpy as np
 from automl_bench.evaluation.calibration import FLOOR, chance_of_truth, fit_calibration, logits
 from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.predictor import Blend
-from automl_bench.evaluation.scoring import Scorer, Truth, mean_score
+from automl_bench.evaluation.scoring import Scorer, Truth, mean_score, smooth_loss
 from automl_bench.store.records import ENSEMBLE, Trial, defined
 
 PER_MODEL = 4  # a model's best trials are eligible, and only their fitted models are cached
@@ -20,8 +20,13 @@ BAGGED_ROWS = 30_000
 MOST_BAGS = 10
 STEPS_PER_BAG = 8
 LEAST_WEIGHT = 0.03
-FINAL_CELLS = 400_000  # predictions per candidate that the weights are chosen on
-CROSS_FIT_CELLS = 60_000
+# The weights are chosen on at most this many rows; on fewer if there are over ten classes.
+FINAL_ROWS = 40_000
+CROSS_FIT_ROWS = 8000
+RIVAL_CLASSES = 4
+
+# From how often each candidate was chosen, and row weights, to the loss if each were chosen once more.
+Losses = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def build_ensemble(
@@ -39,10 +44,10 @@ def build_ensemble(
     truth = Truth.join(truths)
     positions = folds.split(np.arange(len(truth.y)))
 
-    def choose(voters: np.ndarray, cells: int) -> tuple[list[int], Blend]:
+    def choose(voters: np.ndarray, most_rows: int) -> tuple[list[int], Blend]:
         eligible = _eligible(trials, voters, scorer.sign)
         rows = np.concatenate([positions[fold] for fold in voters])
-        rows = rows[:: 1 + len(rows) * stacked(eligible[0])[0].size // cells]
+        rows = rows[:: 1 + int(len(rows) * max(stacked(eligible[0])[0].size / 10, 1) / most_rows)]
         chosen, blend = _fit_blend(
             [stacked(at)[rows] for at in eligible], truth.take(rows), scorer.task == "regression"
         )
@@ -50,9 +55,9 @@ def build_ensemble(
 
     predictions = []
     for rows, others in zip(positions, folds.others, strict=True):
-        members, blend = choose(np.flatnonzero(others), CROSS_FIT_CELLS)
+        members, blend = choose(np.flatnonzero(others), CROSS_FIT_ROWS)
         predictions.append(blend([stacked(at)[rows] for at in members]))
-    members, blend = choose(np.arange(len(folds)), FINAL_CELLS)
+    members, blend = choose(np.arange(len(folds)), FINAL_ROWS)
     scores = scorer.fold_scores(truths, predictions, folds)
     ensemble = Trial(
         ENSEMBLE,
@@ -94,19 +99,45 @@ def _fit_blend(predictions: list[np.ndarray], truth: Truth, regression: bool) ->
 
     scores = [logits(prediction) for prediction in predictions]
     calibrations = [fit_calibration(own, *truth) for own in scores]
-    calibrated = (calibration(own) for calibration, own in zip(calibrations, scores, strict=True))
-    chances = np.array([chance_of_truth(own, truth.y) + FLOOR for own in calibrated], np.float32)
-    chosen, blend = _select(
-        len(chances), truth, lambda counts, weight: -np.log(chances + counts @ chances) @ weight
-    )
-    blend = replace(blend, member_calibrations=tuple(calibrations[at] for at in chosen))
-    mixed = blend.mix([predictions[at] for at in chosen])
-    return chosen, replace(blend, calibration=fit_calibration(logits(mixed), *truth))
+    calibrated = [calibration(own) for calibration, own in zip(calibrations, scores, strict=True)]
+    # The plain mean suits members that are each right on other rows; the geometric, ones that sharpen each other.
+    options = []
+    for geometric, losses in ((False, _plain_losses), (True, _geometric_losses)):
+        chosen, blend = _select(len(calibrated), truth, losses(calibrated, truth.y))
+        blend = replace(blend, geometric=geometric)
+        mixed = logits(blend.mix([calibrated[at] for at in chosen]))
+        last = fit_calibration(mixed, *truth)
+        blend = replace(blend, member_calibrations=tuple(calibrations[at] for at in chosen), calibration=last)
+        options.append((smooth_loss("multiclass", truth, last(mixed)), chosen, blend))
+    return min(options, key=lambda option: option[0])[1:]
 
 
-def _select(
-    candidates: int, truth: Truth, losses_if_added: Callable[[np.ndarray, np.ndarray], np.ndarray]
-) -> tuple[list[int], Blend]:
+def _plain_losses(calibrated: list[np.ndarray], y: np.ndarray) -> Losses:
+    chances = np.array([chance_of_truth(own, y) + FLOOR for own in calibrated], np.float32)
+    return lambda counts, weight: -np.log(chances + counts @ chances) @ weight
+
+
+def _geometric_losses(calibrated: list[np.ndarray], y: np.ndarray) -> Losses:
+    """Only a row's likeliest wrong classes matter to its loss, so many classes cost no more than a few."""
+    scores = np.array([logits(own) for own in calibrated], np.float32)
+    if scores.ndim == 2:
+        leads = (scores * (1 - 2 * y).astype(np.float32))[:, None]
+    else:
+        rows = np.arange(len(y))
+        scores -= scores[:, rows, y][:, :, None]
+        threat = np.mean(calibrated, axis=0)
+        threat[rows, y] = -1
+        rivals = np.argsort(-threat, axis=1)[:, : min(RIVAL_CLASSES, threat.shape[1] - 1)]
+        leads = np.ascontiguousarray(scores[:, rows, rivals.T])
+
+    def losses(counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        mean_leads = (leads + np.tensordot(counts, leads, 1)) / (counts.sum() + 1)
+        return np.log(1 + np.exp(mean_leads).sum(axis=1)) @ weight
+
+    return losses
+
+
+def _select(candidates: int, truth: Truth, losses_if_added: Losses) -> tuple[list[int], Blend]:
     rows = len(truth.y)
     bags = min(BAGGED_ROWS // rows, MOST_BAGS)
     weights = np.random.default_rng(0).exponential(size=(bags, rows)) if bags > 3 else np.ones((1, rows))
