@@ -4,12 +4,13 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 from automl_bench.contract import InputError
 from automl_bench.evaluation.fitting import Plan
+from automl_bench.evaluation.folds import Folds, sample_rows
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.selection.audit import held_out_score, without_fold
 from automl_bench.selection.methods import CRITERIA, Method
@@ -24,6 +25,8 @@ from automl_bench.workers.pool import Pool
 # Shares of `--time`, by which each part must have ended.
 CHOICE_ENDS = 0.45
 CHECKS_END = 0.8
+ROWS_PER_SECOND = 300  # of `--time`: a whole search of a sample beats one step on all rows
+FEWEST_SAMPLED = 3000
 
 Report = Callable[[str, float], None]  # what is going on, and the share of the work that is done
 
@@ -55,7 +58,7 @@ class NestedSelection:
         start = time.time()
         left = self.deadline - start
         choice_ends, checks_end = start + CHOICE_ENDS * left, start + CHECKS_END * left
-        search = self._search(ModelJudges(workspace, plan, separable), 0, choice_ends, None)
+        search = self._search(ModelJudges(self._sampled(workspace), plan, separable), 0, choice_ends, None)
         subsets = list(self._repeat_without_folds(separable, checks_end, search.steps)) if search else []
         if not (search and subsets):
             raise InputError(
@@ -103,10 +106,26 @@ class NestedSelection:
     def _outer_folds(self) -> int:
         return len(self.workspace.folds.first_repeat())
 
+    @property
+    def _sample_size(self) -> int | None:
+        """How many rows of each training fold the search uses, if `--time` does not allow all."""
+        if self.settings.time is None or self.method.name in CRITERIA:
+            return None
+        size = max(FEWEST_SAMPLED, round(self.settings.time * ROWS_PER_SECOND))
+        return size if 2 * size < max(map(len, self.workspace.folds.train)) else None
+
+    def _sampled(self, workspace: Workspace) -> Workspace:
+        if (size := self._sample_size) is None:
+            return workspace
+        problem, folds = workspace.problem, workspace.folds
+        sample = partial(sample_rows, size=size, labels=problem.y if problem.classes else None)
+        folds = Folds(tuple(map(sample, folds.train)), tuple(map(sample, folds.valid)))
+        return Workspace(problem, folds, workspace.scorer, workspace.seed)
+
     def _repeat_without_folds(self, separable: bool, deadline: float, steps: int | None) -> Iterator[Subset]:
         """Each goes as far as the real search did. One that time cuts shorter counts only if it is the first."""
         for fold in range(self._outer_folds):
-            inner = without_fold(self.workspace, fold, self.settings, self.cv)
+            inner = self._sampled(without_fold(self.workspace, fold, self.settings, self.cv))
             search = self._search(ModelJudges(inner, self.plan, separable), fold + 1, deadline, steps)
             if search and (fold == 0 or search.steps in (None, steps)):
                 yield search.chosen.subset
@@ -167,6 +186,8 @@ class NestedSelection:
             )
 
     def _warnings(self, search: Search, checks: int) -> Iterator[str]:
+        if self._sample_size:
+            yield f"To fit --time, subsets were compared on {self._sample_size:,} rows of each fold."
         if search.steps is not None:
             rest = " The rest follow the ranking of the last one." if self.method.size else ""
             yield f"--time ended the search after {search.steps} of its steps.{rest}"

@@ -156,6 +156,12 @@ def test_when_time_runs_out_the_last_ranking_finishes_the_choice(monkeypatch):
     assert "--time ended the search" in found.warnings[0]
 
 
+def test_under_a_time_limit_a_large_table_is_searched_on_a_sample():
+    found = select_features("synthetic_regression:rows=40000,features=5,informative=2", time=30, **QUICK)
+    assert found.selected == ("x1", "x2")
+    assert "9,000 rows of each fold" in found.warnings[0]
+
+
 @pytest.mark.parametrize("option", [{"group": "extra"}, {"order_by": "extra"}, {"fold_column": "half"}])
 def test_the_fold_options_apply(spend, option):
     rows = np.arange(len(spend))
