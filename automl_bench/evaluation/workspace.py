@@ -10,11 +10,11 @@ import numpy as np
 from automl_bench.contract import Context
 from automl_bench.evaluation.features import Featurizer, Matrix
 from automl_bench.evaluation.folds import Folds, sample_rows
-from automl_bench.evaluation.pipeline import FittedStep, Recipe, Transform
+from automl_bench.evaluation.pipeline import FittedStep, Recipe, Step, Transform
 from automl_bench.evaluation.scoring import Scorer, Truth
 from automl_bench.tables.problem import Problem
 
-CACHE_BYTES = 400 * 2**20
+CACHE_BYTES = 350 * 2**20
 ALL_ROWS = -1  # the fold that trains on everything, for a final refit
 
 
@@ -61,11 +61,16 @@ class Workspace:
         """The fold after `recipe`, fitted on at most `rows` training rows. Recipes share their common start."""
         key = (fold, rows, *(step.key for step in recipe))
         if key not in self._cache:
-            self._cache[key] = self._apply_last(fold, recipe, rows) if recipe else self._featurize(fold, rows)
-            while len(self._cache) > 1 and sum(own.nbytes for own in self._cache.values()) > CACHE_BYTES:
-                self._cache.popitem(last=False)
+            before = self.prepare(fold, recipe[:-1], rows) if recipe else None
+            self._make_room(before.nbytes if before else self.problem.features.values.nbytes // 2)
+            self._cache[key] = self._apply(recipe[-1], before) if before else self._featurize(fold, rows)
         self._cache.move_to_end(key)
         return self._cache[key]
+
+    def _make_room(self, needed: int) -> None:
+        """Before a fold is made, not after: on a large table two at once would set the peak."""
+        while self._cache and needed + sum(own.nbytes for own in self._cache.values()) > CACHE_BYTES:
+            self._cache.popitem(last=False)
 
     def _featurize(self, fold: int, rows: int | None) -> Prepared:
         problem, valid = self.problem, self.folds.valid[fold]
@@ -77,12 +82,9 @@ class Workspace:
             Transform(featurizer), matrix, valid_matrix, Truth.of(problem, train), Truth.of(problem, valid)
         )
 
-    def _apply_last(self, fold: int, recipe: Recipe, rows: int | None) -> Prepared:
-        before = self.prepare(fold, recipe[:-1], rows)
+    def _apply(self, last: Step, before: Prepared) -> Prepared:
         np.random.seed(self.seed)  # for plugins that ignore the context's seed
-        step, train = FittedStep.fit_transform(
-            recipe[-1], before.train, before.train_truth.y.copy(), self.context
-        )
+        step, train = FittedStep.fit_transform(last, before.train, before.train_truth.y.copy(), self.context)
         transform = Transform(before.transform.featurizer, (*before.transform.steps, step))
         return Prepared(
             transform, train, step.transform(before.valid), before.train_truth, before.valid_truth

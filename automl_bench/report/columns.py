@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from automl_bench.report.text import console, note, number, print_json, print_table, say
+from automl_bench.report.text import console, note, print_json, print_table, say
+from automl_bench.report.verdict import with_interval
 from automl_bench.selection.result import PathStep, Selection
-from automl_bench.statistics.intervals import Estimate
 from automl_bench.tables.wording import counted, listed
 
 PLAIN_PROGRESS_SECONDS = 10
@@ -57,8 +57,8 @@ def print_selection(selection: Selection, format: str) -> None:
         "bold",
     )
     say(
-        f"On rows that the selection never saw, {selection.metric} is {_with_interval(selection.expected)}; "
-        f"with all columns, {_with_interval(selection.all_columns)}.",
+        f"On rows that the selection never saw, {selection.metric} is {with_interval(selection.expected)}; "
+        f"with all columns, {with_interval(selection.all_columns)}.",
         format,
     )
     if selection.folds > 1:
@@ -96,19 +96,3 @@ def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:
         "step": "; ".join(changes) or "start",
         "chosen": "yes" if step.chosen else "",
     }
-
-
-def _with_interval(estimate: Estimate) -> str:
-    if math.isnan(estimate.score):
-        return "unknown"
-    return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"
-
-
-def _stability(selection: Selection) -> str:
-    """The columns by how many folds chose them. Those of the final choice are named even if none did."""
-    by_votes: dict[int, list[str]] = {}
-    for name, share in selection.stability.items():
-        if share or name in selection.selected:
-            by_votes.setdefault(round(share * selection.folds), []).append(name)
-    parts = [f"{votes} chose {listed(names)}" for votes, names in sorted(by_votes.items(), reverse=True)]
-    return f"Stability: of {counted(selection.folds, 'fold')}, {'; '.join(parts) or 'none chose any column'}."

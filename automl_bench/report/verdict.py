@@ -1,5 +1,7 @@
 """The plain words that close a run."""
 
+import math
+
 from automl_bench.contract import STAGES
 from automl_bench.report.text import gap, number
 from automl_bench.statistics.intervals import Estimate
@@ -79,4 +81,6 @@ def _stage_findings(result: Result, standings: Standings) -> list[str]:
 
 
 def with_interval(estimate: Estimate) -> str:
+    if math.isnan(estimate.score):
+        return "unknown"
     return f"{number(estimate.score)} (95% interval {number(estimate.low)} to {number(estimate.high)})"

@@ -12,6 +12,7 @@ LONG_FIT = 3  # times the ordinary: for the favourite on a very large table, and
 EARLY_STOP_SLACK = 3  # an iterative model keeps all rows while it can do a third of its usual training
 SHORTEST_FIT = 0.05
 FEWEST_ROWS = 500
+PREPARING_PER_CELL = 8e-8  # imputing, encoding and scaling
 SECONDS_PER_CELL = 1e-6  # assumed for a model that does not state its cost
 
 
@@ -65,12 +66,13 @@ class Sizing:
         return allowed if allowed > self._ordinary else self.fold_seconds(attempt.tuner)
 
     def _cost(self, tuner: Tuner, rows: int) -> float:
-        """The model's own estimate, corrected by what its first fit really took."""
-        first = tuner.trials.get(0)
-        if first is None or not first.fit_seconds or tuner.entrant.model.steps:
-            return self._stated(tuner, rows)
-        took = first.fit_seconds[0] + first.predict_seconds[0]
-        return self._stated(tuner, rows) * took / self._stated(tuner, first.rows or self.context.rows)
+        """The model's own estimate, corrected by what its first fit really took, plus preprocessing."""
+        first, fitting = tuner.trials.get(0), self._stated(tuner, rows)
+        if first and first.fit_seconds and not tuner.entrant.model.steps:
+            took = first.fit_seconds[0] + first.predict_seconds[0]
+            fitting *= took / self._stated(tuner, first.rows or self.context.rows)
+        prepared = any(any(options.values()) for options in tuner.entrant.choices.values())
+        return fitting + prepared * PREPARING_PER_CELL * rows * self.context.features
 
     def _stated(self, tuner: Tuner, rows: int) -> float:
         if rows not in tuner.stated_costs:

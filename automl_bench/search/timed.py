@@ -65,14 +65,19 @@ class TimedSchedule:
     def review(self, attempt: Attempt) -> str | None:
         """Once a trial's first folds have shown what it costs: why it should stop, if it should."""
         tuner, outcomes = attempt.tuner, list(attempt.outcomes.values())
-        if tuner.entrant.model.baseline or not any(rival.leaders for rival in self._rivals):
+        if tuner.entrant.model.baseline:
             return None
         seconds = max(outcome.fit_seconds + outcome.predict_seconds for outcome in outcomes)
+        preparing = max(0, attempt.seconds / len(outcomes) - seconds)
         waves = math.ceil((self._folds - len(outcomes)) / self._workers)
-        affordable = (self.deadline - time.monotonic()) / waves
-        if affordable < seconds * (0.6 if attempt.plan.steps else 1):
+        affordable = self._time_left(apart_from=attempt) / waves - preparing
+        favourite = self.sizing.favourite
+        dispensable = any(rival.leaders for rival in self._rivals) or (
+            tuner is not favourite and favourite.running
+        )
+        if dispensable and affordable < seconds * (0.5 if attempt.plan.steps else 1):
             return "there was no time for all of its folds"
-        attempt.plan = replace(attempt.plan, cut_off=0.9 * affordable)
+        attempt.plan = replace(attempt.plan, cut_off=max(0.9 * affordable, 0.3 * seconds))
         bars = self._bars(tuner, seconds)
         if not tuner.trials and bars and bars[0].stops(outcomes):
             return "it was far behind on the first fold, and too slow to be worth the rest"
@@ -127,13 +132,24 @@ class TimedSchedule:
 
     def _room(self) -> float:
         """The longest fit with which one more trial would still end in time."""
-        backlog = sum(
-            self.sizing.attempt_seconds(attempt)
-            * (self._folds - len(attempt.outcomes))
-            * (1 if attempt.outcomes else 0.5)
-            for tuner in self.tuners
-            for attempt in tuner.running.values()
-        )
-        left = self.deadline - time.monotonic()
         waves = 1 + math.ceil((self._folds - 1) / self._workers)
-        return min(left / waves, (left * self._workers - backlog) / self._folds)
+        return min(
+            (self.deadline - time.monotonic()) / waves, self._time_left() * self._workers / self._folds
+        )
+
+    def _time_left(self, apart_from: Attempt | None = None) -> float:
+        """Until the deadline, less what running trials will still take. A new one is as likely to be stopped."""
+        running = (own for tuner in self.tuners for own in tuner.running.values() if own is not apart_from)
+        backlog = 0.0
+        for attempt in running:
+            certain = attempt.outcomes or (attempt.tuner is self.sizing.favourite and not attempt.number)
+            # Of the folds left, about one is half done.
+            folds = (
+                self._folds - len(attempt.outcomes) - 0.5
+                if certain
+                else 0.5
+                if apart_from
+                else self._folds / 2
+            )
+            backlog += folds * self.sizing.attempt_seconds(attempt)
+        return self.deadline - time.monotonic() - backlog / self._workers
