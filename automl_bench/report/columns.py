@@ -96,3 +96,13 @@ def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:
         "step": "; ".join(changes) or "start",
         "chosen": "yes" if step.chosen else "",
     }
+
+
+def _stability(selection: Selection) -> str:
+    """The columns by how many folds chose them. Those of the final choice are named even if none did."""
+    by_votes: dict[int, list[str]] = {}
+    for name, share in selection.stability.items():
+        if share or name in selection.selected:
+            by_votes.setdefault(round(share * selection.folds), []).append(name)
+    parts = [f"{votes} chose {listed(names)}" for votes, names in sorted(by_votes.items(), reverse=True)]
+    return f"Stability: of {counted(selection.folds, 'fold')}, {'; '.join(parts) or 'none chose any column'}."

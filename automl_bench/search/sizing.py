@@ -13,6 +13,7 @@ EARLY_STOP_SLACK = 3  # an iterative model keeps all rows while it can do a thir
 SHORTEST_FIT = 0.05
 FEWEST_ROWS = 500
 PREPARING_PER_CELL = 8e-8  # imputing, encoding and scaling
+PREDICTING_SHARE = 0.03  # of a fit's time, for an ordinary validation set
 SECONDS_PER_CELL = 1e-6  # assumed for a model that does not state its cost
 
 
@@ -50,13 +51,16 @@ class Sizing:
         """Halve the training rows until a fit is affordable."""
         model = tuner.entrant.model
         rows = min(self.context.rows, model.max_rows or self.context.rows)
-        allowed = self.limit(tuner) * (EARLY_STOP_SLACK if model.steps and not model.max_rows else 1)
+        allowed = self.limit(tuner) * (EARLY_STOP_SLACK if _stops_early(tuner) else 1)
         while rows >= 2 * FEWEST_ROWS and not model.baseline and self._cost(tuner, rows) > allowed:
             rows //= 2
         return rows
 
     def fold_seconds(self, tuner: Tuner) -> float:
-        return tuner.fold_seconds or min(self._cost(tuner, self.rows(tuner)), self.limit(tuner))
+        if tuner.fold_seconds:
+            return tuner.fold_seconds
+        cost = self._cost(tuner, self.rows(tuner))
+        return min(cost, self.limit(tuner)) if _stops_early(tuner) else cost
 
     def attempt_seconds(self, attempt: Attempt) -> float:
         """How long each remaining fold of a running trial should take."""
@@ -79,5 +83,12 @@ class Sizing:
             guess, cost = SECONDS_PER_CELL * rows * self.context.features, tuner.entrant.model.cost
             with contextlib.suppress(Exception):  # a faulty hint is no reason to lose the model
                 guess = float(cost(replace(self.context, rows=rows))) if cost else guess
-            tuner.stated_costs[rows] = max(guess, 1e-6)
+            # A model trained on a small sample must still predict every validation row.
+            unsampled = self.context.rows / rows - 1
+            tuner.stated_costs[rows] = max(guess, 1e-6) * (1 + PREDICTING_SHARE * unsampled)
         return tuner.stated_costs[rows]
+
+
+def _stops_early(tuner: Tuner) -> bool:
+    """Whether it fits its time by taking fewer steps. One with a row limit has few, and each is costly."""
+    return bool(tuner.entrant.model.steps) and not tuner.entrant.model.max_rows

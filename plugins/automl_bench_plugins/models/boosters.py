@@ -7,13 +7,14 @@ from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
 
 NATIVE = ("no_impute", "no_encode", "no_scale")
 OPENMP = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
+LARGE_ROWS = 200_000  # no longer in the processor's cache
 ROUNDS_TIMES_RATE = 25  # about where boosting converges
 
 
 def _round_seconds(context: Context) -> float:
     trees = context.classes if context.classes > 2 else 1
     per_tree = 1e-4 + 3e-6 * context.features + context.rows * (3e-8 + 1.2e-9 * context.features)
-    return trees * per_tree
+    return trees * per_tree * (2 if context.rows > LARGE_ROWS else 1)
 
 
 def _rate(context: Context) -> float:
@@ -41,6 +42,8 @@ def _lightgbm(context: Context) -> Any:
         reg_lambda=0.1,
         min_child_weight=0.01,
         min_data_per_group=20,
+        subsample_for_bin=30_000,
+        max_bin=255 if context.rows <= LARGE_ROWS else 63,
         random_state=context.seed,
         n_jobs=context.threads,
     )
