@@ -58,7 +58,8 @@ def label(text: object, longest: int = LONGEST_LABEL) -> str:
 
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
-    return {"title": {"text": label(title, 48)}, "automargin": True, **options}
+    # Numbers stay level: on a phone, turning them changes the margin, which turns them back, without end.
+    return {"title": {"text": label(title, 48)}, "automargin": True, "tickangle": 0, **options}
 
 
 def log_axis(title: str, values: np.ndarray, **options: Any) -> dict[str, Any]:
@@ -76,7 +77,9 @@ def named_axis(title: str, names: Sequence[object], **options: Any) -> dict[str,
     """Names at 0, 1, 2, ...: as categories, Plotly would merge equal labels and take some for numbers."""
     ticks = {"tickvals": list(range(len(names))), "ticktext": [label(name) for name in names]}
     return axis(
-        title, **ticks, **{"range": [-0.5, len(names) - 0.5], "showgrid": False, "ticks": "", **options}
+        title,
+        **ticks,
+        **{"range": [-0.5, len(names) - 0.5], "showgrid": False, "ticks": "", "tickangle": "auto", **options},
     )
 
 

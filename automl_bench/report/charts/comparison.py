@@ -140,7 +140,7 @@ def _progress(trials: Sequence[Trial], standings: Standings, palette: Palette) -
             | hover(names, "%{y:.4~g} after %{x:.3~g} s")
             | _names_beside(seconds[corners], -np.abs(best[corners] - best[-1]), names, takeovers[::-1]),
         ],
-        axis("Seconds into the search"),
+        axis("Seconds into the search", rangemode="tozero"),
         _best_on_top(standings),
         wide=True,
     )
