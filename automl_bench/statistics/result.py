@@ -182,7 +182,9 @@ class Result:
                 scored[trial.key] = own
         tuned = scorer.metric.name == self.record.metric
         chosen = None if tuned or not self.standings().chosen else self.best_trial().key
-        standings = rank_models(self.record.models, self.trials, scored, bootstrap, chosen)
+        standings = rank_models(
+            self.record.models, self.trials, scored, bootstrap, chosen, not self.record.budget.fair
+        )
         if not tuned:
             standings = replace(standings, decision=self.standings().decision)
         elif standings.chosen:

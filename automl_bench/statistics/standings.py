@@ -65,6 +65,7 @@ def rank_models(
     scored: Mapping[tuple[str, int], Scored],
     bootstrap: Bootstrap,
     chosen: tuple[str, int] | None = None,
+    timed: bool = False,
 ) -> Standings:
     """Rank by the adjusted score. `chosen` is the trial that `predict` uses, if another metric picked it."""
     metric, sign = bootstrap.scorer.metric, bootstrap.scorer.sign
@@ -74,6 +75,11 @@ def rank_models(
         _row(model, [own for own in trials if own.model == model.name], scored, bootstrap) for model in models
     ]
     rows.sort(key=lambda row: math.inf if row.adjusted is None else sign * row.adjusted)
+    if timed and (ENSEMBLE, 0) in scored:
+        singles = {model.name for model in models if not model.baseline} - {ENSEMBLE}
+        field = bootstrap.best_of([own for (model, _), own in scored.items() if model in singles]).score
+        rows = [_held_to(field, row, sign) if row.model in singles else row for row in rows]
+        rows.sort(key=lambda row: math.inf if row.adjusted is None else sign * row.adjusted)
     ranked = [
         (row, scored[row.model, row.trial], row.adjusted)
         for row in rows
@@ -99,6 +105,16 @@ def rank_models(
     return Standings(
         metric.name, metric.greater_is_better, rows, chosen[0] if chosen else best.model, expected
     )
+
+
+def _held_to(field: float, row: Row, sign: int) -> Row:
+    """A timed search picks one winner from many models. To outrank the ensemble, which was not picked, a single
+    model may count on no more than that picking is worth."""
+    if row.adjusted is None or row.low is None or row.high is None or sign * row.adjusted >= sign * field:
+        return row
+    shift = field - row.adjusted
+    gain = None if row.gain is None else row.gain + shift
+    return replace(row, adjusted=field, low=min(row.low, field), high=max(row.high, field), gain=gain)
 
 
 def _row(

@@ -9,6 +9,8 @@ from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer
 from automl_bench.registry import load_registry
 from automl_bench.statistics.intervals import Bootstrap
+from automl_bench.statistics.standings import rank_models
+from automl_bench.store.records import ModelRecord, Trial
 from automl_bench.tables.problem import Column, Features, Problem
 
 AUC = load_registry().get("metric", "roc_auc")
@@ -114,3 +116,16 @@ def test_a_perfect_score_on_a_few_rows_is_not_certain():
     own = bootstrap(y := np.arange(12) % 2)
     estimate = own.best_of([score(own, y.astype(float))])
     assert (estimate.score, estimate.low) == (1, 0.75)
+
+
+def test_in_a_timed_search_luck_among_models_does_not_outrank_the_ensemble():
+    random = np.random.default_rng(0)
+    own = bootstrap(y := random.integers(2, size=200))
+    scored = {(f"model_{n}", 0): score(own, random.random(200)) for n in range(30)}
+    scored["ensemble", 0] = score(own, expit(0.1 * y + random.normal(size=200)))
+    trials = [Trial(name, 0, "ok", fit_seconds=[1], predict_seconds=[1]) for name, _ in scored]
+    models = [ModelRecord(trial.model, "", "") for trial in trials[:-1]]
+    fair, timed = (rank_models(models, trials, scored, own, timed=timed) for timed in (False, True))
+    assert fair.rows[0].adjusted == fair.rows[0].score > 0.55
+    assert timed.row(fair.chosen).adjusted < 0.53
+    assert timed.row("ensemble").adjusted == scored["ensemble", 0].score
