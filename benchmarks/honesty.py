@@ -31,7 +31,7 @@ class Setting:
     signal: float
     regression: bool = False
     grouped: bool = False
-    options: dict[str, Any] = field(default_factory=lambda: {"time": 2.5})
+    options: dict[str, Any] = field(default_factory=lambda: {"time": 2})
 
 
 MANY_TRIALS = {"trials": 100, "models": ["logistic", "knn", "decision_tree"]}
