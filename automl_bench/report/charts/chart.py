@@ -79,7 +79,7 @@ def named_axis(title: str, names: Sequence[object], **options: Any) -> dict[str,
     return axis(
         title,
         **ticks,
-        **{"range": [-0.5, len(names) - 0.5], "showgrid": False, "ticks": "", "tickangle": "auto", **options},
+        **{"range": [-0.5, len(names) - 0.5], "showgrid": False, "ticks": "", "tickangle": None, **options},
     )
 
 
