@@ -28,7 +28,6 @@ you fix or tune it. [Tuning against defaults](../reports/tuning.md) shows what t
   textbook one-vs-rest results, in which the intercept is penalised too.
 - `sgd` caps each step at two over the batch's curvature, so no learning rate diverges.
 - `catboost` is the extra `automl-bench[catboost]`. It splits categories by level, without its own target statistics.
-  Without extras, `uv pip install --target` takes 373 MB before bytecode (`du -sm`; Linux, Python 3.13).
 
 ## Preprocessors
 

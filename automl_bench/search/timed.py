@@ -21,6 +21,9 @@ RACED_FOLDS = 2
 NOISE = 1.0  # over the root of the rows: the relative gap in loss that a fold or two cannot judge
 NEAR_OVERALL_BEST = 0.2  # for each unit of a model's priority
 CHEAP_SHARE = 0.22  # of the budget, for completing the trials of models that are far behind
+SMALL_ROWS = 1000
+TRIFLE_SECONDS = 0.9
+TRIFLE_SHARE = 0.055
 REPEATS_WHEN_EXHAUSTED = 20
 
 
@@ -80,7 +83,7 @@ class TimedSchedule:
         attempt.plan = replace(attempt.plan, cut_off=max(0.9 * affordable, 0.3 * seconds))
         bars = self._bars(tuner, seconds)
         if not tuner.trials and bars and bars[0].stops(outcomes):
-            return "it was far behind on the first fold, and too slow to be worth the rest"
+            return "it was well behind on the first fold, and too slow to be worth the rest"
         return None
 
     def fraction_done(self) -> float:
@@ -95,6 +98,7 @@ class TimedSchedule:
         allowance = CHEAP_SHARE * self.sizing.budget * self._workers / len(self.tuners)
         # One complete trial gives a model a score, and is worth more than several stopped ones.
         cheap = fold_seconds * self._folds < allowance * (1 if tuner.leaders else 1 + 4 * min(priority, 1))
+        cheap = cheap or (not tuner.trials and self._is_trifling(tuner, fold_seconds))
         noise = NOISE / math.sqrt(self.sizing.context.rows)
         slack = math.inf if cheap else 1 + noise + NEAR_OVERALL_BEST * priority
         bars = []
@@ -106,11 +110,18 @@ class TimedSchedule:
             bars.append(bar)
         return bars
 
+    def _is_trifling(self, tuner: Tuner, fold_seconds: float) -> bool:
+        """On a small table every model gets a score, whatever its priority."""
+        allowed = min(TRIFLE_SECONDS, TRIFLE_SHARE * self.sizing.budget * self._workers)
+        return fold_seconds * self._folds < allowed and self.sizing.context.rows < SMALL_ROWS
+
     def _claim(self, tuner: Tuner, loss: float, best: float) -> float:
         """The lowest claim goes next."""
         model = tuner.entrant.model
         if model.baseline or (tuner is self.sizing.favourite and not tuner.next_number):
             return -1 if model.baseline else 0
+        if not tuner.next_number and self._is_trifling(tuner, self.sizing.fold_seconds(tuner) / 3):
+            return self.sizing.fold_seconds(tuner) / max(model.priority, 0.5)
         spent = tuner.seconds + self.sizing.fold_seconds(tuner) * (1 + self._folds * len(tuner.running))
         behind = min(loss / best, 1e3) if 0 < best <= loss < math.inf else 1
         stale = (

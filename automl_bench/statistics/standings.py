@@ -75,10 +75,11 @@ def rank_models(
         _row(model, [own for own in trials if own.model == model.name], scored, bootstrap) for model in models
     ]
     rows.sort(key=lambda row: math.inf if row.adjusted is None else sign * row.adjusted)
-    if timed and (ENSEMBLE, 0) in scored:
-        singles = {model.name for model in models if not model.baseline} - {ENSEMBLE}
+    singles = {model for model, _ in scored} - {ENSEMBLE, *(model.name for model in models if model.baseline)}
+    if timed and singles and (ENSEMBLE, 0) in scored:
         field = bootstrap.best_of([own for (model, _), own in scored.items() if model in singles]).score
-        rows = [_held_to(field, row, sign) if row.model in singles else row for row in rows]
+        top = next(row.adjusted for row in rows if row.model in singles and row.adjusted is not None)
+        rows = [_shrunk(row, top, field, sign) if row.model in singles else row for row in rows]
         rows.sort(key=lambda row: math.inf if row.adjusted is None else sign * row.adjusted)
     ranked = [
         (row, scored[row.model, row.trial], row.adjusted)
@@ -107,14 +108,15 @@ def rank_models(
     )
 
 
-def _held_to(field: float, row: Row, sign: int) -> Row:
-    """A timed search picks one winner from many models. To outrank the ensemble, which was not picked, a single
-    model may count on no more than that picking is worth."""
-    if row.adjusted is None or row.low is None or row.high is None or sign * row.adjusted >= sign * field:
+def _shrunk(row: Row, top: float, field: float, sign: int) -> Row:
+    """A timed search picks one winner among many models, and that is luck too, which the ensemble does not have.
+
+    The `top` single score moves to `field`, what such picking is worth. Those near it move less, keeping their order.
+    """
+    if row.adjusted is None or row.low is None or row.high is None:
         return row
-    shift = field - row.adjusted
-    gain = None if row.gain is None else row.gain + shift
-    return replace(row, adjusted=field, low=min(row.low, field), high=max(row.high, field), gain=gain)
+    adjusted = row.adjusted + sign * max(0, sign * (field - top) - abs(row.adjusted - top) / 2)
+    return replace(row, adjusted=adjusted, low=min(row.low, adjusted), high=max(row.high, adjusted))
 
 
 def _row(

@@ -128,4 +128,7 @@ def test_in_a_timed_search_luck_among_models_does_not_outrank_the_ensemble():
     fair, timed = (rank_models(models, trials, scored, own, timed=timed) for timed in (False, True))
     assert fair.rows[0].adjusted == fair.rows[0].score > 0.55
     assert timed.row(fair.chosen).adjusted < 0.53
+    assert [row.model for row in timed.rows if row.model != "ensemble"] == [
+        row.model for row in fair.rows if row.model != "ensemble"
+    ]
     assert timed.row("ensemble").adjusted == scored["ensemble", 0].score
