@@ -7,6 +7,7 @@ from automl_bench.report.text import gap, number
 from automl_bench.statistics.intervals import Estimate
 from automl_bench.statistics.result import Result
 from automl_bench.statistics.standings import Row, Standings
+from automl_bench.store.records import ENSEMBLE
 
 # A difference is too uncertain to judge when its margin is this share of the lead over the baseline.
 WIDE = 0.1
@@ -48,7 +49,7 @@ def _headline(result: Result, standings: Standings) -> str:
         found = "Nothing beats the baseline, which ignores the features, by more than chance"
         return f"{found}: with {standings.chosen}, {expect}."
     best = standings.rows[0]
-    rivals = [row for row in standings.rows[1:] if row.tied and row.model != standings.chosen]
+    rivals = [row for row in standings.rows[1:] if row.tied and row.model not in (standings.chosen, ENSEMBLE)]
     if not rivals or best.model != standings.chosen:
         return f"Use {standings.chosen}: {expect}."
     fastest = min(rivals, key=lambda row: (row.fit_seconds or 0) + (row.predict_seconds or 0))

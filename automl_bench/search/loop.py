@@ -23,6 +23,7 @@ UPDATE_SECONDS = 0.2
 # What concluding takes, to be kept free at the end of `--time`.
 RESERVE_SECONDS = 0.3
 RESERVE_FOR_REPORT = 0.6
+MOST_RESERVED = 0.25  # a very short search would rather end a moment late than not happen
 RESERVE_PER_CELL = 2e-6
 RESERVE_PER_SCORING = 8
 REFIT_SHARE = 0.12
@@ -49,10 +50,12 @@ class Search:
         for trial in result.trials:
             if trial.model in by_name:
                 by_name[trial.model].add(trial)
+        self._earlier_trials = sum(len(tuner.trials) for tuner in self.tuners)
         self._recorder = Recorder(session, self.tuners)
 
         cells = sum(map(len, result.folds.valid)) * max(context.classes - 1, 1)
-        self._reserve = RESERVE_SECONDS + RESERVE_FOR_REPORT * settings.report + RESERVE_PER_CELL * cells
+        fixed = min(RESERVE_SECONDS + RESERVE_FOR_REPORT * settings.report, MOST_RESERVED * seconds)
+        self._reserve = fixed + RESERVE_PER_CELL * cells
         self._most_for_refits = REFIT_SHARE * seconds if session.deadline else 0
         active = [tuner for tuner in self.tuners if not only or tuner.name in only]
         self._schedule: FairSchedule | TimedSchedule
@@ -96,10 +99,11 @@ class Search:
 
     @property
     def _has_usable_model(self) -> bool:
-        """However short the time, the search goes on until one model, and the baseline, are scored."""
+        """However short the time, it goes on until a model and the baseline are scored, and a trial is new."""
         baselines = [tuner for tuner in self.tuners if tuner.entrant.model.baseline]
         scored = any(tuner.leaders for tuner in self.tuners if tuner not in baselines)
-        return scored and not any(tuner.running for tuner in baselines)
+        advanced = sum(len(tuner.trials) for tuner in self.tuners) > self._earlier_trials
+        return scored and advanced and not any(tuner.running for tuner in baselines)
 
     def _begin(self, tuner: Tuner, visible: list[Trial]) -> bool:
         """Start a trial. False if it needed no worker."""

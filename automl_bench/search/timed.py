@@ -36,6 +36,7 @@ class TimedSchedule:
 
     def __post_init__(self) -> None:
         self._rivals = [tuner for tuner in self.tuners if not tuner.entrant.model.baseline]
+        self._begun = False
         self._folds, self._workers = self.sizing.folds, self.sizing.workers
 
     def next(self) -> tuple[Tuner, list[Trial]] | None:
@@ -43,7 +44,7 @@ class TimedSchedule:
         losses = {tuner: self._loss(tuner) for tuner in self._rivals}
         best, room = min(losses.values(), default=math.inf), self._room()
         self.sizing.leader = min(losses, key=losses.__getitem__) if best < math.inf else None
-        empty_handed = not any(tuner.leaders or tuner.running for tuner in self._rivals)
+        empty_handed = not self._begun or not any(own.leaders or own.running for own in self._rivals)
         for tuner in sorted(self.tuners, key=lambda tuner: self._claim(tuner, losses.get(tuner, 0), best)):
             visible = list(tuner.trials.values())
             repeats = sum(trial.copy_of is not None for trial in visible[-REPEATS_WHEN_EXHAUSTED:])
@@ -58,6 +59,7 @@ class TimedSchedule:
 
     def terms(self, tuner: Tuner, number: int) -> tuple[int, int | None, float | None]:
         """An iterative model's trials differ in their seed too, which makes them better partners."""
+        self._begun = True
         seed = self.sizing.context.seed + (number if tuner.entrant.model.steps else 0)
         seconds = max(SHORTEST_FIT, min(self.sizing.limit(tuner), 0.85 * self._room()))
         return seed, self.sizing.rows(tuner), seconds

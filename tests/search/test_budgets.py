@@ -75,6 +75,11 @@ def test_however_short_the_time_a_usable_model_comes_back(run, customers):
     assert skipped.score.isna().all()
 
 
+def test_the_shortest_extension_still_adds_a_trial(run):
+    finished = run("iris", models=["knn"], trials=2)
+    assert len(finished.resume(time=1e-6).trials()) == 4
+
+
 def test_the_first_budget_reached_ends_the_search(run, churn):
     by_trials = run(churn, "churn", models=["knn"], trials=3, time=500, time_per_model=500)
     by_cost = run(churn, "churn", models=["knn", "logistic"], trials=10**6, time_per_model=1e-4)
