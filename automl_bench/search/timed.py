@@ -21,6 +21,7 @@ RACED_FOLDS = 2
 NOISE = 1.0  # over the root of the rows: the relative gap in loss that a fold or two cannot judge
 NEAR_OVERALL_BEST = 0.2  # for each unit of a model's priority
 CHEAP_SHARE = 0.22  # of the budget, for completing the trials of models that are far behind
+# On a small table, a first trial is completed if it takes under so many seconds and this share of the budget.
 SMALL_ROWS = 1000
 TRIFLE_SECONDS = 0.9
 TRIFLE_SHARE = 0.055
@@ -122,15 +123,13 @@ class TimedSchedule:
         model = tuner.entrant.model
         if model.baseline or (tuner is self.sizing.favourite and not tuner.next_number):
             return -1 if model.baseline else 0
+        # Stated costs err on the high side, and the first fold will show the truth.
         if not tuner.next_number and self._is_trifling(tuner, self.sizing.fold_seconds(tuner) / 3):
             return self.sizing.fold_seconds(tuner) / max(model.priority, 0.5)
         spent = tuner.seconds + self.sizing.fold_seconds(tuner) * (1 + self._folds * len(tuner.running))
         behind = min(loss / best, 1e3) if 0 < best <= loss < math.inf else 1
-        stale = (
-            max(len(tuner.trials) - 1 - tuner.leaders[0].number, 0) / PATIENCE
-            if tuner.leaders
-            else len(tuner.trials)
-        )
+        since_best = len(tuner.trials) - 1 - tuner.leaders[0].number if tuner.leaders else None
+        stale = len(tuner.trials) if since_best is None else max(since_best, 0) / PATIENCE
         return spent * behind**GREED * (1 + stale) / max(model.priority, 1e-6)
 
     def _loss(self, tuner: Tuner) -> float:
@@ -151,18 +150,13 @@ class TimedSchedule:
         )
 
     def _time_left(self, apart_from: Attempt | None = None) -> float:
-        """Until the deadline, less what running trials will still take. A new one is as likely to be stopped."""
+        """Until the deadline, less what running trials will still take."""
         running = (own for tuner in self.tuners for own in tuner.running.values() if own is not apart_from)
         backlog = 0.0
         for attempt in running:
-            certain = attempt.outcomes or (attempt.tuner is self.sizing.favourite and not attempt.number)
-            # Of the folds left, about one is half done.
-            folds = (
-                self._folds - len(attempt.outcomes) - 0.5
-                if certain
-                else 0.5
-                if apart_from
-                else self._folds / 2
-            )
+            if attempt.outcomes or (attempt.tuner is self.sizing.favourite and not attempt.number):
+                folds = self._folds - len(attempt.outcomes) - 0.5  # about one is half done
+            else:  # it may yet be stopped, and gives way to a trial that is further on
+                folds = 0.5 if apart_from else self._folds / 2
             backlog += folds * self.sizing.attempt_seconds(attempt)
         return self.deadline - time.monotonic() - backlog / self._workers
