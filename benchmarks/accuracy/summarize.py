@@ -33,7 +33,8 @@ def duel(errors: pd.DataFrame, ours: str, other: str) -> dict[str, object]:
 
 def plot(results: pd.DataFrame, errors: pd.DataFrame, path: Path) -> None:
     first_seed = errors.xs(results.seed.min(), level="seed")
-    common = first_seed.dropna()
+    common = first_seed.dropna(axis=1, thresh=len(first_seed) // 2).dropna()  # not entries with few tables
+    results = results[results.entry.isin(common.columns)]
     axes = Figure(figsize=(6.5, 4), layout="constrained").subplots()
     for system, own in results.drop_duplicates("entry").sort_values("seconds").groupby("system"):
         relative = [gmean(common[entry] / common[REFERENCE]) for entry in own.entry]
@@ -42,7 +43,7 @@ def plot(results: pd.DataFrame, errors: pd.DataFrame, path: Path) -> None:
     axes.set(xscale="log", xlabel="time budget (s)", ylabel="test error, relative to best_quality at 30 s")
     axes.set_xticks(budgets, [f"{budget:g}" for budget in budgets])
     axes.minorticks_off()
-    axes.set_title(f"Geometric mean over the {len(common)} tables that every entry finished", fontsize=10)
+    axes.set_title(f"Geometric mean over the {len(common)} tables that all of these finished", fontsize=10)
     axes.legend(frameon=False)
     axes.figure.savefig(path, dpi=110)
 
