@@ -22,16 +22,17 @@ from automl_bench.contract import (
 )
 
 if TYPE_CHECKING:
-    from automl_bench.api.columns import rank_features, select_features
     from automl_bench.api.compare import compare
     from automl_bench.api.describe import describe
+    from automl_bench.api.importance import rank_features
     from automl_bench.api.run import Run, open_run
+    from automl_bench.api.select import select_features
     from automl_bench.authoring.checks import check_plugin
     from automl_bench.estimators import AutoClassifier, AutoRegressor
     from automl_bench.registry import get_model
     from automl_bench.selection.selector import SequentialSelector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ALL_TASKS",
     "CLASSIFICATION",
@@ -68,8 +69,8 @@ _HOMES = {
     "describe": "api.describe",
     "get_model": "registry",
     "open_run": "api.run",
-    "rank_features": "api.columns",
-    "select_features": "api.columns",
+    "rank_features": "api.importance",
+    "select_features": "api.select",
 }
 
 

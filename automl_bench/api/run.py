@@ -27,8 +27,8 @@ from automl_bench.report.verdict import verdict
 from automl_bench.search.assembly import assemble, from_cache
 from automl_bench.search.conclusion import measure_importances
 from automl_bench.search.entrants import enter_models
-from automl_bench.search.proposals import as_study
 from automl_bench.search.session import Session
+from automl_bench.search.studies import as_study
 from automl_bench.selection.importance import Importance
 from automl_bench.settings.options import build
 from automl_bench.settings.table import ReadSettings

@@ -7,7 +7,8 @@ import optuna
 from optuna.distributions import CategoricalDistribution
 
 from automl_bench.contract import Context, Params, Space
-from automl_bench.search.proposals import draw, quiet_optuna
+from automl_bench.search.spaces import draw
+from automl_bench.search.studies import quiet_optuna
 
 MIXED_CORNERS = 2
 MOST_OPTIONS = 12

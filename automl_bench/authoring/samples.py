@@ -1,7 +1,7 @@
 """What checks are made of, and the small tables that they run on."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -35,9 +35,7 @@ class Samples:
 
     def numbers_only(self, task: Task) -> Workspace:
         """Without the category, whose one-hot columns are collinear, which a sound model may refuse."""
-        workspace = self.workspaces[task]
-        problem = replace(workspace.problem, features=workspace.problem.features.select(range(NUMBERS)))
-        return Workspace(problem, workspace.folds, workspace.scorer)
+        return self.workspaces[task].narrowed(range(NUMBERS))
 
 
 def require(condition: Any, complaint: str) -> None:

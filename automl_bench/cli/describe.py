@@ -18,9 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "data", metavar="DATA", help="a file, - for standard input, a data set's name or openml:ID"
     )
-    parser.add_argument(
-        "--plugin", metavar="FILE.py", action="append", default=[], help="load a plugin file; repeatable"
-    )
+    flags.add_plugin(parser)
     flags.add_format(parser)
     pictures.configure(parser)
     flags.add_settings(parser, TableSettings)
@@ -46,10 +44,7 @@ def execute(args: argparse.Namespace) -> int:
         if summary.balance:
             balance = _shares(summary.balance, summary.usable_rows or 0, MOST_CLASSES_SHOWN)
             text.say(f"Classes of {summary.target}: {balance}", args.format)
-    for note in summary.notes:
-        text.note(note)
-    for warning in summary.warnings:
-        text.note(f"Warning: {warning}", "yellow")
+    text.print_remarks(summary.notes, summary.warnings)
     return 0
 
 

@@ -1,3 +1,5 @@
+"""`automl-bench export`: save a run's model as a scikit-learn estimator."""
+
 import argparse
 
 from automl_bench.cli.flags import add_run

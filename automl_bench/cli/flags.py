@@ -31,10 +31,16 @@ def add_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=FORMATS, default="table", help="how to print the result")
 
 
+def add_plugin(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin", action="append", default=[], metavar="FILE.py", help="load a plugin file; repeatable"
+    )
+
+
 def add_run(parser: argparse.ArgumentParser, *, model: bool = False) -> None:
     """The arguments of a command that reads a stored run."""
     parser.add_argument("run", metavar="RUN", help="a run's folder")
-    parser.add_argument("--plugin", action="append", default=[], metavar="FILE.py", help="load a plugin file")
+    add_plugin(parser)
     if model:
         parser.add_argument("--model", metavar="NAME", help="a row of the leaderboard (default: the best)")
         parser.add_argument("--dataset", metavar="NAME", help="which data set, if the run has several")

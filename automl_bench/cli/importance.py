@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     def rank(options: dict[str, Any]) -> None:
-        from automl_bench.api.columns import rank_features
+        from automl_bench.api.importance import rank_features
         from automl_bench.report.columns import print_ranking
 
         print_ranking(rank_features(args.data, **options), args.format)

@@ -1,3 +1,5 @@
+"""`automl-bench leaderboard`: print a run's leaderboard again, under any metric."""
+
 import argparse
 
 from automl_bench.cli.flags import add_format, add_run, comma_list

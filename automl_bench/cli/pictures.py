@@ -1,7 +1,6 @@
 """The pictures of `automl-bench describe --html`."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from automl_bench.cli.flags import comma_list, given
@@ -30,10 +29,9 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
             raise InputError(f"--{flag} needs --{needed}")
     if not args.html:
         return
-    if Path(args.html).is_file() and Path(args.data).is_file() and Path(args.html).samefile(args.data):
-        raise InputError(f"--html would overwrite the input file {args.data}: name another")
     from automl_bench.registry import load_registry
     from automl_bench.report.extras import table_pictures
+    from automl_bench.report.files import protect_input
     from automl_bench.report.pages import write_description
     from automl_bench.report.text import note
     from automl_bench.settings.options import build
@@ -41,6 +39,7 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
     from automl_bench.settings.table import TableSettings
     from automl_bench.tables.summary import summarize
 
+    protect_input(args.data, html=args.html)
     fitting = {"models": args.model and [args.model], "preprocess": args.preprocess}
     settings = build(RunSettings, given(args, TableSettings) | fitting)
     summary = summarize(table, settings)

@@ -3,12 +3,11 @@
 import argparse
 from typing import Any
 
-from automl_bench.cli.flags import add_format, add_settings
-from automl_bench.settings.run import WorkSettings
+from automl_bench.cli.flags import add_format, add_plugin
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_settings(parser, WorkSettings, only={"plugin"})
+    add_plugin(parser)
     add_format(parser)
 
 
@@ -17,7 +16,7 @@ def execute(args: argparse.Namespace) -> int:
     from automl_bench.registry.loading import KINDS
     from automl_bench.report.text import print_json, print_table
 
-    entries = load_registry(args.plugin or ()).entries
+    entries = load_registry(args.plugin).entries
     records = [_record(entry) for kind in (*KINDS, "plugin") for entry in entries if entry.kind == kind]
     if args.format == "json":
         print_json({"plugins": records})

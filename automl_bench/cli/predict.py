@@ -1,8 +1,8 @@
+"""`automl-bench predict`: predict new rows with a run's model."""
+
 import argparse
-from pathlib import Path
 
 from automl_bench.cli.flags import add_run, add_settings, comma_list, given
-from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
 
 
@@ -26,17 +26,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from automl_bench.api.run import open_run
-    from automl_bench.report.text import note, write_frame
+    from automl_bench.report.files import protect_input, write_frame
+    from automl_bench.report.text import note
 
-    if Path(args.out).exists() and Path(args.file).exists() and Path(args.out).samefile(args.file):
-        raise InputError(f"--out would overwrite the input file {args.file}: name another")
+    protect_input(args.file, out=args.out)
     run, reading = open_run(args.run, args.plugin), given(args, ReadSettings)
     frame = run.predictions(
         args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, verbose=True, **reading
     )
     write_frame(frame, args.out)
     if args.out != "-":
-        note(
-            f"Wrote {len(frame):,} predictions by {run.result(args.dataset).best_trial(args.model).model} to {args.out}"
-        )
+        model = run.result(args.dataset).best_trial(args.model).model
+        note(f"Wrote {len(frame):,} predictions by {model} to {args.out}")
     return 0

@@ -1,3 +1,5 @@
+"""`automl-bench resume`: finish an interrupted run, or extend it."""
+
 import argparse
 from typing import TYPE_CHECKING
 

@@ -1,3 +1,5 @@
+"""`automl-bench run`: tune and compare models."""
+
 import argparse
 import shlex
 import sys

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     def select(options: dict[str, Any]) -> None:
-        from automl_bench.api.columns import select_features
+        from automl_bench.api.select import select_features
         from automl_bench.report.columns import print_selection
 
         print_selection(select_features(args.data, verbose=True, **options), args.format)

@@ -1,3 +1,5 @@
+"""`automl-bench trials`: list a run's trials."""
+
 import argparse
 
 from automl_bench.cli.flags import add_format, add_run

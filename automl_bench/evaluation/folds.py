@@ -42,7 +42,7 @@ class Folds:
     @cached_property
     def others(self) -> np.ndarray:
         """Row k marks the folds that may make a choice for fold k: the rest of its repeat, where it has one."""
-        rest = ~np.eye(len(self), dtype=bool) | (len(self) == 1)
+        rest = all_others(len(self))
         same_repeat = rest & (self.repeat[:, None] == self.repeat)
         return np.where(same_repeat.any(axis=1, keepdims=True), same_repeat, rest)
 
@@ -60,6 +60,11 @@ class Folds:
     def split(self, stacked: np.ndarray) -> list[np.ndarray]:
         """Cut what was stacked over all validation sets back into folds."""
         return np.split(stacked, np.cumsum([len(rows) for rows in self.valid])[:-1])
+
+
+def all_others(count: int) -> np.ndarray:
+    """Row k marks every fold but k. A lone fold has only itself to go by."""
+    return ~np.eye(count, dtype=bool) | (count == 1)
 
 
 def make_folds(problem: Problem, settings: ValidationSettings, cv: Any = None) -> Folds:

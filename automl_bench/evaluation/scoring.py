@@ -132,9 +132,7 @@ def make_scorer(
     metric = metric or settings.metric or ("cost" if settings.costs else None)
     metric = metric or next((name for name, own in suited.items() if task in own.default_for), "")
     if isinstance(metric, str):
-        if metric.strip().lower() not in registry.of_kind("metric") and metric not in registry.of_kind(
-            "metric"
-        ):
+        if not {metric, metric.strip().lower()} & registry.of_kind("metric").keys():
             raise unknown("metric", metric, suited)
         metric = registry.get("metric", metric)
     assert isinstance(metric, Metric)

@@ -1,7 +1,8 @@
 """What a worker keeps between fits: the problem, its folds, and each fold's preprocessed matrices."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cloudpickle
@@ -43,7 +44,7 @@ class Workspace:
     folds: Folds
     scorer: Scorer
     seed: int = 0
-    _cache: OrderedDict[tuple, Prepared] = field(default_factory=OrderedDict)
+    _cache: OrderedDict[tuple, Prepared] = field(default_factory=OrderedDict, init=False)
 
     @property
     def context(self) -> Context:
@@ -56,6 +57,10 @@ class Workspace:
             features=len(self.problem.features.columns),
             classes=len(self.problem.classes),
         )
+
+    def narrowed(self, columns: Sequence[int]) -> "Workspace":
+        """The same folds of fewer columns."""
+        return replace(self, problem=replace(self.problem, features=self.problem.features.select(columns)))
 
     def prepare(self, fold: int, recipe: Recipe, rows: int | None = None) -> Prepared:
         """The fold after `recipe`, fitted on at most `rows` training rows. Recipes share their common start."""

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from automl_bench.report.text import console, note, print_json, print_table, say
+from automl_bench.report.text import console, note, print_json, print_remarks, print_table, say
 from automl_bench.report.verdict import with_interval
 from automl_bench.selection.result import PathStep, Selection
 from automl_bench.tables.wording import counted, listed
@@ -38,7 +38,7 @@ def watch_steps(verbose: bool | None) -> Iterator[Callable[[str, float], None]]:
 
 
 def print_selection(selection: Selection, format: str) -> None:
-    _print_remarks(selection.notes, selection.warnings)
+    print_remarks(selection.notes, selection.warnings)
     if format == "json":
         print_json(selection)
     elif format == "csv":
@@ -66,7 +66,7 @@ def print_selection(selection: Selection, format: str) -> None:
 
 
 def print_ranking(ranking: pd.DataFrame, format: str) -> None:
-    _print_remarks(ranking.attrs["notes"], ranking.attrs["warnings"])
+    print_remarks(ranking.attrs["notes"], ranking.attrs["warnings"])
     records = ranking.to_dict("records")
     if format == "json":
         print_json({"features": records, **ranking.attrs})
@@ -75,13 +75,6 @@ def print_ranking(ranking: pd.DataFrame, format: str) -> None:
     if format == "table" and console().encoding == "utf-8" and (largest := ranking["importance"].max()) > 0:
         records = [{**own, "": "█" * round(BAR_WIDTH * own["importance"] / largest)} for own in records]
     print_table(records, format, ("dim" if own["low"] <= 0 else "" for own in records))
-
-
-def _print_remarks(notes: Any, warnings: Any) -> None:
-    for line in notes:
-        note(line)
-    for line in warnings:
-        note(f"Warning: {line}", "yellow")
 
 
 def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:

@@ -11,10 +11,13 @@ import numpy as np
 
 from automl_bench.evaluation.folds import sample_rows
 from automl_bench.evaluation.scoring import Truth
-from automl_bench.report.charts import errors, features
+from automl_bench.report.charts import features
 from automl_bench.report.charts.chart import Chart
+from automl_bench.report.charts.classification import classification_charts
 from automl_bench.report.charts.comparison import comparison_charts
 from automl_bench.report.charts.palette import Palette
+from automl_bench.report.charts.predicted import Predicted
+from automl_bench.report.charts.regression import regression_charts
 from automl_bench.report.charts.summary import summary_charts
 from automl_bench.report.charts.tuning import members_chart, tuning_charts
 from automl_bench.report.privacy import masked
@@ -124,12 +127,12 @@ class Contents:
         once = len(result.folds.first_repeat())  # so that each row counts once
         y, weight = Truth.join(result.truths[:once])
         prediction = np.concatenate(result.predictions(best)[:once])
-        rows = errors.Predicted(y, prediction, np.ones(len(y)) if weight is None else weight)
+        rows = Predicted(y, prediction, np.ones(len(y)) if weight is None else weight)
         schema, colour = result.schema, self.palette[best.model]
         if not schema.classes:
-            return errors.regression_charts(rows, schema.target.name, colour)
+            return regression_charts(rows, schema.target.name, colour)
         threshold = result.threshold(best)
-        return errors.classification_charts(rows, schema.classes, colour, threshold, result.settings.costs)
+        return classification_charts(rows, schema.classes, colour, threshold, result.settings.costs)
 
     @cached_property
     def features(self) -> list[Chart]:

@@ -122,6 +122,4 @@ def _suite_charts(ranking: "Ranking | None", palette: Palette) -> list[Chart]:
 def _palette(results: Sequence[Result], ranking: "Ranking | None" = None) -> Palette:
     names = [rank.model for rank in ranking.ranks] if ranking else []
     names += [row.model for result in results for row in result.standings().rows]
-    return model_palette(
-        names, {own.name for result in results for own in result.record.models if own.baseline}
-    )
+    return model_palette(names, {name for result in results for name in result.record.baselines})

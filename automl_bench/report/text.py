@@ -6,19 +6,14 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from automl_bench.contract import InputError
 from automl_bench.report import escaping
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Record = Mapping[str, Any]
 _NUMERIC = re.compile(r"[+-]?\d[\d,.]*(e[+-]\d+)?s?")
@@ -35,6 +30,13 @@ def console(*, stderr: bool = False) -> Console:
 def note(text: str, style: str = "dim") -> None:
     """A line on standard error."""
     console(stderr=True).print(escaping.printable(text), style=style, soft_wrap=True)  # paths stay whole
+
+
+def print_remarks(notes: Iterable[str], warnings: Iterable[str]) -> None:
+    for line in notes:
+        note(line)
+    for line in warnings:
+        note(f"Warning: {line}", "yellow")
 
 
 def say(text: str, format: str, style: str = "") -> None:
@@ -121,34 +123,6 @@ def print_json(document: Any) -> None:
 
     encoded = msgspec.json.encode(document, enc_hook=lambda value: value.tolist())
     print(json.dumps(json.loads(encoded), indent=2))
-
-
-def write_frame(frame: "pd.DataFrame", path: str | Path) -> None:
-    """Save rows for the user: Parquet or JSON Lines by the suffix, else delimited text; `-` is standard output."""
-    from pandas.api.types import is_numeric_dtype
-
-    suffix = Path(path).suffix.lower()
-    if suffix in {".xlsx", ".xls", ".ods"}:
-        raise InputError(f"Cannot write {suffix} files: name a .csv file, which spreadsheets open")
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    if suffix == ".parquet":
-        try:
-            frame.to_parquet(path, index=False)
-        except ImportError:
-            raise InputError("Writing Parquet needs the 'parquet' extra: pip install pyarrow") from None
-    elif suffix == ".jsonl":
-        frame.to_json(path, orient="records", lines=True, date_format="iso", double_precision=15)
-    else:
-        safe = frame.apply(
-            lambda column: column if is_numeric_dtype(column) else column.map(escaping.spreadsheet)
-        )
-        header = [escaping.spreadsheet(name) for name in frame.columns]
-        safe.to_csv(
-            sys.stdout if path == "-" else path,
-            index=False,
-            header=header,
-            sep="\t" if suffix == ".tsv" else ",",
-        )
 
 
 def _csv_cell(value: Any) -> Any:

@@ -37,14 +37,14 @@ def verdict(result: Result, standings: Standings) -> list[str]:
 
 def scored_models(result: Result) -> list[Row]:
     """The rows that have a score, apart from the baseline."""
-    baselines = {model.name for model in result.record.models if model.baseline}
+    baselines = result.record.baselines
     return [row for row in result.standings().rows if row.status == "ok" and row.model not in baselines]
 
 
 def _headline(result: Result, standings: Standings) -> str:
     assert standings.expected is not None
     expect = f"expect {standings.metric} {with_interval(standings.expected)} on new rows"
-    baselines = [standings.row(model.name) for model in result.record.models if model.baseline]
+    baselines = [standings.row(name) for name in result.record.baselines]
     if any(row.tied for row in baselines):
         found = "Nothing beats the baseline, which ignores the features, by more than chance"
         return f"{found}: with {standings.chosen}, {expect}."
@@ -71,9 +71,8 @@ def _stage_findings(result: Result, standings: Standings) -> list[str]:
     for stage in STAGES:
         scores: dict[str, list[float]] = {}
         for trial in result.trials:
-            if (
-                choice := trial.params.get(f"preprocess.{stage}")
-            ) in result.settings.preprocess and trial.score is not None:
+            choice = trial.params.get(f"preprocess.{stage}")
+            if choice in result.settings.preprocess and trial.score is not None:
                 scores.setdefault(choice, []).append(trial.score)
         if len(scores) > 1:
             listed = ", ".join(f"{choice} {number(better(own))}" for choice, own in scores.items())

@@ -20,9 +20,9 @@ from automl_bench.search.assembly import (
 from automl_bench.search.session import Session
 from automl_bench.selection.importance import Importance, permute_fitted
 from automl_bench.statistics.ensemble import build_ensemble
-from automl_bench.statistics.intervals import score_interval
+from automl_bench.statistics.intervals import Bootstrap
 from automl_bench.store import snapshot
-from automl_bench.store.records import ENSEMBLE, Trial
+from automl_bench.store.records import ENSEMBLE, Trial, defined
 from automl_bench.workers.pool import Job, run_all
 
 REFIT_MARGIN = 0.15  # seconds before the deadline
@@ -33,8 +33,7 @@ IMPORTANCE_SECONDS = (0.3, 20)
 def add_ensemble(session: Session) -> None:
     result = session.result
     store, dataset = result.store, result.record.id
-    baselines = {model.name for model in result.record.models if model.baseline}
-    stored = store.prediction_sizes(dataset)
+    baselines, stored = result.record.baselines, store.prediction_sizes(dataset)
     trials = [
         own
         for own in result.trials
@@ -84,12 +83,10 @@ def score_holdout(session: Session) -> None:
     if snapshot.has_problem(result.folder, name):
         holdout = snapshot.load_problem(result.folder, name)
         predictions = predict_in_worker(session, result.best_trial(), holdout.features)
-        decision = result.standings().decision
-        if session.scorer.tunes_threshold and decision:
-            predictions = (predictions > decision.threshold).astype(float)
-        everything = np.arange(len(holdout.y))
-        estimate = score_interval(session.scorer, holdout, Folds((everything,), (everything,)), [predictions])
-        if estimate.score == estimate.score:
+        everything, decision = np.arange(len(holdout.y)), result.standings().decision
+        bootstrap = Bootstrap(session.scorer, holdout, Folds((everything,), (everything,)))
+        estimate = bootstrap.interval([predictions], decision.threshold if decision else None)
+        if defined(estimate.score) is not None:
             result.store.put(result.record.id, "holdout", estimate)
         else:
             session.warn(f"{result.record.metric} is undefined on the rows set aside.")

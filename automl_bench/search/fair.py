@@ -3,15 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from automl_bench.evaluation.fitting import Bar
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.tuner import Attempt, Tuner, keeps_failing
-from automl_bench.store.records import Budget, Trial, best_first
+from automl_bench.store.records import Budget, Trial
 
 RACED_FOLDS = 3
+NOISE_LEADERS = 5
 MARGIN = 0.25  # standard errors that a trial may trail by
 
 
@@ -43,7 +45,9 @@ class FairSchedule:
 
     def bars(self, tuner: Tuner, visible: list[Trial]) -> list[Bar]:
         """Racing (Bergman et al. 2024): stop a trial that is behind the leader on the same first folds."""
-        leaders = best_first(visible, tuner.sign)[:5]
+        leaders = list(
+            islice((trial for trial in tuner.leaders if trial.number < len(visible)), NOISE_LEADERS)
+        )
         if not self.racing or not leaders:
             return []
         losses = np.array([trial.race_losses for trial in leaders], float)
@@ -74,9 +78,9 @@ class FairSchedule:
         Until one has succeeded a model runs one trial at a time, so a broken one holds a single worker.
         """
         number = tuner.next_number
-        success = next((at for at in range(tuner.settled) if not tuner.trials[at].failed), None)
+        success = next((trial.number for trial in tuner.settled if not trial.failed), None)
         count = number if success is None else max(success + 1, number - self.lookahead + 1)
-        return tuner.first(count) if count <= tuner.settled else None
+        return tuner.settled[:count] if count <= len(tuner.settled) else None
 
     def _spent(self, tuner: Tuner) -> bool:
         out_of_time = self._committed(tuner) >= (self.budget.time_per_model or math.inf)

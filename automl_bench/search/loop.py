@@ -121,14 +121,9 @@ class Search:
             )
             self._recorder.record(attempt)
             return False
-        same = (proposal.params, proposal.draws, plan.seed, plan.rows)
-        twins = (
-            own for own in visible if (own.params, own.draws, own.seed, own.rows) == same and not own.failed
-        )
-        if twin := next(twins, None):
-            self._recorder.record_copy(
-                tuner, number, tuner.trials[twin.copy_of or twin.number], time.perf_counter() - start
-            )
+        fair = isinstance(self._schedule, FairSchedule)
+        if twin := tuner.twin(proposal, plan, before=len(visible) if fair else math.inf):
+            self._recorder.record_copy(tuner, number, twin, time.perf_counter() - start)
             return False
         attempt = tuner.running[number] = Attempt(tuner, number, proposal, plan, time.perf_counter() - start)
         bars, fold_seconds = self._schedule.bars(tuner, visible), tuner.fold_seconds

@@ -5,18 +5,19 @@ workers nor an interruption changes it.
 """
 
 import contextlib
-import inspect
 import math
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from automl_bench.contract import Context, InputError, Params, Space
+from automl_bench.contract import Context, Params
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.entrants import Entrant
+from automl_bench.search.spaces import Prefixed, draw
+from automl_bench.search.studies import distribution_from_json, frozen, quiet_optuna
 from automl_bench.store.records import Trial, best_first
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class Proposer:
         self._entrant, self._context, self._sign = entrant, context, sign
         self._study: optuna.Study | None = None
         self._era = 0
-        self._told: set[int] = set()
+        self._told = 0  # how many of the visible trials the study has had, or has passed over
         self._leader: Trial | None = None
 
     @cached_property
@@ -99,7 +100,7 @@ class Proposer:
                     f"preprocess.{stage}", list(options)
                 )
             if own := options[self._entrant.chosen(stage, params)]:
-                drawn = draw(own.space, _Prefixed(trial, f"{own.name}."), self._context)
+                drawn = draw(own.space, Prefixed(trial, f"{own.name}."), self._context)
                 params |= {f"{own.name}.{key}": value for key, value in drawn.items()}
         params |= draw(self._entrant.model.space, trial, self._context)
         return {key: value for key, value in params.items() if key not in self._entrant.model.params}
@@ -111,19 +112,23 @@ class Proposer:
         if self._study is None or era != self._era:
             with quiet_optuna():
                 self._study = optuna.create_study(sampler=optuna.samplers.RandomSampler())
-            self._era, self._leader = era, None
+            self._era, self._told, self._leader = era, era, None
             past = list(visible[:era])
-            kept = {
-                trial.number for trial in best_first(past, self._sign)[: HISTORY // 4] + past[-HISTORY // 2 :]
-            }
-            self._told = {trial.number for trial in past} - kept
-        for trial in visible:
-            if trial.number not in self._told:
-                self._told.add(trial.number)
-                loss = self._loss(trial)
-                if trial.draws:
-                    self._study.add_trial(_frozen(trial, loss, optuna.trial.TrialState.COMPLETE))
+            best = best_first(past, self._sign)[: HISTORY // 4]
+            kept = {trial.number for trial in best + past[-HISTORY // 2 :]}
+            self._tell(trial for trial in past if trial.number in kept)
+        self._tell(visible[self._told :])
+        self._told = len(visible)
         return self._study
+
+    def _tell(self, trials: Iterable[Trial]) -> None:
+        from optuna.trial import TrialState
+
+        assert self._study is not None
+        for trial in trials:
+            loss = self._loss(trial)
+            if trial.draws:
+                self._study.add_trial(frozen(trial, loss, TrialState.COMPLETE))
 
     def _loss(self, trial: Trial) -> float:
         """A stopped trial counts as behind the leader by as much as it was on the folds that it ran."""
@@ -138,86 +143,6 @@ class Proposer:
         return self._sign * (self._leader.score or 0) + (abs(behind) if behind == behind else math.inf)
 
 
-def as_study(name: str, trials: Sequence[Trial], greater_is_better: bool) -> "optuna.Study":
-    """Stored trials as a study. Each trial's `user_attrs` hold the parameters as the estimator got them."""
-    import optuna
-
-    states = {"ok": optuna.trial.TrialState.COMPLETE, "pruned": optuna.trial.TrialState.PRUNED}
-    with quiet_optuna():
-        study = optuna.create_study(
-            study_name=name, direction="maximize" if greater_is_better else "minimize"
-        )
-        for trial in trials:
-            state = states.get(trial.status, optuna.trial.TrialState.FAIL)
-            study.add_trial(
-                _frozen(trial, trial.score, state, params=trial.params, fold_scores=trial.fold_scores)
-            )
-    return study
-
-
-def _frozen(trial: Trial, value: float | None, state: Any, **attributes: Any) -> "optuna.trial.FrozenTrial":
-    import optuna
-
-    distributions = {name: _from_json(text) for name, text in trial.distributions.items()}
-    params = {name: distributions[name].to_external_repr(value) for name, value in trial.draws.items()}
-    return optuna.trial.create_trial(
-        state=state, value=value, params=params, distributions=distributions, user_attrs=attributes
-    )
-
-
-@contextlib.contextmanager
-def quiet_optuna() -> Iterator[None]:
-    import optuna
-
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
-
-
-@dataclass(frozen=True)
-class _Prefixed:
-    """A trial that keeps a preprocessor's parameter names apart from the model's."""
-
-    trial: Any
-    prefix: str
-
-    def __getattr__(self, attribute: str) -> Any:
-        member = getattr(self.trial, attribute)
-        if not attribute.startswith("suggest_"):
-            return member
-        return lambda name, *args, **kwargs: member(self.prefix + name, *args, **kwargs)
-
-
-def draw(space: Space, trial: Any, context: Context) -> Params:
-    """One point of a space, in either of its forms."""
-    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
-
-    if not isinstance(space, Mapping):
-        takes_context = len(inspect.signature(space).parameters) > 1
-        return dict(space(trial, context) if takes_context else space(trial))
-    params = {}
-    for name, own in sorted(space.items()):  # a saved config may list them in another order
-        if isinstance(own, CategoricalDistribution | list | tuple):
-            choices = list(own.choices if isinstance(own, CategoricalDistribution) else own)
-            # Optuna stores only plain values, so anything else, such as a tuple, is drawn by its description.
-            plain = all(choice is None or isinstance(choice, str | int | float) for choice in choices)
-            names = (
-                choices if plain else [f"{at}: {type(choice).__name__}" for at, choice in enumerate(choices)]
-            )
-            drawn = trial.suggest_categorical(name, names)
-            params[name] = drawn if plain else choices[names.index(drawn)]
-        elif isinstance(own, FloatDistribution | IntDistribution):
-            suggest = trial.suggest_float if isinstance(own, FloatDistribution) else trial.suggest_int
-            params[name] = suggest(name, own.low, own.high, step=own.step, log=own.log)
-        else:
-            raise InputError(f"space[{name!r}] must be an Optuna distribution or a list, not {own!r}")
-    return params
-
-
 def _proposal(params: Params, asked: Any) -> Proposal:
     from optuna.distributions import distribution_to_json
 
@@ -226,14 +151,6 @@ def _proposal(params: Params, asked: Any) -> Proposal:
     for name, own in asked.distributions.items():
         with contextlib.suppress(TypeError):  # choices that JSON cannot hold are left to random sampling
             text = distribution_to_json(own)
-            if _from_json(text) == own:
+            if distribution_from_json(text) == own:
                 distributions[name], draws[name] = text, own.to_internal_repr(drawn[name])
     return Proposal(params, draws, distributions)
-
-
-@lru_cache(maxsize=1024)
-def _from_json(text: str) -> Any:
-    from optuna.distributions import json_to_distribution
-
-    with warnings.catch_warnings(action="ignore"):
-        return json_to_distribution(text)

@@ -1,5 +1,6 @@
 """One model's progress through a search."""
 
+import bisect
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 from automl_bench.evaluation.fitting import Outcome, Plan
 from automl_bench.search.entrants import Entrant
 from automl_bench.search.proposals import Proposal, Proposer
-from automl_bench.store.records import Trial, best_first
+from automl_bench.store.records import Trial
 from automl_bench.workers.pool import Failure
 
 # A model is given up after this many failures in a row; a timeout, which is costly, counts double.
@@ -39,9 +40,10 @@ class Tuner:
     running: dict[int, Attempt] = field(default_factory=dict)
     leaders: list[Trial] = field(default_factory=list)  # its complete trials, best first
     seconds: float = 0.0
-    settled: int = 0  # every trial with a lower number is done
+    settled: list[Trial] = field(default_factory=list)  # by number, up to the first that is not done
     unavailable: str | None = None
     stated_costs: dict[int, float] = field(default_factory=dict)  # by training rows
+    _by_draws: dict[str, list[Trial]] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -51,7 +53,7 @@ class Tuner:
     def next_number(self) -> int:
         """The lowest that is free: a killed run may have left gaps."""
         return next(
-            n for n in itertools.count(self.settled) if n not in self.trials and n not in self.running
+            n for n in itertools.count(len(self.settled)) if n not in self.trials and n not in self.running
         )
 
     @property
@@ -77,13 +79,22 @@ class Tuner:
         self.running.pop(trial.number, None)
         self.trials[trial.number] = trial
         self.seconds += trial.seconds
-        if trial.status == "ok":
-            self.leaders = best_first([*self.leaders, trial], self.sign)
-        while self.settled in self.trials:
-            self.settled += 1
+        if trial.copy_of is None and not trial.failed:
+            self._by_draws.setdefault(repr(trial.draws), []).append(trial)
+            if trial.status == "ok":
+                bisect.insort(self.leaders, trial, key=lambda own: own.standing(self.sign))
+        while len(self.settled) in self.trials:
+            self.settled.append(self.trials[len(self.settled)])
 
-    def first(self, count: int) -> list[Trial]:
-        return [self.trials[number] for number in range(count)]
+    def twin(self, proposal: Proposal, plan: Plan, before: float) -> Trial | None:
+        """The first trial, of those numbered below `before`, that has fitted just the same."""
+        twins = (
+            own
+            for own in self._by_draws.get(repr(proposal.draws), ())
+            if own.number < before
+            and (own.params, own.seed, own.rows) == (proposal.params, plan.seed, plan.rows)
+        )
+        return min(twins, key=lambda own: own.number, default=None)
 
 
 def keeps_failing(trials: Sequence[Trial]) -> bool:

@@ -9,14 +9,13 @@ import numpy as np
 from automl_bench.contract import InputError
 from automl_bench.evaluation.crossfit import Finish, cross_fit
 from automl_bench.evaluation.fitting import Outcome, Plan, fit_folds
-from automl_bench.evaluation.folds import Folds, make_folds
+from automl_bench.evaluation.folds import Folds, all_others, make_folds
 from automl_bench.evaluation.scoring import Truth
 from automl_bench.evaluation.workspace import Workspace
-from automl_bench.selection.model_judge import narrowed
 from automl_bench.selection.panel import run_jobs
 from automl_bench.selection.walk import Subset
 from automl_bench.settings.run import ValidationSettings
-from automl_bench.statistics.intervals import Estimate, score_interval
+from automl_bench.statistics.intervals import Bootstrap, Estimate
 from automl_bench.workers.pool import Pool
 
 
@@ -28,7 +27,7 @@ def without_fold(workspace: Workspace, fold: int, settings: ValidationSettings, 
     except InputError:
         rows = replace(problem, fold_ids=None, order=None, groups=None)
         folds = make_folds(rows, replace(once, folds=max(2, min(once.folds, len(rows.y)))))
-    return Workspace(problem, folds, workspace.scorer, workspace.seed)
+    return replace(workspace, problem=problem, folds=folds)
 
 
 def held_out_score(
@@ -42,7 +41,7 @@ def held_out_score(
         fitted, _ = finish([outcome for (outcome,) in replies], workspace, plan)
         for fold, prediction in zip(filled, fitted, strict=True):
             predictions[fold] = prediction
-    return score_interval(workspace.scorer, workspace.problem, folds, predictions)
+    return Bootstrap(workspace.scorer, workspace.problem, folds).interval(predictions)
 
 
 def finish(
@@ -50,12 +49,12 @@ def finish(
 ) -> tuple[list[np.ndarray], list[Finish]]:
     """`cross_fit` for fits on folds of one repeat."""
     truths = [Truth.of(workspace.problem, workspace.folds.valid[outcome.fold]) for outcome in outcomes]
-    others = ~np.eye(len(outcomes), dtype=bool) | (len(outcomes) == 1)
+    others = all_others(len(outcomes))
     return cross_fit(outcomes, truths, others, plan.model.calibrate and bool(workspace.problem.classes))
 
 
 def _fit_subset(workspace: Workspace, plan: Plan, fold: int, subset: Subset) -> Iterator[Outcome | None]:
-    for outcome in fit_folds(narrowed(workspace, subset), plan, [fold]):
+    for outcome in fit_folds(workspace.narrowed(subset), plan, [fold]):
         yield outcome and replace(outcome, fitted=b"")
 
 

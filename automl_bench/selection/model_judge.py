@@ -32,7 +32,9 @@ class ModelJudges:
         return ModelJudge(self, fold)
 
     def prepare(self, fold: int, subset: Subset | None = None) -> Prepared:
-        return narrowed(self.workspace, subset).prepare(fold, self.plan.recipe, self.plan.rows)
+        """In a fresh workspace, whose cache ends with the call: the judges keep what they need."""
+        workspace = replace(self.workspace) if subset is None else self.workspace.narrowed(subset)
+        return workspace.prepare(fold, self.plan.recipe, self.plan.rows)
 
     def learner(self, prepared: Prepared) -> Learner:
         context = describe(self.workspace.context, prepared.train)
@@ -94,20 +96,11 @@ class ModelJudge:
 
     def _score(self, output: np.ndarray, gives_scores: bool) -> float:
         scorer = self._task.workspace.scorer
-        if (
-            gives_scores
-        ):  # calibrated on the rows that score it, which is harmless in a score that only guides
+        # Calibrated on the rows that score it, which is harmless in a score that only guides.
+        if gives_scores:
             needed = scorer.metric.needs == "probability"
             output = fit_calibration(output, *self._truth)(output) if needed else probabilities(output)
         return -scorer.sign * scorer.score(self._truth, output)
-
-
-def narrowed(workspace: Workspace, subset: Subset | None) -> Workspace:
-    """The same folds of fewer columns, with nothing cached."""
-    problem = workspace.problem
-    if subset is not None:
-        problem = replace(problem, features=problem.features.select(subset))
-    return Workspace(problem, workspace.folds, workspace.scorer, workspace.seed)
 
 
 def is_separable(workspace: Workspace, plan: Plan) -> Iterator[bool]:

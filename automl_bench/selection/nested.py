@@ -120,7 +120,7 @@ class NestedSelection:
         problem, folds = workspace.problem, workspace.folds
         sample = partial(sample_rows, size=size, labels=problem.y if problem.classes else None)
         folds = Folds(tuple(map(sample, folds.train)), tuple(map(sample, folds.valid)))
-        return Workspace(problem, folds, workspace.scorer, workspace.seed)
+        return replace(workspace, folds=folds)
 
     def _repeat_without_folds(self, separable: bool, deadline: float, steps: int | None) -> Iterator[Subset]:
         """Each goes as far as the real search did. One that time cuts shorter counts only if it is the first."""

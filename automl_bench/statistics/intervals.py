@@ -66,13 +66,15 @@ class Bootstrap:
             counts[usable] / (counts[usable] @ self._mass)[:, None] for counts in (drawn, left_out)
         )
 
-    def score(self, predictions: Sequence[np.ndarray]) -> Scored:
-        """Score each fold apart and average: pooling folds biases AUC low."""
+    def score(self, predictions: Sequence[np.ndarray], threshold: float | None = None) -> Scored:
+        """Score each fold apart and average: pooling folds biases AUC low.
+
+        Where the metric tunes a `threshold` and none is given, the other folds choose each fold's.
+        """
         scorer = self.scorer
-        if scorer.tunes_threshold:
+        if scorer.tunes_threshold and threshold is None:
             cuts = scorer.thresholds(self.truths, predictions, self.folds.others)
-            predictions = [decide(own, cut) for own, cut in zip(predictions, cuts, strict=True)]
-        threshold = 0.5 if scorer.tunes_threshold else None
+            predictions, threshold = [decide(*pair) for pair in zip(predictions, cuts, strict=True)], 0.5
         scores = [scorer.score(*fold, threshold) for fold in zip(self.truths, predictions, strict=True)]
         mean, defined = mean_score(scores), ~np.isnan(scores)
         levels = np.repeat(np.where(defined, scores, mean), [len(own) for own in predictions])
@@ -113,6 +115,10 @@ class Bootstrap:
             *np.clip([score, score + min(spread[0], 0), score + max(spread[1], 0)], low, high).tolist()
         )
 
+    def interval(self, predictions: Sequence[np.ndarray], threshold: float | None = None) -> Estimate:
+        """The score of predictions that were not chosen among others."""
+        return self.best_of([self.score(predictions, threshold)])
+
     def margin(self, first: Scored, second: Scored, comparisons: int) -> float:
         """Half the interval of a paired difference, wide enough for all `comparisons` at once (Bonferroni)."""
         alpha = ALPHA / comparisons
@@ -122,14 +128,6 @@ class Bootstrap:
     def _few_units(self, alpha: float) -> float:
         """Student's widening, which matters when there are only a few groups."""
         return float(stdtrit(max(self._count - 1, 1), 1 - alpha / 2) / ndtri(1 - alpha / 2))
-
-
-def score_interval(
-    scorer: Scorer, problem: Problem, folds: Folds, predictions: Sequence[np.ndarray]
-) -> Estimate:
-    """The score of predictions that were not chosen among others."""
-    bootstrap = Bootstrap(scorer, problem, folds)
-    return bootstrap.best_of([bootstrap.score(predictions)])
 
 
 def _units(problem: Problem, rows: np.ndarray, most: int) -> np.ndarray:

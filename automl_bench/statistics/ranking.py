@@ -172,16 +172,13 @@ def _wilcoxon(differences: np.ndarray) -> float:
 
 def _losses(result: Result, board: Standings, names: list[str], at_defaults: bool) -> list[float]:
     """Lower is better, and in units of the baseline's score, so that data sets can be compared."""
-    sign = -1 if board.greater_is_better else 1
     scores = {
         row.model: row.default_score if at_defaults else row.adjusted if row.nested is None else row.nested
         for row in board.rows
         if not (at_defaults and row.model == ENSEMBLE)
     }
-    losses = {name: sign * score for name, score in scores.items() if score is not None}
-    baselines = [
-        losses[model.name] for model in result.record.models if model.baseline and model.name in losses
-    ]
+    losses = {name: board.sign * score for name, score in scores.items() if score is not None}
+    baselines = [losses[name] for name in result.record.baselines if name in losses]
     floor = baselines[0] if baselines else max(losses.values(), default=0)
     unit = 1 if board.greater_is_better else abs(floor) or 1
     return [losses.get(name, floor) / unit if name in scores else math.nan for name in names]

@@ -176,9 +176,8 @@ class Result:
         for trial in self.trials:
             fitted = trial.status == "ok" and trial.copy_of is None
             stacked = self.store.predictions(self.record.id, trial) if fitted else None
-            if stacked is not None and not math.isnan(
-                (own := bootstrap.score(self.folds.split(stacked))).score
-            ):
+            own = None if stacked is None else bootstrap.score(self.folds.split(stacked))
+            if own and not math.isnan(own.score):
                 scored[trial.key] = own
         tuned = scorer.metric.name == self.record.metric
         chosen = None if tuned or not self.standings().chosen else self.best_trial().key
@@ -203,7 +202,7 @@ class Result:
         for audit in audits:
             stacked = self.store.predictions(self.record.id, audit, "nested")
             assert stacked is not None
-            estimates[audit.model] = bootstrap.best_of([bootstrap.score(outer.split(stacked))])
+            estimates[audit.model] = bootstrap.interval(outer.split(stacked))
 
         def audited(row: Row) -> Row:
             return replace(row, nested=defined(estimates[row.model].score)) if row.model in estimates else row

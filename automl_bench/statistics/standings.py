@@ -55,6 +55,11 @@ class Standings:
     expected: Estimate | None = None
     decision: Decision | None = None
 
+    @property
+    def sign(self) -> int:
+        """A score times this is a loss."""
+        return -1 if self.greater_is_better else 1
+
     def row(self, model: str) -> Row:
         return next(row for row in self.rows if row.model == model)
 

@@ -63,9 +63,8 @@ class Store:
                 try:
                     yield
                 finally:
-                    with contextlib.suppress(
-                        sqlite3.Error
-                    ):  # one file again, which opens on a read-only disk
+                    # One file again, which opens on a read-only disk.
+                    with contextlib.suppress(sqlite3.Error):
                         connection.executescript("PRAGMA busy_timeout = 100; PRAGMA journal_mode = DELETE")
         finally:
             lock.release()

@@ -15,11 +15,10 @@ from automl_bench.store.records import Trial
 class FittedModels:
     def __init__(self, folder: Path, dataset: int) -> None:
         # Pickles hold only for the versions that wrote them.
-        versions = (
+        self._versions = (
             f"{__version__}-py{sys.version_info[0]}.{sys.version_info[1]}-sklearn{library_version('sklearn')}"
         )
         self._root = folder / "models" / str(dataset)
-        self._versions = versions
 
     def save(self, trial: Trial, fits: Mapping[int, bytes]) -> None:
         with contextlib.suppress(OSError):  # on a full or read-only disk the run goes on without the cache

@@ -68,6 +68,10 @@ class DatasetRecord:
     error: str | None = None  # why it could not be read
     parent: int | None = None  # set on the inner searches of a nested audit
 
+    @property
+    def baselines(self) -> list[str]:
+        return [model.name for model in self.models if model.baseline]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -121,11 +125,15 @@ class Trial:
             sorted(finish.step for finish in self.finishes)[len(self.finishes) // 2] if self.finishes else 0
         )
 
+    def standing(self, sign: int) -> tuple[float, int]:
+        """Sorts complete trials best first, and of equals the earlier."""
+        return sign * (self.score or 0), self.number
+
 
 def best_first(trials: list[Trial], sign: int) -> list[Trial]:
     """The complete trials that were really fitted, by their score."""
     scored = [trial for trial in trials if trial.status == "ok" and trial.copy_of is None]
-    return sorted(scored, key=lambda trial: (sign * (trial.score or 0), trial.number))
+    return sorted(scored, key=lambda trial: trial.standing(sign))
 
 
 def defined(value: float | None) -> float | None:

@@ -35,9 +35,8 @@ def read_features(source: Any, columns: Sequence[Column], settings: ReadSettings
     )
     readings = [_read(table, name, column, settings) for name, column in zip(found, columns, strict=True)]
     notes, warnings = remarks(table, readings)
-    return replace(table, notes=(*notes, *warnings), warnings=tuple(warnings)), gather(
-        readings, len(table.frame)
-    )
+    table = replace(table, notes=(*notes, *warnings), warnings=tuple(warnings))
+    return table, gather(readings, len(table.frame))
 
 
 def read_test(source: Any, problem: Problem, settings: TableSettings) -> Problem:

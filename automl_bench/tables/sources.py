@@ -70,7 +70,6 @@ def _load(source: Any, settings: ReadSettings, registry: Registry | None, wanted
         return read_openml(source.removeprefix("openml:"))
     if _is_file(source):
         path = Path(source).expanduser()
-
         stem = Path(path.stem).stem if path.suffix.lower() in _PACKED_SUFFIXES else path.stem
         return replace(read_path(path, settings, wanted), name=stem)
 

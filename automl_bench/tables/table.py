@@ -79,6 +79,5 @@ def unique_names(names: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
         taken.add(own)
         unique.append(own)
     shared = [name for name, count in copies.items() if count]
-    return unique, (f"Columns share the name {listed(shared)}; the later ones end in .1, .2, ...",) * bool(
-        shared
-    )
+    note = f"Columns share the name {listed(shared)}; the later ones end in .1, .2, ..."
+    return unique, (note,) if shared else ()

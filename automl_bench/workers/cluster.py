@@ -12,12 +12,15 @@ import tempfile
 import threading
 import time
 import uuid
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from automl_bench.contract import InputError, one_line
-from automl_bench.workers.local import LocalPool
+from automl_bench.registry.models import library_version
+from automl_bench.workers.local import LocalPool, memory_limit
 from automl_bench.workers.pool import LOG, Failure, Job, Reply, call_pickled
 from automl_bench.workers.sharing import write_state
 
@@ -29,7 +32,7 @@ except ImportError:
 CONNECT_SECONDS = 3
 FIRST_WORKER_SECONDS = 600  # a batch queue may take a while to grant one
 QUEUED_PER_THREAD = 1.25
-ESSENTIAL = ("automl-bench", "sklearn", "numpy")
+ESSENTIAL = ("automl-bench", "scikit-learn", "numpy")
 
 
 class _SharedState(distributed.WorkerPlugin):
@@ -42,6 +45,7 @@ class _SharedState(distributed.WorkerPlugin):
         self.folder = Path(tempfile.mkdtemp(dir=worker.local_directory))
         (self.folder / "state").write_bytes(self.state)
         self.state = b""
+        self.memory = self.memory or memory_limit(worker.state.nthreads, worker.memory_manager.memory_limit)
         self.pools: dict[int, LocalPool] = {}
         self.ended = False
 
@@ -95,7 +99,8 @@ class ClusterPool:
         self._counted = (0.0, 0)
         try:
             self._client.wait_for_workers(1, FIRST_WORKER_SECONDS)
-            if problems := self.missing(list(ESSENTIAL)):
+            # The standard library asks for these, because a worker may lack this very package.
+            if problems := self._mismatches(metadata.version, ESSENTIAL):
                 raise InputError(f"The cluster does not match this machine: {next(iter(problems.values()))}")
         except BaseException:
             self.close()
@@ -148,30 +153,22 @@ class ClusterPool:
         self._replies.clear()
 
     def missing(self, modules: list[str]) -> dict[str, str]:
-        # Defined here so that it travels by value, and works on a worker that lacks this package.
-        def versions(names: list[str]) -> dict[str, str | None]:
-            from importlib import metadata
-
-            spellings = {name: ({"sklearn": "scikit-learn"}.get(name, name), f"{name}-cpu") for name in names}
-            found = {
-                name: [own.version for each in spellings[name] for own in metadata.distributions(name=each)]
-                for name in names
-            }
-            return {name: next(iter(own), None) for name, own in found.items()}
-
-        ours = versions(modules)
-        return {
-            name: f"the worker {address} has {f'{name} {version}' if version else f'no {name}'}, not {ours[name]}"
-            for address, theirs in self._client.run(versions, modules).items()
-            for name, version in theirs.items()
-            if version != ours[name]
-        }
+        return self._mismatches(library_version, modules)
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be gone
             self._forget_state()
         if self._owned:
             self._client.close()
+
+    def _mismatches(self, version_of: Callable[[str], str | None], names: Iterable[str]) -> dict[str, str]:
+        found = {}
+        for name in names:
+            for address, theirs in self._client.run(version_of, name, on_error="return").items():
+                if theirs != (ours := version_of(name)):
+                    has = f"{name} {theirs}" if isinstance(theirs, str) else f"no {name}"
+                    found[name] = f"the worker {address} has {has}, not {ours}"
+        return found
 
     def _reply(self, future: Any, outcome: tuple[Reply, bytes] | None) -> Reply:
         job = self._running.pop(future)

@@ -37,7 +37,7 @@ class _Slot:
 class LocalPool:
     def __init__(self, folder: Path, workers: int | None, memory: int | None) -> None:
         self.size = workers or usable_cores()
-        self._memory = memory or max(2**30, int(psutil.virtual_memory().total * MEMORY_SHARE / self.size))
+        self._memory = memory or memory_limit(self.size)
         self._folder = folder.absolute()
         self._state: Path | None = None
         self._slots = [_Slot() for _ in range(self.size)]
@@ -182,6 +182,11 @@ class LocalPool:
         for path in self._folder.glob("shared-*.tmp"):  # a killed run may have left one too
             with contextlib.suppress(OSError):  # Windows refuses while a worker still maps it
                 path.unlink()
+
+
+def memory_limit(workers: int, total: int | None = None) -> int:
+    """The bytes that each of `workers` may hold, out of a `total` or else the machine's."""
+    return max(2**30, int((total or psutil.virtual_memory().total) * MEMORY_SHARE / workers))
 
 
 def _cause_of_death(code: int) -> str:

@@ -1,10 +1,13 @@
-"""Parts that several search spaces share."""
+"""Parts that several models' declarations share."""
 
 from typing import Any
 
 from automl_bench import Context
 
 Params = dict[str, Any]
+
+NATIVE = ("no_impute", "no_encode", "no_scale")  # for a model that takes gaps and categories as they are
+SMOOTH = ("missing_indicator", "scale_squash")  # for one that distances and outliers matter to
 
 
 def class_weight(trial: Any, context: Context, name: str = "class_weight") -> Params:
@@ -22,3 +25,8 @@ def log_range(trial: Any, name: str, low: float, high: float) -> Params:
 
 def choice(trial: Any, name: str, *options: Any) -> Params:
     return {name: trial.suggest_categorical(name, options)}
+
+
+def configurations(names: str, *rows: tuple) -> list[Params]:
+    """Starting configurations as a table: the parameters' names with spaces between, then a row for each."""
+    return [dict(zip(names.split(), row, strict=True)) for row in rows]

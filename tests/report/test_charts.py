@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from automl_bench.report.charts.chart import label, rounded
-from automl_bench.report.charts.errors import Predicted, classification_charts, regression_charts
+from automl_bench.report.charts.classification import classification_charts
+from automl_bench.report.charts.predicted import Predicted
+from automl_bench.report.charts.regression import regression_charts
 from automl_bench.report.charts.suite import cliques
 from automl_bench.report.charts.tuning import explained_share
 from automl_bench.report.escaping import printable

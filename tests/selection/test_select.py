@@ -94,7 +94,7 @@ def test_the_command_keeps_pinned_columns_and_writes_the_table_and_the_page(cli,
     assert list(pd.read_csv(out)) == ["age", "visits", "spend", "noise"]
     assert "plan" in page.read_text(encoding="utf-8")
     assert "Chose 3 of 4 columns: age, visits, noise" in cli(*arguments).out
-    assert "never overwritten" in cli(*arguments, "--out", data).err
+    assert "would overwrite" in cli(*arguments, "--out", data).err
 
 
 @pytest.mark.parametrize(

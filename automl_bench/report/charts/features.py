@@ -109,9 +109,7 @@ def kept_chart(trials: Sequence[Trial], parameter: str, standings: Standings, pa
     """The selection inside a run, from the complete `trials` that set the selector's `parameter`."""
     traces = []
     for model in dict.fromkeys(trial.model for trial in trials):
-        own = best_first(
-            [trial for trial in trials if trial.model == model], -1 if standings.greater_is_better else 1
-        )
+        own = best_first([trial for trial in trials if trial.model == model], standings.sign)
         best = sorted({trial.params[parameter]: trial.score for trial in reversed(own)}.items())
         amounts, scores = zip(*best, strict=True)
         traces.append(line(list(amounts), rounded(scores), palette[model], model) | {"mode": "lines+markers"})

@@ -162,7 +162,7 @@ def _complexity(
     # Other parameters vary too, so the lines follow the best trial of each stretch of the axis.
     places = np.log(values) if logarithmic else values
     stretch = np.digitize(places, np.linspace(places[0], places[-1], CURVE_POINTS + 1)[1:-1])
-    order = np.lexsort((-validation if standings.greater_is_better else validation, stretch))
+    order = np.lexsort((standings.sign * validation, stretch))
     leaders = order[np.unique(stretch[order], return_index=True)[1]]
     traces = []
     for scores, own, title, dash in (

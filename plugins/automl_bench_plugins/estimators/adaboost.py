@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils.class_weight import compute_sample_weight
 
 from automl_bench_plugins.estimators.supervised import Stepwise
 
@@ -48,8 +47,6 @@ class AdaBoost(Stepwise):
         self.booster_._validate_estimator()
         self.booster_.estimators_, self.votes_ = [], []
         weight = np.ones(len(y)) if weight is None else weight
-        if self.class_weight:
-            weight = weight * compute_sample_weight(self.class_weight, y)
         X, used, random = X.astype(np.float32), weight > 0, np.random.RandomState(self.random_state)
         for done in count():
             weight = np.maximum(weight / weight.sum(), np.finfo(float).eps) * used

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, softmax
-from sklearn.utils.class_weight import compute_sample_weight
 
 from automl_bench_plugins.estimators.supervised import Stepwise
 
@@ -48,11 +47,6 @@ class Booster(Stepwise):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_checked"}
 
-    def _weights(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray | None:
-        if self.class_weight is None:
-            return weight
-        return compute_sample_weight(self.class_weight, y) * (1 if weight is None else weight)
-
     def _link(self, raw: np.ndarray) -> np.ndarray:
         if self.regression:
             return raw
@@ -83,9 +77,7 @@ class LightGBM(Booster):
             "subsample_freq": 1,
             **self._params,
         }
-        data = lightgbm.Dataset(
-            X, y, weight=self._weights(y, weight), categorical_feature=list(self.categories), params=params
-        )
+        data = lightgbm.Dataset(X, y, weight=weight, categorical_feature=list(self.categories), params=params)
         self.booster_ = lightgbm.Booster(params, data)
         try:
             self.booster_.update()  # even with no split, the first round sets the mean
@@ -118,7 +110,7 @@ class XGBoost(Booster):
         objective = {0: {"objective": "reg:squarederror"}, 2: {"objective": "binary:logistic"}}.get(
             classes, {"objective": "multi:softprob", "num_class": classes}
         )
-        data = self._matrix(X, label=y, weight=self._weights(y, weight))
+        data = self._matrix(X, label=y, weight=weight)
         self.booster_ = xgboost.Booster({**objective, **self._params}, [data])
         for done in itertools.count():
             self.booster_.update(data, done)

@@ -5,12 +5,11 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from sklearn.utils.class_weight import compute_sample_weight
 
-from automl_bench_plugins.estimators.supervised import Stepwise
+from automl_bench_plugins.estimators.supervised import Snapshotting
 
 
-class GradientDescent(Stepwise):
+class GradientDescent(Snapshotting):
     """Minimises half the mean squared error, or the log loss, plus `alpha / 2` times the squared weights.
 
     With `batch_size="full"` the rate is constant; with smaller batches it falls with the root of the epoch.
@@ -45,17 +44,8 @@ class GradientDescent(Stepwise):
     def intercept_(self) -> Any:
         return self.weights_[0, 0] if self.regression else self.weights_[0]
 
-    def checkpoint(self) -> np.ndarray:
-        self.checkpoints_[self.step_] = self.weights_.copy()
-        return super().checkpoint()
-
-    def rewind(self, step: int) -> None:
-        self.weights_ = self.checkpoints_[step]
-
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         weight = np.ones(len(y)) if weight is None else weight
-        if self.class_weight:
-            weight = weight * compute_sample_weight(self.class_weight, y)
         weight = weight[:, None] / weight.mean()
         X = np.column_stack([np.ones(len(y), X.dtype), X])
         targets = y[:, None] if self.regression else np.eye(len(self.classes_))[y]
@@ -64,7 +54,6 @@ class GradientDescent(Stepwise):
         size = len(y) if self.batch_size == "full" else min(int(self.batch_size), len(y))
         random = np.random.default_rng(self.random_state)
         self.weights_ = np.zeros((X.shape[1], targets.shape[1]))
-        self.checkpoints_: dict[int, np.ndarray] = {}
         for epoch in count(1):
             if size == len(y):
                 batches: Any = [slice(None)]

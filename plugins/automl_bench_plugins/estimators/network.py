@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from automl_bench_plugins.estimators.supervised import Stepwise
+from automl_bench_plugins.estimators.supervised import Snapshotting
 
 MOST_BIN_FEATURES = 256
 BATCHES_PER_STEP = 8
@@ -21,10 +21,9 @@ BLOCK_ROWS = 2048
 Layers = list[np.ndarray]  # a weight matrix and a bias for each layer, in turn
 
 
-class TabularNetwork(Stepwise):
+class TabularNetwork(Snapshotting):
     length = "n_steps"
-    average_: Layers
-    snapshots_: dict[int, Layers]
+    weights_: Layers  # the running average
 
     def __init__(
         self,
@@ -50,13 +49,6 @@ class TabularNetwork(Stepwise):
         self.n_steps = n_steps
         self.random_state = random_state
 
-    def checkpoint(self) -> np.ndarray:
-        self.snapshots_[self.step_] = [own.copy() for own in self.average_]
-        return super().checkpoint()
-
-    def rewind(self, step: int) -> None:
-        self.average_, self.snapshots_ = self.snapshots_[step], {}
-
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         random = np.random.default_rng(self.random_state)
         self._fit_bins(X)
@@ -70,7 +62,7 @@ class TabularNetwork(Stepwise):
             ]
         layers[-2] *= 0
         layers[-1] += y.mean() if self.regression else np.log(np.bincount(y) / len(y))
-        self.average_, self.snapshots_ = [own.copy() for own in layers], {}
+        self.weights_ = [own.copy() for own in layers]
         optimizer = _Optimizer(layers, self.learning_rate, self.weight_decay)
         size = min(self.batch_size, len(X))
         # One table of dropout masks, read from a random row on: drawing new ones would cost more than the layer.
@@ -84,7 +76,7 @@ class TabularNetwork(Stepwise):
             optimizer.step(gradients)
             total += loss / BATCHES_PER_STEP
             if done % 2 == 0:
-                for mean, own in zip(self.average_, layers, strict=True):
+                for mean, own in zip(self.weights_, layers, strict=True):
                     mean += (own - mean) * np.float32(12 / (done + 10))  # mostly the last sixth of training
             if done % BATCHES_PER_STEP == 0:
                 yield total
@@ -141,11 +133,11 @@ class TabularNetwork(Stepwise):
         blocks = []
         for start in range(0, len(X), BLOCK_ROWS):
             hidden = self._inputs(X[start : start + BLOCK_ROWS])
-            for matrix, bias in zip(self.average_[:-2:2], self.average_[1:-2:2], strict=True):
+            for matrix, bias in zip(self.weights_[:-2:2], self.weights_[1:-2:2], strict=True):
                 hidden = hidden @ matrix
                 hidden += bias
                 np.maximum(hidden, 0, out=hidden)
-            blocks.append(hidden @ self.average_[-2] + self.average_[-1])
+            blocks.append(hidden @ self.weights_[-2] + self.weights_[-1])
         output = np.concatenate(blocks).astype(float)
         return output[:, 0] if self.regression else softmax(output, axis=1)
 

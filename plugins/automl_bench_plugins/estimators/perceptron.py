@@ -1,17 +1,15 @@
 """scikit-learn's multi-layer perceptron, one epoch at a time."""
 
-import copy
 from collections.abc import Iterator
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from automl_bench_plugins.estimators.supervised import Stepwise
+from automl_bench_plugins.estimators.supervised import Snapshotting
 
 
-class Perceptron(Stepwise):
+class Perceptron(Snapshotting):
     length = "max_iter"
-    snapshots_: dict[int, tuple]
 
     def __init__(
         self,
@@ -31,12 +29,13 @@ class Perceptron(Stepwise):
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def checkpoint(self) -> np.ndarray:
-        self.snapshots_[self.step_] = copy.deepcopy((self.network_.coefs_, self.network_.intercepts_))
-        return super().checkpoint()
+    @property
+    def weights_(self) -> tuple:
+        return self.network_.coefs_, self.network_.intercepts_
 
-    def rewind(self, step: int) -> None:
-        (self.network_.coefs_, self.network_.intercepts_), self.snapshots_ = self.snapshots_[step], {}
+    @weights_.setter
+    def weights_(self, weights: tuple) -> None:
+        self.network_.coefs_, self.network_.intercepts_ = weights
 
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         self.network_ = (MLPRegressor if self.regression else MLPClassifier)(
@@ -45,7 +44,6 @@ class Perceptron(Stepwise):
             learning_rate_init=self.learning_rate_init,
             random_state=np.random.RandomState(self.random_state),  # a number would repeat one shuffle
         )
-        self.snapshots_ = {}
         X, y = X.astype(np.float32), y.astype(np.float32) if self.regression else y
         classes = {} if self.regression else {"classes": np.arange(len(self.classes_))}
         while True:

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr, softmax
-from sklearn.utils.class_weight import compute_sample_weight
 
 from automl_bench_plugins.estimators.supervised import Supervised
 
@@ -24,7 +23,8 @@ class Probit(Supervised):
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         y = self._encode(y)
-        weight = compute_sample_weight(self.class_weight, y) * (1 if sample_weight is None else sample_weight)
+        weight = self._balanced(y, sample_weight)
+        weight = np.ones(len(y)) if weight is None else weight
         # With more features than rows the weights lie in the rows' span, so the fit is made there.
         basis = np.linalg.qr(X.T).Q if X.shape[1] > len(X) else None
         design = np.column_stack([np.ones(len(y)), X if basis is None else X @ basis])

@@ -64,9 +64,8 @@ class RankedSelector(SelectorMixin, BaseEstimator):
         targets = StandardScaler().fit_transform(y[:, None] == np.unique(y) if self.classes else y[:, None])
         targets = targets[:, 0] if targets.shape[1] <= 2 else targets
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            path = lasso_path(X, targets, alphas=30, eps=1e-3 if len(X) > X.shape[1] else 0.05, max_iter=200)[
-                1
-            ]
+            weakest = 1e-3 if len(X) > X.shape[1] else 0.05
+            _, path, _ = lasso_path(X, targets, alphas=30, eps=weakest, max_iter=200)
         active = np.abs(path).reshape(-1, *path.shape[-2:]).any(axis=0).sum(axis=1)
         correlation = np.abs(X.T @ targets).reshape(len(active), -1).max(axis=1)
         return np.array(list(dict.fromkeys(columns[np.lexsort((-correlation, -active))])))

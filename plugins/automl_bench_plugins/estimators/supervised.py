@@ -1,12 +1,14 @@
 """What lets one estimator class serve both classification and regression."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from itertools import islice
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 
 
@@ -14,6 +16,7 @@ class Supervised(BaseEstimator):
     """A subclass defines `_output`: values if `regression` is set, else one probability per class."""
 
     regression = False
+    class_weight: Any = None
 
     @available_if(lambda self: not self.regression)
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
@@ -31,6 +34,12 @@ class Supervised(BaseEstimator):
             return np.asarray(y, dtype=float)
         self.classes_, codes = np.unique(y, return_inverse=True)
         return codes
+
+    def _balanced(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray | None:
+        """The row weights, times those that `class_weight` asks for."""
+        if self.class_weight is None:
+            return weight
+        return compute_sample_weight(self.class_weight, y) * (1 if weight is None else weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -50,14 +59,15 @@ class Stepwise(Supervised):
         steps = getattr(self, self.length)
         if steps < 1:
             raise ValueError(f"{self.length} must be at least 1, not {steps}")
-        self.step_ = sum(1 for _ in islice(self._train(X, self._encode(y), sample_weight, steps), steps))
+        y = self._encode(y)
+        self.step_ = sum(1 for _ in islice(self._train(X, y, self._balanced(y, sample_weight), steps), steps))
         return self
 
     def fit_steps(
         self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None, X_valid: np.ndarray
     ) -> Iterator[float | None]:
-        self._X_valid = X_valid
-        for step, loss in enumerate(self._train(X, self._encode(y), sample_weight, None), 1):
+        self._X_valid, y = X_valid, self._encode(y)
+        for step, loss in enumerate(self._train(X, y, self._balanced(y, sample_weight), None), 1):
             self.step_ = step
             yield loss
 
@@ -73,3 +83,22 @@ class Stepwise(Supervised):
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         """Yield the training loss, or None, after each step. `steps` is how many are wanted, if known."""
         raise NotImplementedError
+
+
+class Snapshotting(Stepwise):
+    """For a model whose steps overwrite its `weights_`: each checkpoint keeps a copy of them."""
+
+    weights_: Any
+
+    def fit_steps(
+        self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None, X_valid: np.ndarray
+    ) -> Iterator[float | None]:
+        self.snapshots_: dict[int, Any] = {}
+        return super().fit_steps(X, y, sample_weight, X_valid)
+
+    def checkpoint(self) -> np.ndarray:
+        self.snapshots_[self.step_] = deepcopy(self.weights_)
+        return super().checkpoint()
+
+    def rewind(self, step: int) -> None:
+        self.weights_, self.snapshots_ = self.snapshots_[step], {}

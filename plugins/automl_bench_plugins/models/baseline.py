@@ -3,6 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model
+from automl_bench_plugins.spaces import NATIVE
 
 
 def _baseline(context: Context) -> Any:
@@ -18,7 +19,7 @@ MODELS = [
         "baseline",
         ALL_TASKS,
         _baseline,
-        preprocess=("no_impute", "no_encode", "no_scale"),
+        preprocess=NATIVE,
         cost=lambda context: 0.001,
         baseline=True,
         description="Ignores the features: the classes' shares, or the mean (the median under mae)",

@@ -3,9 +3,8 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
+from automl_bench_plugins.spaces import NATIVE, Params, choice, class_weight, configurations, log_range
 
-NATIVE = ("no_impute", "no_encode", "no_scale")
 OPENMP = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
 LARGE_ROWS = 200_000  # no longer in the processor's cache
 ROUNDS_TIMES_RATE = 25  # about where boosting converges
@@ -65,21 +64,12 @@ def _lightgbm_space(trial: Any, context: Context) -> Params:
 
 def _lightgbm_starts(context: Context) -> list[Params]:
     rate, leaves = _rate(context), _leaves(context)
-    names = (
-        "learning_rate",
-        "num_leaves",
-        "min_child_samples",
-        "colsample_bytree",
-        "subsample",
-        "reg_lambda",
-        "extra_trees",
-    )
-    rows = [
+    return configurations(
+        "learning_rate num_leaves min_child_samples colsample_bytree subsample reg_lambda extra_trees",
         (rate * 1.4, leaves, 3, 0.8, 1.0, 0.1, True),
         (rate * 1.4, 5, 5, 0.5, 0.8, 1.0, False),
         (rate, 2 * leaves, 5, 0.35, 0.8, 1.0, False),
-    ]
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    )
 
 
 def _xgboost(context: Context) -> Any:
@@ -111,9 +101,11 @@ def _xgboost_space(trial: Any, context: Context) -> Params:
 
 
 def _xgboost_starts(context: Context) -> list[Params]:
-    names = ("learning_rate", "max_depth", "min_child_weight", "colsample_bynode", "subsample", "reg_lambda")
-    rows = [(_rate(context) * 1.5, 3, 1.0, 0.5, 0.8, 1.0), (_rate(context), 9, 0.3, 0.25, 0.8, 2.0)]
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    return configurations(
+        "learning_rate max_depth min_child_weight colsample_bynode subsample reg_lambda",
+        (_rate(context) * 1.5, 3, 1.0, 0.5, 0.8, 1.0),
+        (_rate(context), 9, 0.3, 0.25, 0.8, 2.0),
+    )
 
 
 def _booster(name: str, build: Any, space: Any, starts: Any, slowness: float, **fields: Any) -> Model:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, class_weight, log_range
+from automl_bench_plugins.spaces import NATIVE, Params, class_weight, configurations, log_range
 
 MOST_FEATURES_PER_SPLIT = 100
 
@@ -25,7 +25,7 @@ def _rate(context: Context) -> float:
 
 
 def _build(context: Context) -> Any:
-    from automl_bench_plugins.estimators.batched import CatBoost
+    from automl_bench_plugins.estimators.catboost import CatBoost
 
     return CatBoost(
         context.task == "regression",
@@ -51,14 +51,13 @@ def _space(trial: Any, context: Context) -> Params:
 
 
 def _starts(context: Context) -> list[Params]:
-    names = ("learning_rate", "depth", "l2_leaf_reg", "random_strength", "rsm")
     rate, share = _rate(context), _feature_share(context)
-    rows = [
+    return configurations(
+        "learning_rate depth l2_leaf_reg random_strength rsm",
         (1.25 * rate, 4, 3.0, 1.0, 0.5 * share),
         (1.5 * rate, 7, 1.0, 0.5, 0.4 * share),
         (1.25 * rate, 2, 10.0, 2.0, 0.8 * share),
-    ]
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    )
 
 
 MODELS = [
@@ -68,7 +67,7 @@ MODELS = [
         _build,
         _space,
         starts=_starts,
-        preprocess=("no_impute", "no_encode", "no_scale"),
+        preprocess=NATIVE,
         requires={"catboost": "Install the extra: pip install 'automl-bench[catboost]'"},
         scale_target=True,
         calibrate=True,

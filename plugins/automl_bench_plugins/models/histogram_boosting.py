@@ -3,11 +3,11 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, class_weight, log_range
+from automl_bench_plugins.spaces import NATIVE, Params, class_weight, configurations, log_range
 
 
 def _build(context: Context) -> Any:
-    from automl_bench_plugins.estimators.batched import HistogramBoosting
+    from automl_bench_plugins.estimators.histogram_boosting import HistogramBoosting
 
     return HistogramBoosting(
         context.task == "regression",
@@ -29,17 +29,19 @@ def _space(trial: Any, context: Context) -> Params:
     )
 
 
-_NAMES = ("learning_rate", "max_leaf_nodes", "min_samples_leaf", "l2_regularization", "max_features")
-_STARTS = [(0.1, 5, 10, 1.0, 0.5), (0.07, 16, 4, 3.0, 0.25), (0.07, 32, 40, 0.01, 0.4)]
-
 MODELS = [
     Model(
         "gradient_boosting",
         ALL_TASKS,
         _build,
         _space,
-        starts=[dict(zip(_NAMES, start, strict=True)) for start in _STARTS],
-        preprocess=("no_impute", "no_encode", "no_scale"),
+        starts=configurations(
+            "learning_rate max_leaf_nodes min_samples_leaf l2_regularization max_features",
+            (0.1, 5, 10, 1.0, 0.5),
+            (0.07, 16, 4, 3.0, 0.25),
+            (0.07, 32, 40, 0.01, 0.4),
+        ),
+        preprocess=NATIVE,
         scale_target=True,
         steps=Steps("max_iter", limit=1000),
         complexity="max_leaf_nodes",

@@ -3,9 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
-
-SMOOTH = ("missing_indicator", "scale_squash")
+from automl_bench_plugins.spaces import SMOOTH, Params, choice, class_weight, log_range
 
 
 def _svm(context: Context) -> Any:

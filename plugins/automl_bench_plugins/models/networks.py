@@ -3,8 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.models.kernels import SMOOTH
-from automl_bench_plugins.spaces import Params, choice, log_range
+from automl_bench_plugins.spaces import SMOOTH, Params, choice, configurations, log_range
 
 
 def _mlp(context: Context) -> Any:
@@ -28,13 +27,12 @@ def _width(context: Context) -> int:
 
 
 def _network_starts(context: Context) -> list[Params]:
-    names = ("width", "depth", "bins", "learning_rate", "weight_decay", "dropout")
-    rows = [
+    return configurations(
+        "width depth bins learning_rate weight_decay dropout",
         (_width(context), 2, 0, 0.05, 0.02, 0.1),
         (_width(context), 3, 40, 0.03, 0.1, 0.05),
         (_width(context) // 2, 3, 0, 0.03, 0.15, 0.05),
-    ]
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    )
 
 
 def _network(context: Context) -> Any:

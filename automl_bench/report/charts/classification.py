@@ -1,4 +1,4 @@
-"""Where a model goes wrong, from its out-of-fold predictions."""
+"""Where a classifier goes wrong."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,6 @@ from automl_bench.report.charts.chart import (
     Chart,
     Trace,
     axis,
-    dots,
     grid,
     guide,
     line,
@@ -21,32 +20,15 @@ from automl_bench.report.charts.chart import (
     rows_axis,
     rows_height,
 )
-from automl_bench.report.charts.palette import DISTINCT, shades, translucent
-from automl_bench.report.text import number
+from automl_bench.report.charts.palette import DISTINCT, shades
+from automl_bench.report.charts.predicted import MOST_SORTED, Predicted
 from automl_bench.tables.problem import Label
 
 MOST_CLASSES = 20
 MOST_CURVES = 6
-MOST_SORTED = 100_000  # curves of more rows look no different
-MOST_POINTS = 1500
 CURVE_POINTS = 150
 CALIBRATION_BINS = 10
 UNIT = {"range": [-0.03, 1.03], "dtick": 0.25, "tickformat": ".0%"}
-
-
-@dataclass(frozen=True)
-class Predicted:
-    """One prediction for each validated row."""
-
-    y: np.ndarray
-    prediction: np.ndarray
-    weight: np.ndarray
-
-    def sample(self, size: int) -> "Predicted":
-        if len(self.y) <= size:
-            return self
-        rows = np.random.default_rng(0).choice(len(self.y), size, replace=False)
-        return Predicted(self.y[rows], self.prediction[rows], self.weight[rows])
 
 
 @dataclass(frozen=True)
@@ -90,52 +72,6 @@ def classification_charts(
     if curves:
         charts += [_roc(curves, binary), _precision_recall(curves, binary)]
     return [*charts, _cost(sample, threshold, costs, colour)] if binary else charts
-
-
-def regression_charts(rows: Predicted, target: str, colour: str) -> list[Chart]:
-    sample = rows.sample(MOST_POINTS)
-    actual, predicted, faint = rounded(sample.y), rounded(sample.prediction), translucent(colour, 0.45)
-    extent, span = ([min(own), max(own)] for own in (actual + predicted, predicted))
-    residuals = rows.y - rows.prediction
-    low, high = np.quantile(residuals[:: 1 + len(residuals) // MOST_SORTED], [0.002, 0.998])
-    counts, edges = np.histogram(residuals.clip(low, high) - low, min(40, 3 + int(len(residuals) ** 0.5)))
-    some = f" ({len(actual):,} rows drawn at random)" if len(actual) < len(rows.y) else ""
-    return [
-        Chart(
-            "predicted",
-            "Predicted against actual",
-            f"Each dot is a row{some}, and a perfect prediction lies on the dotted line.",
-            [guide(extent, extent), dots(actual, predicted, faint, size=6)],
-            axis(f"Actual {target}"),
-            axis(f"Predicted {target}"),
-        ),
-        Chart(
-            "residuals",
-            "Residuals",
-            "An even band around zero is healthy, while a curve or a funnel shows where the model is less reliable.",
-            [guide(span, [0, 0]), dots(predicted, rounded(sample.y - sample.prediction), faint, size=6)],
-            axis(f"Predicted {target}"),
-            axis("Actual minus predicted"),
-        ),
-        Chart(
-            "residual_sizes",
-            "Size of the errors",
-            f"Half of the rows are predicted to within {number(float(np.median(np.abs(residuals))), 3)},"
-            " and a long tail means a few large misses.",
-            [
-                {
-                    "type": "bar",
-                    "x": rounded(low + (edges[1:] + edges[:-1]) / 2),
-                    "y": counts.tolist(),
-                    "marker": {"color": colour},
-                    "showlegend": False,
-                }
-            ],
-            axis("Actual minus predicted"),
-            axis("Rows"),
-            wide=True,
-        ),
-    ]
 
 
 def _confusion(

@@ -1,0 +1,80 @@
+"""Selecting a table's columns."""
+
+from pathlib import Path
+from typing import Any
+
+from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, read_settings, starting_time
+from automl_bench.contract import InputError
+from automl_bench.report.columns import watch_steps
+from automl_bench.report.files import protect_input, write_frame
+from automl_bench.selection.methods import CRITERIA, Method
+from automl_bench.selection.nested import NestedSelection
+from automl_bench.selection.result import Selection
+from automl_bench.settings.selection import SelectSettings
+from automl_bench.tables.posing import pose_problem
+from automl_bench.tables.problem import Problem
+from automl_bench.tables.roles import find_roles
+from automl_bench.tables.sources import load_table
+from automl_bench.tables.table import Table
+from automl_bench.tables.wording import listed
+from automl_bench.workers.pool import open_pool
+from automl_bench.workers.process import warm_up
+
+BACKWARD_COLUMNS = 40  # wider tables are searched forward by default
+
+
+def select_features(
+    data: Any,
+    target: str | int | None = None,
+    *,
+    cv: Any = None,
+    verbose: bool | None = None,
+    **settings: Any,
+) -> Selection:
+    """Find the fewest columns that predict well, and what they score on rows that had no say in the choice.
+
+    Every flag of `automl-bench select` is a keyword. `model` also takes a `Model` or an estimator, `metric` a
+    `Metric` and `cv` any scikit-learn splitter.
+
+    >>> select_features("titanic", features=3).selected  # doctest: +SKIP
+    ('Pclass', 'Sex', 'Age')
+    """
+    started = starting_time(settings)
+    chosen, registry = read_settings(SelectSettings, {"target": target, **settings})
+    protect_input(data, out=chosen.out, html=chosen.html)
+    warm_up(chosen.workers)
+    table = load_table(data, chosen, registry)
+    workspace = make_workspace(pose_problem(table, chosen), chosen, registry, cv)
+    method = _method(table, workspace.problem, chosen)
+    linear = "linear" if method.name in CRITERIA else "ridge"
+    plan = make_plan(workspace, chosen, registry, "logistic" if workspace.problem.classes else linear)
+    deadline = started + (chosen.time or float("inf"))
+    with open_pool(chosen.workers, chosen.memory_bytes()) as pool, watch_steps(verbose) as report:
+        timeout = fit_timeout(workspace, chosen)
+        selection = NestedSelection(
+            workspace, plan, method, chosen, cv, pool, timeout, deadline, report
+        ).run()
+    if chosen.out:
+        kept = {*selection.selected, *vars(find_roles(table, chosen)).values()}
+        write_frame(table.frame[[name for name in table.frame.columns if name in kept]], chosen.out)
+    if chosen.html:
+        from automl_bench.report.pages import write_selection
+
+        write_selection(selection, Path(chosen.html))
+    return selection
+
+
+def _method(table: Table, problem: Problem, settings: SelectSettings) -> Method:
+    positions = {column.name: at for at, column in enumerate(problem.features.columns)}
+    pinned = set(map(table.find, settings.keep))
+    if unused := sorted(pinned - positions.keys()):
+        raise InputError(f"--keep names {listed(unused)}, which is not among the features: see --columns")
+    if settings.features and not len(pinned) <= settings.features <= len(positions):
+        raise InputError(
+            f"--features must be from {max(len(pinned), 1)} to {len(positions)}, not {settings.features}"
+        )
+    narrow = len(positions) <= min(BACKWARD_COLUMNS, len(problem.y) / 2)
+    keep = tuple(sorted(positions[name] for name in pinned))
+    return Method(
+        settings.method or ("sbs" if narrow else "sfs"), settings.direction or "both", keep, settings.features
+    )
