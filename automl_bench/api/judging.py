@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from automl_bench.api.objects import name_objects, registry_with
 from automl_bench.contract import InputError, one_line
-from automl_bench.evaluation.fitting import Plan
 from automl_bench.evaluation.folds import make_folds
 from automl_bench.evaluation.pipeline import build as build_estimator
 from automl_bench.evaluation.pipeline import default_recipe, stage_choices
+from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.scoring import make_scorer
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.registry import Registry

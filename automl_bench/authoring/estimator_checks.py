@@ -14,9 +14,10 @@ from automl_bench.authoring.corners import corners
 from automl_bench.authoring.samples import Check, Samples, require
 from automl_bench.contract import STAGES, Context, Model, Params, Preprocessor, Task
 from automl_bench.evaluation.crossfit import Finish
-from automl_bench.evaluation.fitting import Outcome, fit_folds
+from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import FittedStep, Step, build, default_recipe, describe, stage_choices
+from automl_bench.evaluation.plans import Outcome
 from automl_bench.evaluation.predictor import load_fold_model
 from automl_bench.evaluation.scoring import Truth
 from automl_bench.evaluation.workspace import Workspace

@@ -21,6 +21,11 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
     return powers / powers.sum(axis=1, keepdims=True)
 
 
+def as_scores(output: np.ndarray, gives_scores: bool) -> np.ndarray:
+    """What a calibration takes."""
+    return output if gives_scores else logits(output.astype(float))
+
+
 def chance_of_truth(probability: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The probability that was given to each row's true class."""
     return (

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_bench.evaluation.calibration import Calibration, fit_calibration
-from automl_bench.evaluation.fitting import Outcome, as_scores
+from automl_bench.evaluation.calibration import Calibration, as_scores, fit_calibration
+from automl_bench.evaluation.plans import Outcome
 from automl_bench.evaluation.scoring import Truth
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from automl_bench.contract import InputError
-from automl_bench.evaluation.fitting import Plan
+from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.scoring import make_scorer
 from automl_bench.registry import Registry
 from automl_bench.report import refits

@@ -7,8 +7,9 @@ import numpy as np
 
 from automl_bench.contract import InputError
 from automl_bench.evaluation.crossfit import Finish
-from automl_bench.evaluation.fitting import Plan, fit_folds
+from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.folds import make_folds, sample_rows
+from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.predictor import FoldModel, load_fold_model
 from automl_bench.evaluation.scoring import Scorer, Truth, mean_score
 from automl_bench.evaluation.workspace import ALL_ROWS, Workspace
@@ -88,7 +89,7 @@ def _surface(workspace: Workspace, plan: Plan, grid: Features) -> Iterator[Surfa
     if plan.steps:  # how long to train is judged on rows that are left out
         *_, outcome = fit_folds(workspace, plan, [0])
         assert outcome is not None
-        step = min(outcome.losses, key=outcome.losses.__getitem__)
+        step = outcome.best_step
     model = _fit(workspace, plan, ALL_ROWS, Finish(step))
     X, estimator = model.transform(grid).values, model.learner.estimator
     prediction, linear = model.predict(X), None

@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, replace
 
 from automl_bench.contract import InputError, Model, Params, Task
-from automl_bench.evaluation.fitting import Plan
 from automl_bench.evaluation.pipeline import Choices, Step, stage_choices
+from automl_bench.evaluation.plans import Plan
 from automl_bench.registry import Entry, Registry
 from automl_bench.registry.models import fingerprint, make_variant
 from automl_bench.settings.run import RunSettings

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from automl_bench.evaluation.fitting import Bar
+from automl_bench.evaluation.plans import Bar
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.tuner import Attempt, Tuner, keeps_failing
 from automl_bench.store.records import Budget, Trial

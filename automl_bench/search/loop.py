@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from automl_bench.contract import one_line
-from automl_bench.evaluation.fitting import Bar, Plan, fit_folds
+from automl_bench.evaluation.fitting import fit_folds
+from automl_bench.evaluation.plans import Bar, Plan
 from automl_bench.search.fair import FairSchedule
 from automl_bench.search.proposals import Proposal, Proposer
 from automl_bench.search.recorder import Recorder

@@ -10,7 +10,7 @@ import numpy as np
 
 from automl_bench.contract import one_line
 from automl_bench.evaluation.crossfit import cross_fit
-from automl_bench.evaluation.fitting import Outcome
+from automl_bench.evaluation.plans import Outcome
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.session import Session
 from automl_bench.search.tuner import Attempt, Tuner

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from automl_bench.evaluation.fitting import Bar
+from automl_bench.evaluation.plans import Bar
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.sizing import SHORTEST_FIT, Sizing
 from automl_bench.search.tuner import Attempt, Tuner, keeps_failing

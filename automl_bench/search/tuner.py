@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from automl_bench.evaluation.fitting import Outcome, Plan
+from automl_bench.evaluation.plans import Outcome, Plan
 from automl_bench.search.entrants import Entrant
 from automl_bench.search.proposals import Proposal, Proposer
 from automl_bench.store.records import Trial

@@ -8,8 +8,9 @@ import numpy as np
 
 from automl_bench.contract import InputError
 from automl_bench.evaluation.crossfit import Finish, cross_fit
-from automl_bench.evaluation.fitting import Outcome, Plan, fit_folds
+from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.folds import Folds, all_others, make_folds
+from automl_bench.evaluation.plans import Outcome, Plan
 from automl_bench.evaluation.scoring import Truth
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.selection.panel import run_jobs

@@ -9,9 +9,9 @@ from sklearn import config_context
 
 from automl_bench.contract import one_line
 from automl_bench.evaluation.calibration import fit_calibration, probabilities
-from automl_bench.evaluation.fitting import Plan
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import describe
+from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.scoring import Truth
 from automl_bench.evaluation.workspace import Prepared, Workspace
 from automl_bench.selection.fast import Fold, feature_masks, find_shortcut, score_moves

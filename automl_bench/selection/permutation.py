@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from automl_bench.evaluation.crossfit import Finish
-from automl_bench.evaluation.fitting import Plan, fit_folds
+from automl_bench.evaluation.fitting import fit_folds
+from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.predictor import Predictor, load_fold_model
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.selection.audit import finish
