@@ -21,6 +21,7 @@ from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
 FOREST_CELLS = 30_000  # larger tables are ranked with a booster by default
+BOOSTER_CLASSES = 10  # unless it would grow more trees than this in every round
 MOST_SETS_NAMED = 5
 MEASURES = {
     "forest": "each column's share of a random forest's decrease in impurity",
@@ -59,8 +60,8 @@ def rank_features(
     timeout, deadline = fit_timeout(workspace, chosen), chosen.time and started + chosen.time
     with open_pool(chosen.workers, chosen.memory_bytes()) as pool:
         if chosen.method == "permutation":
-            small = problem.features.values.size <= FOREST_CELLS
-            plan = make_plan(workspace, chosen, registry, "random_forest" if small else "lightgbm")
+            forest = problem.features.values.size <= FOREST_CELLS or len(problem.classes) > BOOSTER_CLASSES
+            plan = make_plan(workspace, chosen, registry, "random_forest" if forest else "lightgbm")
             found = permute(pool, workspace, plan, timeout, deadline)
             what = _shuffling(plan.model.name, workspace.scorer.metric.name)
         else:

@@ -20,7 +20,10 @@ from automl_bench.tables.wording import listed
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
-BACKWARD_COLUMNS = 40  # wider tables are searched forward by default
+# The defaults suit the table: wider ones are searched forward, and yet wider ones along the L1 path.
+BACKWARD_COLUMNS = 40
+FORWARD_COLUMNS = 200
+LOGISTIC_CLASSES = 10  # with more, ridge regression judges: its candidates need no iterations
 
 
 def select_features(
@@ -46,8 +49,7 @@ def select_features(
     table = load_table(data, chosen, registry)
     workspace = make_workspace(pose_problem(table, chosen), chosen, registry, cv)
     method = _method(table, workspace.problem, chosen)
-    linear = "linear" if method.name in CRITERIA else "ridge"
-    plan = make_plan(workspace, chosen, registry, "logistic" if workspace.problem.classes else linear)
+    plan = make_plan(workspace, chosen, registry, _default_model(workspace.problem, method))
     deadline = started + (chosen.time or float("inf"))
     with open_pool(chosen.workers, chosen.memory_bytes()) as pool, watch_steps(verbose) as report:
         timeout = fit_timeout(workspace, chosen)
@@ -73,8 +75,18 @@ def _method(table: Table, problem: Problem, settings: SelectSettings) -> Method:
         raise InputError(
             f"--features must be from {max(len(pinned), 1)} to {len(positions)}, not {settings.features}"
         )
-    narrow = len(positions) <= min(BACKWARD_COLUMNS, len(problem.y) / 2)
     keep = tuple(sorted(positions[name] for name in pinned))
-    return Method(
-        settings.method or ("sbs" if narrow else "sfs"), settings.direction or "both", keep, settings.features
+    name = settings.method or _default_method(len(problem.y), len(positions))
+    return Method(name, settings.direction or "both", keep, settings.features)
+
+
+def _default_method(rows: int, columns: int) -> str:
+    return (
+        "sbs" if columns <= min(BACKWARD_COLUMNS, rows / 2) else "sfs" if columns <= FORWARD_COLUMNS else "l1"
     )
+
+
+def _default_model(problem: Problem, method: Method) -> str:
+    if method.name in CRITERIA:
+        return "logistic" if problem.classes else "linear"
+    return "logistic" if 0 < len(problem.classes) <= LOGISTIC_CLASSES else "ridge"

@@ -1,6 +1,7 @@
 """`automl-bench select`: find the fewest columns that predict well."""
 
 import argparse
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -28,12 +29,13 @@ def execute(args: argparse.Namespace) -> int:
 def with_workers(
     command: Callable[[dict[str, Any]], None], args: argparse.Namespace, kind: type[ModelSettings]
 ) -> int:
-    """Start the workers before the heavy imports, and turn a model's failure into the exit status."""
+    """Start any workers before the heavy imports, and turn a model's failure into the exit status."""
     from automl_bench.workers.process import warm_up
 
     options = flags.given(args, kind)
     settings = build(kind, options)
-    warm_up(settings.workers)
+    if not os.path.isdir(args.data):  # noqa: PTH112 (never raises)
+        warm_up(settings.workers)
     from automl_bench.report.text import note
     from automl_bench.selection.panel import SelectionError
 

@@ -88,6 +88,7 @@ class Model:
     complexity: str | None = None  # the parameter that leads from underfitting to overfitting
     max_rows: int | None = None  # larger training folds are sampled down to this
     cost: Callable[[Context], float] | None = None  # rough seconds for one default fit on one core
+    predicting: float = 0.03  # the share of that cost that goes on predicting the validation rows
     priority: float = 1.0  # its share of a `--time` budget, against models that score alike
     # From a built estimator of the plugin's own class to the plain scikit-learn one that solves the same
     # problem, or None. Feature selection knows fast paths for some of those.

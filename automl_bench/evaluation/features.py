@@ -14,6 +14,7 @@ COMMON_TERMS = 24
 MOST_ENCODED_CLASSES = 8
 HUGE = 1e15  # squares of larger numbers overflow float32, in which many libraries work
 FLOAT32_ABOVE_CELLS = 5_000_000
+BLOCK_CELLS = 50_000
 
 Block = tuple[np.ndarray, FeatureKind]
 
@@ -84,13 +85,18 @@ class Featurizer:
     def _numbers(
         self, table: np.ndarray, rows: np.ndarray | slice, positions: list[int], learn: bool
     ) -> Matrix:
-        block = np.empty((len(table[rows, :0]), len(positions)), self.dtype, order="F")
-        for index, at in enumerate(positions):  # by column, so that a large table is never copied whole
-            values = table[:, at][rows]
-            if learn and (np.abs(values) > HUGE).any():
-                self.logged.append(at)
-            block[:, index] = np.arcsinh(values) if at in self.logged else values.clip(-HUGE, HUGE)
-        return Matrix.of(block, "number", tuple(positions))
+        numbers = np.empty((len(table[rows, :0]), len(positions)), self.dtype, order="F")
+        width = max(1, BLOCK_CELLS // max(len(table), 1))  # a large table is never copied whole
+        for start in range(0, len(positions), width):
+            columns = np.array(positions[start : start + width])
+            values, block = table[:, columns][rows], numbers[:, start : start + width]
+            if learn:
+                self.logged += columns[(np.abs(values) > HUGE).any(axis=0)].tolist()
+            np.clip(values, -HUGE, HUGE, out=block)
+            if self.logged:
+                logged = np.isin(columns, self.logged)
+                block[:, logged] = np.arcsinh(values[:, logged])
+        return Matrix.of(numbers, "number", tuple(positions))
 
     def _date(self, at: int, days: np.ndarray, learn: bool) -> Iterator[Block]:
         if learn and np.nan_to_num(days % 1).any():

@@ -29,6 +29,7 @@ RESERVE_PER_CELL = 2e-6
 RESERVE_PER_SCORING = 8
 REFIT_SHARE = 0.12
 LIKELY_MEMBERS = 4
+WORTH_RESTARTING = 4  # seconds left for concluding: a fresh worker takes about one to start
 
 
 class Search:
@@ -83,6 +84,8 @@ class Search:
             if time.monotonic() - updated > UPDATE_SECONDS:
                 updated = time.monotonic()
                 self._session.observer.update(self._progress())
+        if self._deadline - time.monotonic() > WORTH_RESTARTING:
+            self._pool.cancel()  # trials that are still running would hold up the conclusions
 
     @property
     def _end(self) -> float:

@@ -13,7 +13,6 @@ EARLY_STOP_SLACK = 3  # an iterative model keeps all rows while it can do a thir
 SHORTEST_FIT = 0.05
 FEWEST_ROWS = 500
 PREPARING_PER_CELL = 8e-8  # imputing, encoding and scaling
-PREDICTING_SHARE = 0.03  # of a fit's time, for an ordinary validation set
 SECONDS_PER_CELL = 1e-6  # assumed for a model that does not state its cost
 
 
@@ -85,7 +84,7 @@ class Sizing:
                 guess = float(cost(replace(self.context, rows=rows))) if cost else guess
             # A model trained on a small sample must still predict every validation row.
             unsampled = self.context.rows / rows - 1
-            tuner.stated_costs[rows] = max(guess, 1e-6) * (1 + PREDICTING_SHARE * unsampled)
+            tuner.stated_costs[rows] = max(guess, 1e-6) * (1 + tuner.entrant.model.predicting * unsampled)
         return tuner.stated_costs[rows]
 
 

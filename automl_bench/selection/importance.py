@@ -15,7 +15,7 @@ from automl_bench.tables.problem import Features, Problem
 
 PARTS = 5  # the interval comes from the spread over at least this many separate sets of rows
 FEWEST_ROWS = 100  # below this, columns are given up instead
-MOST_ROWS = 20_000
+MOST_ROWS = 20_000  # counting each once for every shuffle
 MOST_SHUFFLES = 5
 BATCH_CELLS = 2_000_000
 SCREENED_CELLS = 300_000
@@ -87,9 +87,8 @@ def plan_effort(workspace: Workspace, predictors: Sequence[tuple[int, Predictor]
     columns = (
         range(width) if count == width else _most_promising(problem, workspace.folds.train[fold])[:count]
     )
-    return Effort(
-        folds, columns, math.ceil(sampled / folds) + 1, int(np.clip(copies / width, 1, MOST_SHUFFLES))
-    )
+    shuffles = np.clip(min(copies / width, MOST_ROWS / available), 1, MOST_SHUFFLES)
+    return Effort(folds, columns, math.ceil(sampled / folds) + 1, int(shuffles))
 
 
 def score_drops(workspace: Workspace, fold: int, predictor: Predictor, effort: Effort) -> np.ndarray:

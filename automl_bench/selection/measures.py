@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from automl_bench.contract import Params
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.selection.design import Design, make_design
 from automl_bench.selection.importance import Importance, most_important_first, with_interval
-from automl_bench.selection.linear import coefficients
 from automl_bench.selection.panel import run_jobs
 from automl_bench.tables.problem import Problem
 from automl_bench.workers.pool import Pool
@@ -61,7 +60,7 @@ def correlated_sets(problem: Problem, ranked: Sequence[str]) -> list[tuple[list[
     if len(set(sources)) < 2 or rows < 5:
         return []
     strengths = np.zeros((len(names), len(names)))
-    by_feature = np.abs(np.corrcoef(rankdata(design.values, axis=0), rowvar=False))
+    by_feature = np.abs(np.corrcoef(pd.DataFrame(design.values).rank(), rowvar=False))
     np.maximum.at(strengths, (sources[:, None], sources), by_feature)
     np.fill_diagonal(strengths, 0)
     by_chance = math.tanh(ndtri(1 - 0.05 / len(sources) ** 2) / math.sqrt(rows - 3))
@@ -105,6 +104,8 @@ def _impurity(design: Design, seed: int, params: Params, whole: bool) -> list[fl
 
 def _contribution(design: Design) -> list[float]:
     """The spread of each column's term in a linear model: for a number, the size of its coefficient."""
+    from automl_bench.selection.linear import coefficients
+
     weights = coefficients(design)
     return [math.sqrt(np.square(design.values[:, own] @ weights[own]).mean()) for own in _columns(design)]
 

@@ -27,6 +27,7 @@ CHOICE_ENDS = 0.45
 CHECKS_END = 0.8
 ROWS_PER_SECOND = 300  # of `--time`: a whole search of a sample beats one step on all rows
 FEWEST_SAMPLED = 3000
+USUAL_SAMPLE = 10_000
 
 Report = Callable[[str, float], None]  # what is going on, and the share of the work that is done
 
@@ -108,10 +109,11 @@ class NestedSelection:
 
     @property
     def _sample_size(self) -> int | None:
-        """How many rows of each training fold the search uses, if `--time` does not allow all."""
-        if self.settings.time is None or self.method.name in CRITERIA:
+        """How many rows of each fold the search uses, if not all. Only `--time` limits a method that was named."""
+        settings = self.settings
+        if self.method.name in CRITERIA or (settings.method and not settings.time):
             return None
-        size = max(FEWEST_SAMPLED, round(self.settings.time * ROWS_PER_SECOND))
+        size = max(FEWEST_SAMPLED, round(settings.time * ROWS_PER_SECOND)) if settings.time else USUAL_SAMPLE
         return size if 2 * size < max(map(len, self.workspace.folds.train)) else None
 
     def _sampled(self, workspace: Workspace) -> Workspace:
@@ -187,7 +189,8 @@ class NestedSelection:
 
     def _warnings(self, search: Search, checks: int) -> Iterator[str]:
         if self._sample_size:
-            yield f"To fit --time, subsets were compared on {self._sample_size:,} rows of each fold."
+            why = "to fit --time" if self.settings.time else "for speed; naming a --method uses all"
+            yield f"Subsets were compared on {self._sample_size:,} rows of each fold, {why}."
         if search.steps is not None:
             rest = " The rest follow the ranking of the last one." if self.method.size else ""
             yield f"--time ended the search after {search.steps} of its steps.{rest}"

@@ -33,7 +33,7 @@ class SelectSettings(ModelSettings):
     """The selection"""
 
     method: SelectMethod | None = option(
-        None, "METHOD", "sbs, sfs, sbfs, sffs, aic, bic, l1 or rfe (default: sbs, or sfs on a wide table)"
+        None, "METHOD", "sbs, sfs, sbfs, sffs, aic, bic, l1 or rfe (default: sbs, sfs or l1, by width)"
     )
     direction: Direction | None = option(None, "WAY", "for aic and bic: forward, backward or both (default)")
     features: Count | None = option(

@@ -20,6 +20,12 @@ def _fill(strategy: str, **params: Any) -> Callable[[Context], Any]:
     return _sklearn("impute.SimpleImputer", strategy=strategy, keep_empty_features=True, **params)
 
 
+def _impute_median(context: Context) -> Any:
+    from automl_bench_plugins.estimators.defaults import MedianImputer
+
+    return MedianImputer()
+
+
 def _impute_knn(context: Context) -> Any:
     from automl_bench_plugins.estimators.transformers import NeighbourImputer
 
@@ -45,6 +51,12 @@ def _target_encode(context: Context) -> Any:
 
     folds = KFold(min(5, context.rows or 5), shuffle=True, random_state=context.seed)
     return TargetEncoder(target_type="continuous" if context.task == "regression" else "auto", cv=folds)
+
+
+def _scale_standard(context: Context) -> Any:
+    from automl_bench_plugins.estimators.defaults import BlockScaler
+
+    return BlockScaler()
 
 
 def _scale_mean_norm(context: Context) -> Any:
@@ -102,7 +114,7 @@ PREPROCESSORS = [
     Preprocessor(
         "impute_median",
         "impute",
-        _fill("median"),
+        _impute_median,
         default=True,
         description="Fills gaps with the column's median",
     ),
@@ -146,7 +158,7 @@ PREPROCESSORS = [
     Preprocessor(
         "scale_standard",
         "scale",
-        _sklearn("preprocessing.StandardScaler"),
+        _scale_standard,
         default=True,
         description="Mean 0 and standard deviation 1",
     ),

@@ -5,6 +5,8 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from automl_bench_plugins.estimators.defaults import BlockScaler
+
 # In standard deviations: asinh is linear within one and logarithmic beyond.
 WIDTHS = np.array([10, 1, 0.3, 0.1])
 TAME_KURTOSIS = 4.5
@@ -17,7 +19,7 @@ class Squash(TransformerMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
         sample = np.asarray(X[:: 1 + len(X) // SAMPLE_ROWS], float)
         self.centre_ = np.nanmedian(sample, axis=0) if np.isnan(sample).any() else np.median(sample, axis=0)
-        spread = _nonzero(np.nanstd(X, axis=0, dtype=float))
+        spread = _nonzero(np.sqrt(BlockScaler().fit(X).var_))
         squashed = np.arcsinh(np.nan_to_num(sample - self.centre_) / spread / WIDTHS[:, None, None])
         means, deviations = squashed.mean(axis=1), squashed.std(axis=1)
         squares = np.square((squashed - means[:, None]) / _nonzero(deviations)[:, None])
@@ -28,7 +30,9 @@ class Squash(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        squashed = np.arcsinh(((X - self.centre_) / self.width_).astype(np.result_type(X, np.float32)))
+        squashed = np.subtract(X, self.centre_, dtype=np.result_type(X, np.float32))
+        squashed /= self.width_
+        np.arcsinh(squashed, out=squashed)
         squashed -= self.mean_
         squashed /= self.deviation_
         return squashed

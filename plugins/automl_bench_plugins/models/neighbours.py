@@ -42,6 +42,7 @@ MODELS = [
         complexity="n_neighbors",
         max_rows=50_000,
         cost=lambda context: 0.003 + context.rows**2 * (6e-10 + 1e-11 * context.features),
+        predicting=1,
         priority=0.5,
         description="The vote or mean of the nearest rows",
     )
