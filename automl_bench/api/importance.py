@@ -21,7 +21,7 @@ from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
 FOREST_CELLS = 30_000  # larger tables are ranked with a booster by default
-BOOSTER_CLASSES = 10  # unless it would grow more trees than this in every round
+BOOSTER_CLASSES = 10  # it grows a tree for each class, so with more a network is many times quicker
 MOST_SETS_NAMED = 5
 MEASURES = {
     "forest": "each column's share of a random forest's decrease in impurity",
@@ -60,8 +60,7 @@ def rank_features(
     timeout, deadline = fit_timeout(workspace, chosen), chosen.time and started + chosen.time
     with open_pool(chosen.workers, chosen.memory_bytes()) as pool:
         if chosen.method == "permutation":
-            forest = problem.features.values.size <= FOREST_CELLS or len(problem.classes) > BOOSTER_CLASSES
-            plan = make_plan(workspace, chosen, registry, "random_forest" if forest else "lightgbm")
+            plan = make_plan(workspace, chosen, registry, _default_model(problem))
             found = permute(pool, workspace, plan, timeout, deadline)
             what = _shuffling(plan.model.name, workspace.scorer.metric.name)
         else:
@@ -69,6 +68,12 @@ def rank_features(
             what = MEASURES[chosen.method]
     frame = pd.DataFrame(map(asdict, found), columns=[field.name for field in fields(Importance)])
     return _ranking(frame, problem, what)
+
+
+def _default_model(problem: Problem) -> str:
+    if problem.features.values.size <= FOREST_CELLS:
+        return "random_forest"
+    return "lightgbm" if len(problem.classes) <= BOOSTER_CLASSES else "neural_net"
 
 
 def _shuffling(model: str, metric: str) -> str:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from automl_bench.contract import InputError
+from automl_bench.evaluation.features import MOST_LEVELS
 from automl_bench.evaluation.folds import Folds, sample_rows
 from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.workspace import Workspace
@@ -111,7 +112,9 @@ class NestedSelection:
     def _sample_size(self) -> int | None:
         """How many rows of each fold the search uses, if not all. Only `--time` limits a method that was named."""
         settings = self.settings
-        if self.method.name in CRITERIA or (settings.method and not settings.time):
+        # A column with many values tells only where they repeat, and in a sample they seldom do.
+        varied = any(len(column.levels) > MOST_LEVELS for column in self.workspace.problem.features.columns)
+        if self.method.name in CRITERIA or (not settings.time and (settings.method or varied)):
             return None
         size = max(FEWEST_SAMPLED, round(settings.time * ROWS_PER_SECOND)) if settings.time else USUAL_SAMPLE
         return size if 2 * size < max(map(len, self.workspace.folds.train)) else None
