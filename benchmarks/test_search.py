@@ -1,4 +1,4 @@
-"""Whole `--trials` commands against the plain Optuna script: same spaces, same trial count, all cores each."""
+"""Whole `--trials` commands against the plain Optuna script and PyCaret: the same work, on all cores each."""
 
 import json
 from pathlib import Path
@@ -16,6 +16,20 @@ HERE = Path(__file__).parent
 SCORING = {"binary": "roc_auc", "multiclass": "neg_log_loss", "regression": "neg_root_mean_squared_error"}
 LIGHT = "plain_logistic,plain_knn,plain_tree"
 HEAVY = "plain_forest,plain_booster,plain_knn,plain_tree"
+PYCARET = {
+    "lr": "logistic",
+    "knn": "knn",
+    "nb": "naive_bayes",
+    "dt": "decision_tree",
+    "svm": "sgd",
+    "ridge": "ridge",
+    "rf": "random_forest",
+    "ada": "adaboost",
+    "gbc": "gradient_boosting",
+    "et": "extra_trees",
+    "lightgbm": "lightgbm",
+    "dummy": "baseline",
+}
 
 
 def pytest_generate_tests(metafunc):
@@ -26,7 +40,7 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def race(benchmark, timed, record_property, tmp_path):
+def race(benchmark, timed, record, tmp_path):
     def side_by_side(table, target, task, models, trials):
         strata = None if task == "regression" else table[target]
         train, test = train_test_split(table, test_size=1 / 3, random_state=0, stratify=strata)
@@ -36,17 +50,8 @@ def race(benchmark, timed, record_property, tmp_path):
             HERE / "plain_optuna.py", "train.csv", "test.csv", target, task, models, trials, cwd=tmp_path
         )
         flags = ["--target", target, "--task", task, "--models", models, "--trials", trials, "--repeats", 1]
-        command = [
-            "-m",
-            "automl_bench",
-            "run",
-            "train.csv",
-            *flags,
-            "--plugin",
-            HERE / "plain_models.py",
-            "--out",
-            "run",
-        ]
+        flags += ["--plugin", HERE / "plain_models.py", "--out", "run"]
+        command = ["-m", "automl_bench", "run", "train.csv", *flags]
         ours, _ = benchmark.pedantic(timed, command, {"cwd": tmp_path})
 
         # Errors on the held-out third, model by model: ours over the script's.
@@ -54,14 +59,7 @@ def race(benchmark, timed, record_property, tmp_path):
         scorer, X, y = get_scorer(SCORING[task]), test.drop(columns=target), test[target]
         scores = json.loads(printed).items()
         ratios = [(perfect - scorer(run.estimator(name), X, y)) / (perfect - score) for name, score in scores]
-        for name, value in {
-            "script": theirs,
-            "ours": ours,
-            "speed-up": theirs / ours,
-            "error ratio": gmean(ratios),
-        }.items():
-            benchmark.extra_info[name] = value
-            record_property(name, value)
+        record(script=theirs, ours=ours, speed_up=theirs / ours, error_ratio=gmean(ratios))
 
     return side_by_side
 
@@ -76,3 +74,18 @@ def test_heavy_models_on_the_suite(race, entry, pytestconfig):
     table = pd.read_csv(Path(pytestconfig.getoption("suite"), entry.file))
     table = table.sample(min(len(table), pytestconfig.getoption("suite_rows")), random_state=0)
     race(table, entry.target, entry.task, HEAVY, 50)
+
+
+def test_defaults_against_pycaret(benchmark, timed, record, synthetic, pytestconfig, tmp_path):
+    python = pytestconfig.getoption("pycaret") or pytest.skip("needs --pycaret")
+    synthetic(2000, 15, categories=8).to_csv(tmp_path / "table.csv", index=False)
+    script = (
+        "import pandas; from pycaret.classification import *;"
+        "setup(pandas.read_csv('table.csv'), target='y', fold=5, train_size=0.99, verbose=False);"
+        f"compare_models(include={list(PYCARET)}, verbose=False)"
+    )
+    theirs, _ = timed("-c", script, python=python, cwd=tmp_path)
+    flags = ["--target", "y", "--trials", 1, "--models", ",".join(PYCARET.values())]
+    command = ["-m", "automl_bench", "run", "table.csv", *flags]
+    ours, _ = benchmark.pedantic(timed, command, {"cwd": tmp_path})
+    record(pycaret=theirs, ours=ours, speed_up=theirs / ours)

@@ -2,6 +2,8 @@
 
 import argparse
 import atexit
+import contextlib
+import faulthandler
 import gc
 import io
 import os
@@ -42,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours: spare it collections while libraries load, and the one at exit
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        with contextlib.suppress(OSError, RuntimeError):  # there may be no standard error
+            faulthandler.enable()  # names a plugin whose library crashes as it loads
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

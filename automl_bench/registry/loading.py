@@ -26,7 +26,9 @@ from automl_bench.contract import (
     one_line,
     unknown,
 )
+from automl_bench.registry.patience import time_limit
 
+IMPORT_SECONDS = 30
 KINDS = {"model": Model, "preprocessor": Preprocessor, "metric": Metric, "dataset": Dataset}
 
 
@@ -117,7 +119,8 @@ def _installed(_search_path: tuple[str, ...]) -> list[Entry]:
 
 def _entries(name: str, source: str, load: Callable[[], Any]) -> list[Entry]:
     try:
-        with contextlib.redirect_stdout(sys.stderr):  # standard output is for results
+        # Standard output is for results.
+        with contextlib.redirect_stdout(sys.stderr), time_limit(IMPORT_SECONDS):
             return list(_call_hooks(load(), source))
     except (Exception, SystemExit) as error:
         return [Entry("plugin", name, source, reason=one_line(error))]

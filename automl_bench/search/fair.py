@@ -26,6 +26,12 @@ class FairSchedule:
     lookahead: int
     seed: int
 
+    def starves(self, workers: int) -> bool:
+        """Whether the lookahead leaves most of them idle. A raced trial starts on one."""
+        tuned = sum(tuner.proposer.searchable for tuner in self.tuners)
+        jobs = tuned * self.lookahead * (1 if self.racing else self.folds)
+        return 0 < 2 * jobs < workers and self.lookahead < (self.budget.trials or math.inf)
+
     def next(self) -> tuple[Tuner, list[Trial]] | None:
         """The model whose turn it is, and the trials that its next one may learn from."""
         if self.budget.time_per_model:

@@ -65,6 +65,10 @@ class Search:
             self._schedule = FairSchedule(
                 active, budget, self._folds, settings.racing, settings.lookahead, settings.seed
             )
+            if self._schedule.starves(self._pool.size):
+                session.observer.note(
+                    f"Most of the {self._pool.size} workers will wait: raise --lookahead to use them."
+                )
         else:
             sizing = Sizing(active, context, seconds, self._folds, self._pool.size)
             self._schedule = TimedSchedule(active, sizing, settings.racing, self._end)
@@ -119,6 +123,8 @@ class Search:
                 proposal.params, seed, rows if rows and rows < self._rows else None, seconds
             )
         except Exception as error:
+            if isinstance(error, TimeoutError):  # waiting once is enough
+                tuner.proposer.searchable = False
             attempt = Attempt(tuner, number, Proposal(), Plan(tuner.entrant.model), 0)
             attempt.failures[0] = Failure(
                 f"its search space failed: {one_line(error)}", "failed", traceback.format_exc()

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from automl_bench.contract import Context, Params
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.entrants import Entrant
-from automl_bench.search.spaces import Prefixed, draw
+from automl_bench.search.spaces import Prefixed, ask, draw
 from automl_bench.search.studies import distribution_from_json, frozen, quiet_optuna
 from automl_bench.store.records import Trial, best_first
 
@@ -60,7 +60,7 @@ class Proposer:
         others = [{**default, key: name} for key, names in searched.items() for name in names[1:]]
         starts = [default, *others]
         with contextlib.suppress(Exception):  # they are only hints; `automl-bench check` reports a faulty one
-            own = model.starts(self._context) if callable(model.starts) else model.starts
+            own = ask(model.starts, self._context) if callable(model.starts) else model.starts
             starts += [{**default, **start} for start in own]
         return starts
 

@@ -1,10 +1,10 @@
 """Under `--time`: how long one fit may take, and on how many rows."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from automl_bench.contract import Context
+from automl_bench.search.spaces import ask
 from automl_bench.search.tuner import Attempt, Tuner
 
 TRIALS_IN_BUDGET = 5.6  # an ordinary fit is short enough for the budget to hold this many complete trials
@@ -34,6 +34,7 @@ class Sizing:
             self.tuners, key=lambda own: (not own.entrant.model.baseline, own.entrant.model.priority)
         )
         self._ordinary = fit_limit(self.budget, self.folds, self.workers)
+        self._faulty: set[Tuner] = set()
 
     def limit(self, tuner: Tuner) -> float:
         if tuner is self.leader and any(
@@ -79,9 +80,12 @@ class Sizing:
 
     def _stated(self, tuner: Tuner, rows: int) -> float:
         if rows not in tuner.stated_costs:
-            guess, cost = SECONDS_PER_CELL * rows * self.context.features, tuner.entrant.model.cost
-            with contextlib.suppress(Exception):  # a faulty hint is no reason to lose the model
-                guess = float(cost(replace(self.context, rows=rows))) if cost else guess
+            guess = SECONDS_PER_CELL * rows * self.context.features
+            if (cost := tuner.entrant.model.cost) and tuner not in self._faulty:
+                try:
+                    guess = float(ask(cost, replace(self.context, rows=rows)))
+                except Exception:  # a faulty hint is no reason to lose the model
+                    self._faulty.add(tuner)
             # A model trained on a small sample must still predict every validation row.
             unsampled = self.context.rows / rows - 1
             tuner.stated_costs[rows] = max(guess, 1e-6) * (1 + tuner.entrant.model.predicting * unsampled)

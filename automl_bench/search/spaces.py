@@ -1,11 +1,25 @@
-"""Drawing one point from a plugin's search space."""
+"""Asking a plugin for one point of its search space, or for its other hints."""
 
+import contextlib
 import inspect
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from automl_bench.contract import Context, InputError, Params, Space
+from automl_bench.contract import Context, InputError, Params, Space, one_line
+from automl_bench.registry.patience import time_limit
+
+HINT_SECONDS = 10  # for a space, the starts or the cost
+
+
+def ask(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call one of a plugin's functions in this process. It may not hang it, end it or print among the results."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr), time_limit(HINT_SECONDS):
+            return function(*arguments)
+    except SystemExit as error:
+        raise RuntimeError(one_line(error)) from error
 
 
 def draw(space: Space, trial: Any, context: Context) -> Params:
@@ -14,7 +28,7 @@ def draw(space: Space, trial: Any, context: Context) -> Params:
 
     if not isinstance(space, Mapping):
         takes_context = len(inspect.signature(space).parameters) > 1
-        return dict(space(trial, context) if takes_context else space(trial))
+        return dict(ask(space, trial, context) if takes_context else ask(space, trial))
     params = {}
     for name, own in sorted(space.items()):  # a saved config may list them in another order
         if isinstance(own, CategoricalDistribution | list | tuple):

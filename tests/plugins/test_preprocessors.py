@@ -1,11 +1,15 @@
 """Built-in preprocessors, where they add something to scikit-learn's."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.cluster import MiniBatchKMeans
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import StandardScaler
 
 from automl_bench import Context
 from automl_bench.registry import load_registry
@@ -73,3 +77,16 @@ def test_kmeans_gives_distances_to_centres_in_mini_batches_on_a_large_table():
     assert isinstance(clusters, MiniBatchKMeans)
     expected = np.linalg.norm(X[:5, None] - clusters.cluster_centers_, axis=2)
     assert clusters.transform(X[:5]) == pytest.approx(expected)
+
+
+@given(seed=st.integers(0, 999), rows=st.integers(2, 700), gaps=st.floats(0, 1))
+def test_the_default_imputer_and_scaler_give_scikit_learns_answers(seed, rows, gaps):
+    X = RANDOM(seed).lognormal(size=(rows, 3)) * [1, 1e6, 0]
+    X[RANDOM(seed).random(X.shape) < gaps] = np.nan
+    filled = build("impute_median", X).fit_transform(X)
+    assert filled == pytest.approx(
+        SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(X)
+    )
+    with mock.patch("automl_bench_plugins.estimators.defaults.BLOCK_CELLS", 200):
+        scaled = build("scale_standard", X).fit_transform(filled)
+    assert scaled == pytest.approx(StandardScaler().fit_transform(filled), abs=1e-6)

@@ -1,6 +1,11 @@
 """No plugin can stop a run."""
 
+import sys
+
 import pytest
+import sklearn.linear_model  # noqa: F401 (so that the plugins below load at once)
+
+from automl_bench import get_model
 
 MISBEHAVING = """
 import ctypes, os, sys, time
@@ -158,3 +163,34 @@ def test_two_plugins_that_claim_one_name_are_both_named(cli, plugin_file):
     done = cli("run", "iris", "--plugin", rival)
     assert done.status == 2
     assert f"automl-bench and {rival}" in done.err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no alarms")
+def test_a_plugin_that_hangs_outside_its_fit_stops_nothing(run, plugin_file, monkeypatch):
+    get_model("ridge")  # the installed plugins load under the usual limit
+    monkeypatch.setattr("automl_bench.registry.loading.IMPORT_SECONDS", 3)
+    monkeypatch.setattr("automl_bench.search.spaces.HINT_SECONDS", 0.5)
+    never_loads = plugin_file("import time\ntime.sleep(1000)")
+    stuck = plugin_file("""
+        import sys, time
+        from sklearn.linear_model import Ridge
+
+        def hang(_):
+            while True:
+                try:
+                    time.sleep(1000)
+                except Exception:
+                    pass
+
+        @hookimpl
+        def automl_bench_models():
+            yield Model("stuck", REGRESSION, lambda _: Ridge(), hang, starts=hang, cost=hang)
+            yield Model("quits", REGRESSION, lambda _: Ridge(), lambda trial: sys.exit())
+        """)
+    finished = run("diabetes", models="stuck,quits", plugin=[never_loads, stuck], trials=9, lookahead=1)
+    board = finished.leaderboard().set_index("model")
+    assert (board.status["stuck"], board.trials["stuck"]) == ("ok", 2)
+    assert "search space failed: TimeoutError" in board.error["stuck"]
+    assert "SystemExit" in board.error["quits"]
+    assert "did not load: TimeoutError" in finished.to_dict()["datasets"][0]["warnings"][-1]
+    assert run("diabetes", models="stuck", plugin=[stuck], time=1).leaderboard().model[0] == "stuck"

@@ -168,3 +168,21 @@ def test_the_fold_options_apply(spend, option):
     found = select_features(spend.assign(extra=rows // 10, half=rows % 2), "spend", folds=2, **option)
     assert {"age", "visits"} <= set(found.selected)
     assert found.folds == 2
+
+
+def test_the_defaults_suit_a_wide_table_and_many_classes():
+    wide = select_features("synthetic_regression:rows=150,features=300,informative=3", **QUICK)
+    assert (wide.method, wide.selected[:3]) == ("l1", ("x1", "x2", "x3"))
+    many = select_features(SYNTHETIC.format("classification") + ",classes=12", task="multiclass", **QUICK)
+    assert (many.model, many.selected[:2]) == ("ridge", ("x1", "x2"))
+
+
+def test_a_long_table_is_sampled_unless_that_would_hide_a_column(spend, monkeypatch):
+    monkeypatch.setattr(nested, "USUAL_SAMPLE", 60)
+
+    def sampled(table, **options):
+        return any("60 rows" in text for text in select_features(table, "spend", **QUICK, **options).warnings)
+
+    assert sampled(spend)
+    assert not sampled(spend, method="sbs")
+    assert not sampled(spend.assign(shop=[f"s{row % 100}" for row in range(len(spend))]))

@@ -1,0 +1,34 @@
+"""A time limit for the plugin code that runs in the coordinator, where no worker can be ended."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class _Expired(BaseException):
+    """Passes through a plugin's own `except Exception`."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raise TimeoutError in code that takes longer. Python's alarms work only in the main thread on Unix."""
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def expire(*_: object) -> None:
+        raise _Expired
+
+    handler, start = signal.signal(signal.SIGALRM, expire), time.monotonic()
+    pending, interval = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    except _Expired:
+        raise TimeoutError(f"it took over {seconds:g} s") from None
+    finally:  # the caller's own alarm goes on
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
+        if pending:
+            signal.setitimer(signal.ITIMER_REAL, max(pending - (time.monotonic() - start), 1e-6), interval)
