@@ -1,7 +1,9 @@
 """Whether one coordinator keeps 64 Dask threads busy, with fits that only sleep for a second."""
 
+import os
 import time
 
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from sklearn.dummy import DummyRegressor
@@ -11,12 +13,13 @@ from automl_bench import REGRESSION, Model, compare
 
 @pytest.mark.parametrize(
     ("count", "budget"),
-    [(20, {"trials": 40}), (1, {"trials": 800, "lookahead": 128}), (3, {"time": 90})],
+    [(20, {"trials": 40}), (1, {"trials": 800, "lookahead": 128}), (3, {"time": 60})],
     ids=["twenty models", "one model", "timed"],
 )
 def test_sixty_four_workers_stay_busy(benchmark, record, tmp_path, count, budget):
     class Sleeper(DummyRegressor):
         def fit(self, X, y):
+            os.write(1, f"{os.getpid()} {time.time()}\n".encode())  # into the run's log
             time.sleep(1)
             return super().fit(X, y)
 
@@ -36,14 +39,15 @@ def test_sixty_four_workers_stay_busy(benchmark, record, tmp_path, count, budget
             "fit_timeout": 120,
         }
         start = time.process_time()
-        run = benchmark.pedantic(compare, ("diabetes",), {"scheduler": client, **settings, **budget})
-        coordinator = time.process_time() - start
-    # Between the moment when half of the trials are done, by when all processes have started, and the last tenth.
-    trials = sorted(run.result().trials, key=lambda trial: trial.finished_at)
-    steady = trials[len(trials) // 2 : -len(trials) // 10]
-    fits = sum(len(trial.fit_seconds) for trial in steady)
+        benchmark.pedantic(compare, ("diabetes",), {"scheduler": client, **settings, **budget})
+        coordinator, seconds = time.process_time() - start, benchmark.stats["mean"]
+    fits = pd.read_csv(tmp_path / "workers.log", sep=" ", names=["worker", "start"])
+    # From when the last worker has begun, until nine tenths of the fits have.
+    first, last = fits.groupby("worker").start.min().max(), fits.start.quantile(0.9)
+    slept = ((fits.start + 1).clip(first, last) - fits.start.clip(first, last)).sum()
     record(
-        busy=fits / 64 / (steady[-1].finished_at - steady[0].finished_at),
-        coordinator_ms_per_fit=1000 * coordinator / sum(len(trial.fit_seconds) for trial in trials),
-        seconds=benchmark.stats["mean"],
+        workers=fits.worker.nunique(),
+        busy=slept / 64 / (last - first),
+        busy_over_whole_run=len(fits) / 64 / seconds,
+        coordinator_ms_per_fit=1000 * coordinator / len(fits),
     )

@@ -17,6 +17,8 @@ from typing import Any
 
 import psutil
 
+from automl_bench.workers.forking import IDLE_SECONDS, Fork, ForkServer
+
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -26,29 +28,21 @@ THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "LOKY_MAX_CPU_COUNT",
 )
-WARM_SECONDS = 45  # safely less than a worker waits before it exits
+WARM_SECONDS = 0.75 * IDLE_SECONDS  # safely less than a worker waits before it exits
+FORKS = sys.platform == "linux"  # macOS's own libraries do not survive a fork
 
 
 class WorkerProcess:
-    """A fresh interpreter, not a fork: safe with OpenMP and threads, and the user's script is never rerun."""
+    """Never a fork of the coordinator: so it is safe with OpenMP and threads, and the user's script is not rerun."""
 
     def __init__(self) -> None:
         self.surroundings = _surroundings()
         self.inbox: queue.SimpleQueue = queue.SimpleQueue()  # whoever leases the worker replaces this
         self.born = time.time()
         self.idle_since = time.monotonic()
-        # The kernel ties a child to the thread that started it, and only the main one lasts.
-        tied = threading.current_thread() is threading.main_thread()
-        environment = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, "1"), "PYTHONUNBUFFERED": "1"}
-        environment["PYTHONPATH"] = os.pathsep.join(_import_path())
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "automl_bench.workers.serve", "tied" if tied else "loose"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=environment,
-            start_new_session=True,
-        )
+        self.ended = False
+        self.process = _fork() if FORKS else _interpreter(subprocess.PIPE, subprocess.PIPE)
+        self._handle = psutil.Process(self.process.pid)  # which knows if the id has passed to another
         threading.Thread(target=self._listen, daemon=True).start()
 
     def attach(self, state: Path | None, log: Path | str) -> None:
@@ -66,9 +60,8 @@ class WorkerProcess:
     def memory(self) -> int:
         """The bytes that it holds, apart from mapped files such as the shared table."""
         try:
-            process = psutil.Process(self.process.pid)
             # On Windows, a virtual environment's python.exe only launches the real one.
-            family = [process, *process.children()] if sys.platform == "win32" else [process]
+            family = [self._handle, *self._handle.children()] if sys.platform == "win32" else [self._handle]
             return sum(
                 info.rss - getattr(info, "shared", 0) for info in (own.memory_info() for own in family)
             )
@@ -79,11 +72,13 @@ class WorkerProcess:
         """End it and whatever it started, and return its exit code."""
         with contextlib.suppress(psutil.Error, OSError):
             if sys.platform == "win32":
-                for child in psutil.Process(self.process.pid).children(recursive=True):
-                    child.kill()
-            elif self.process.returncode is None:
-                os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.kill()
+                for member in (*self._handle.children(recursive=True), self._handle):
+                    with contextlib.suppress(psutil.Error):
+                        member.kill()
+            elif self._handle.is_running():
+                with contextlib.suppress(OSError):
+                    os.killpg(self.process.pid, signal.SIGKILL)
+                self._handle.kill()  # a plugin may have taken it out of its group
         with contextlib.suppress(OSError):
             assert self.process.stdin is not None
             self.process.stdin.close()
@@ -95,25 +90,30 @@ class WorkerProcess:
             while True:
                 message = pickle.load(replies)
                 self.inbox.put((self, *message))
+        self.ended = True
         self.inbox.put((self, "died", None))
 
 
 _warm: list[WorkerProcess] = []
-_warm_lock = threading.Lock()
+_servers: dict[tuple, ForkServer] = {}  # at most one, by its surroundings
+_lock = threading.RLock()
 
 
 def warm_up(count: int | None) -> None:
-    """Start workers now, so that they import their libraries while the coordinator imports its own."""
-    _warm.extend(WorkerProcess() for _ in range(min(count or usable_cores(), 8) - len(_warm)))
+    """Start importing the workers' libraries now, while the coordinator imports its own."""
+    if FORKS:
+        _server()
+    else:
+        _warm.extend(WorkerProcess() for _ in range(min(count or usable_cores(), 8) - len(_warm)))
 
 
 def lease() -> WorkerProcess:
-    with _warm_lock:
+    with _lock:
         while _warm:
             worker = _warm.pop(0)
             fresh = time.monotonic() - worker.idle_since < WARM_SECONDS
             current = worker.surroundings == _surroundings() and not _edited_since(worker.born)
-            if fresh and current and worker.process.poll() is None:
+            if fresh and current and not worker.ended:
                 return worker
             worker.kill()
     return WorkerProcess()
@@ -131,10 +131,50 @@ def end_warm_workers() -> None:
         _warm.pop().kill()
 
 
+def _disown() -> None:
+    """A fork of the user's process must start workers of its own."""
+    global _lock
+    _lock = threading.RLock()
+    _warm.clear()
+    _servers.clear()
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown)
+
+
 def usable_cores() -> int:
     import joblib
 
     return joblib.cpu_count()
+
+
+def _interpreter(stdin: Any, stdout: int = subprocess.DEVNULL) -> subprocess.Popen:
+    environment = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, "1"), "PYTHONUNBUFFERED": "1"}
+    environment["PYTHONPATH"] = os.pathsep.join(_import_path())
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "automl_bench.workers.serve", *["--fork"] * FORKS],
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+        start_new_session=True,
+    )
+
+
+def _server() -> ForkServer:
+    with _lock:
+        if (key := _surroundings()) not in _servers or not _servers[key].open:
+            _servers.clear()  # an earlier one ends with the last of its workers
+            _servers[key] = ForkServer(_interpreter)
+        return _servers[key]
+
+
+def _fork() -> Fork:
+    try:
+        return Fork(_server())
+    except OSError:  # that server had ended, after a while with nothing to do
+        return Fork(_server())
 
 
 def _import_path() -> list[str]:
@@ -143,10 +183,7 @@ def _import_path() -> list[str]:
 
 def _surroundings() -> tuple:
     """A warm worker serves only a caller whose environment is as it was at its start."""
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("KMP_", "PYTEST_"))
-    }
-    return os.getpid(), environment
+    return tuple(sorted(item for item in os.environ.items() if not item[0].startswith(("KMP_", "PYTEST_"))))
 
 
 def _edited_since(moment: float) -> bool:

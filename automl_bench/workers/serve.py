@@ -1,7 +1,6 @@
 """A worker's life: read jobs from standard input, write what they yield to standard output."""
 
 import contextlib
-import ctypes
 import faulthandler
 import gc
 import os
@@ -9,6 +8,7 @@ import pickle
 import queue
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 import warnings
@@ -17,30 +17,28 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from automl_bench.contract import UnavailableError, one_line
+from automl_bench.workers.forking import IDLE_SECONDS, fork_workers
 from automl_bench.workers.pool import Failure, call_pickled
 from automl_bench.workers.sharing import map_state
 
-IDLE_SECONDS = 60  # how long a released worker waits for another run
 ORPHAN_GRACE_SECONDS = 15
-PRELOAD = ("automl_bench.evaluation.fitting", "sklearn.base")
+PRELOAD = ("automl_bench.evaluation.fitting", "sklearn.dummy", "sklearn.ensemble")
 
 
-def serve(tied_to_parent: bool) -> None:
+def serve(forks: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's business
-    if tied_to_parent and sys.platform == "linux":
-        ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG works even if native code holds the GIL
+    if forks:
+        _preload()
+        os.chdir(tempfile.gettempdir())  # the server holds no folder of the user's
+        fork_workers()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     _redirect_output(os.devnull)
     faulthandler.enable()
     inbox: queue.SimpleQueue = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    _preload()
     warnings.simplefilter("default")
-    gc.disable()  # imports make much that lasts and little garbage
-    for module in PRELOAD:
-        import_module(module)
-    gc.freeze()
-    gc.enable()
 
     shared, state = None, None
     with contextlib.suppress(queue.Empty, BrokenPipeError):
@@ -67,6 +65,14 @@ def serve(tied_to_parent: bool) -> None:
             _send(replies, "done", failure, timeout)
             faulthandler.cancel_dump_traceback_later()
     _exit()
+
+
+def _preload() -> None:
+    gc.disable()  # imports make much that lasts and little garbage
+    for module in PRELOAD:
+        import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
 def _send(replies: BinaryIO, kind: str, value: Any, timeout: float) -> None:
@@ -98,4 +104,4 @@ def _redirect_output(path: str) -> None:
 
 
 if __name__ == "__main__":
-    serve(tied_to_parent=sys.argv[1] == "tied")
+    serve(forks="--fork" in sys.argv)
