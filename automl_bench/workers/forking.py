@@ -22,12 +22,13 @@ class ForkServer:
     def __init__(self, start: Callable[[socket.socket], subprocess.Popen]) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            self._close = weakref.finalize(self, _close, self._control, start(theirs))
+            self.close = weakref.finalize(self, _close, self._control, start(theirs))
+        self.close.atexit = False  # its workers must be ended first
         self._lock = threading.Lock()
 
     @property
     def open(self) -> bool:
-        return self._close.alive
+        return self.close.alive
 
     def ask(self, request: int, descriptors: tuple[int, ...] = ()) -> int:
         with self._lock:
@@ -36,7 +37,7 @@ class ForkServer:
                 if not (answer := self._control.recv(32)):
                     raise ConnectionError("the process that starts workers has ended")
             except BaseException:  # after Ctrl-C too: its answer would be taken for the next one's
-                self._close()
+                self.close()
                 raise
         return int(answer)
 
@@ -93,7 +94,9 @@ def fork_workers() -> None:
                 workers.add(answer)
             control.send(b"%d" % answer)
     for pid in workers:  # the coordinator is gone, and a worker that hangs in native code would not notice
-        os.killpg(pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
     os._exit(0)
 
 

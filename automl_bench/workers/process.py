@@ -129,6 +129,8 @@ def release(worker: WorkerProcess) -> None:
 def end_warm_workers() -> None:
     while _warm:
         _warm.pop().kill()
+    while _servers:
+        _servers.popitem()[1].close()
 
 
 def _disown() -> None:

@@ -56,7 +56,7 @@ def test_killed_at_random_moments_it_resumes_to_the_same_leaderboard(uninterrupt
             wait_for_trials(process, folder, seen + moments.randint(1, 22))
             time.sleep(moments.random() / 50)
             seen = count_trials(folder)
-            workers = psutil.Process(process.pid).children() if process.poll() is None else []
+            workers = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
             process.kill()
         _, alive = psutil.wait_procs(workers, timeout=0.2)
         for worker in alive:
