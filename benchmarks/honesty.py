@@ -44,6 +44,7 @@ SETTINGS = {
     "regression, 2,000 rows": Setting(2000, 0.4, regression=True),
     "grouped, 1,000 rows": Setting(1000, 0.6, grouped=True),
     "300 trials, 200 rows, no signal": Setting(200, 0, options={**MANY_TRIALS, "repeats": 1}),
+    "300 trials, 200 rows, weak signal": Setting(200, 0.6, options={**MANY_TRIALS, "repeats": 1}),
     "300 trials, nested": Setting(200, 0, options={**MANY_TRIALS, "repeats": 1, "nested": True}),
 }
 

@@ -3,9 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
-
-import numpy as np
 
 from automl_bench.evaluation.plans import Bar
 from automl_bench.evaluation.scoring import mean_score
@@ -13,8 +10,6 @@ from automl_bench.search.tuner import Attempt, Tuner, keeps_failing
 from automl_bench.store.records import Budget, Trial
 
 RACED_FOLDS = 3
-NOISE_LEADERS = 5
-MARGIN = 0.25  # standard errors that a trial may trail by
 
 
 @dataclass
@@ -51,20 +46,11 @@ class FairSchedule:
 
     def bars(self, tuner: Tuner, visible: list[Trial]) -> list[Bar]:
         """Racing (Bergman et al. 2024): stop a trial that is behind the leader on the same first folds."""
-        leaders = list(
-            islice((trial for trial in tuner.leaders if trial.number < len(visible)), NOISE_LEADERS)
-        )
-        if not self.racing or not leaders:
+        leader = next((trial for trial in tuner.leaders if trial.number < len(visible)), None)
+        if not self.racing or leader is None:
             return []
-        losses = np.array([trial.race_losses for trial in leaders], float)
-        losses = np.nan_to_num(losses, nan=mean_score(losses.ravel().tolist()))
-        # How much the order of good trials changes from fold to fold.
-        noise = (losses[1:] - losses[0]).std(axis=1).mean() if len(leaders) > 1 else losses.std() / 2
         counts = range(1, min(RACED_FOLDS, self.folds - 1) + 1)
-        return [
-            Bar(mean_score(leaders[0].race_losses[:count]) + MARGIN * noise / math.sqrt(count))
-            for count in counts
-        ]
+        return [Bar(mean_score(leader.race_losses[:count])) for count in counts]
 
     def review(self, attempt: Attempt) -> str | None:
         """Only the bars stop a trial."""
