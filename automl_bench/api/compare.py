@@ -14,6 +14,7 @@ from automl_bench.report.progress import watch
 from automl_bench.settings.config import BUDGETS, read_config
 from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
+from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
 
@@ -73,6 +74,9 @@ def start_run(
     settings = build(RunSettings, vars(settings) | located)
     if client is None and settings.scheduler is None:
         warm_up(settings.workers)
+    else:
+        with open_pool(scheduler=client or settings.scheduler):
+            pass  # a cluster that will not do is refused before the data is read and the run's folder made
     registry = registry_with(settings.plugin, objects)
     with watch(verbose) as observer:
         store, head_starts = Intake(settings, registry, cv, test).create_run(sources, command)

@@ -65,8 +65,9 @@ def test_a_package_that_a_worker_lacks_is_reported(client, tmp_path, monkeypatch
     assert missing["only_here"].endswith("has no only_here, not 1.0")
 
 
-def test_an_unreachable_scheduler_is_a_clear_error(run):
+def test_an_unreachable_scheduler_is_a_clear_error_that_leaves_no_run(run, tmp_path):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
-            run("iris", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+            run("iris", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}", out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
