@@ -20,9 +20,10 @@ BAR_WIDTH = 20
 
 @contextmanager
 def watch_steps(verbose: bool | None) -> Iterator[Callable[[str, float], None]]:
-    """A bar in a terminal or notebook; elsewhere, if `verbose`, a line now and then."""
+    """A bar in a terminal; in a notebook, or elsewhere if `verbose`, a line now and then."""
     screen = console(stderr=True)
-    live = (screen.is_interactive or screen.is_jupyter) and verbose is not False
+    live = screen.is_interactive and verbose is not False
+    verbose = screen.is_jupyter if verbose is None else verbose
     columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=screen, transient=True, redirect_stdout=False, disable=not live) as bar:
         task, spoken = bar.add_task("Selecting", total=1), time.monotonic()

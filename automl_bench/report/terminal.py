@@ -50,7 +50,7 @@ def _cells(row: dict[str, Any], best: dict[str, Any], metrics: Sequence[str], ne
     cells = {
         "model": row["model"],
         "adjusted": row["adjusted"],
-        "95% interval": f"{number(row['low'], 3)}–{number(row['high'], 3)}" if scored else row["status"],
+        "95% interval": _span(number(row["low"], 3), number(row["high"], 3)) if scored else row["status"],
         **({"nested": row["nested"]} if nested else {}),
     }
     if len(metrics) > 1:
@@ -62,6 +62,11 @@ def _cells(row: dict[str, Any], best: dict[str, Any], metrics: Sequence[str], ne
         "trials": row["trials"] if row["model"] != ENSEMBLE else None,
         "time": f"{row['seconds']:.1f}s",
     }
+
+
+def _span(low: str, high: str) -> str:
+    """A dash beside a minus sign would be misread."""
+    return f"{low} to {high}" if low.startswith("-") else f"{low}–{high}"
 
 
 def _footnotes(rows: list[dict[str, Any]]) -> list[str]:
@@ -91,7 +96,7 @@ def _print_ranking(document: dict[str, Any], format: str) -> None:
             "model": rank["model"],
             "rank": f"{rank['mean_rank']:.1f}",
             "Elo": round(rank["elo"]),
-            "95% interval": f"{rank['elo_low']:.0f}–{rank['elo_high']:.0f}",
+            "95% interval": _span(f"{rank['elo_low']:.0f}", f"{rank['elo_high']:.0f}"),
             "wins": rank["wins"],
             "time": f"{rank['seconds']:.1f}s",
             "default: Elo": None if rank["default_elo"] is None else round(rank["default_elo"]),
