@@ -48,4 +48,5 @@ def _record(entry: Any) -> dict[str, Any]:
         "reason": reason,
         "tasks": [] if entry.reason else sorted(getattr(entry.plugin, "tasks", ())),
         "description": getattr(entry.plugin, "description", ""),
+        "credit": getattr(entry.plugin, "credit", ""),
     }

@@ -62,7 +62,6 @@ def _by_stage(names: Sequence[str], registry: Registry, task: str) -> Choices:
 class FittedStep:
     """One preprocessor's fitted transformers, each with the positions of its input."""
 
-    preprocessor_name: str
     appends: bool
     # The Matrix describes the output.
     parts: list[tuple[list[int], Any, Matrix]] = field(default_factory=list)
@@ -72,7 +71,7 @@ class FittedStep:
         cls, step: Step, matrix: Matrix, y: np.ndarray, context: Context
     ) -> tuple["FittedStep", Matrix]:
         preprocessor = step.preprocessor
-        fitted, outputs = cls(preprocessor.name, preprocessor.appends), []
+        fitted, outputs = cls(preprocessor.appends), []
         for positions in _inputs(preprocessor, matrix.kinds):
             given = matrix.select(positions)
             transformer = build(preprocessor, step.params, describe(context, given))

@@ -49,13 +49,6 @@ def build(kind: type[T], values: Mapping[str, Any]) -> T:
         raise InputError(f"Bad setting {path.rstrip('`')} = {values.get(key)!r}: {problem}") from None
 
 
-def narrow(settings: Any, kind: type[T]) -> T:
-    """The part of `settings` that the class `kind` declares."""
-    return build(
-        kind, {key: value for key, value in vars(settings).items() if key in typing.get_type_hints(kind)}
-    )
-
-
 def _as_typed(value: Any, hint: Any) -> Any:
     """Accept what Python callers write: paths, NumPy scalars, integer names, one name for a list."""
     if isinstance(value, os.PathLike):
