@@ -52,27 +52,35 @@ def test_a_million_rows(benchmark, watched, record, synthetic, tmp_path):
     )
 
 
-@pytest.mark.parametrize(
-    ("grown", "size"), [("rows", 200_000), ("trials", 400), ("tables", 10)], ids=["rows", "trials", "tables"]
-)
+@pytest.mark.parametrize(("grown", "size"), [("rows", 200_000), ("trials", 500), ("tables", 10)])
 def test_ten_times_the_work(benchmark, watched, record, synthetic, tmp_path, grown, size):
-    """With a model so cheap that the cost is the harness's own, and less what the smallest such run costs."""
+    """With a model so cheap that the cost is the harness's own. Each run is the best of three."""
+    least = {"rows": 300, "trials": 10, "tables": 2 if grown == "tables" else 1}
 
-    def cost(name, rows=300, trials=10, tables=2 if grown == "tables" else 1):
+    def cost(name, rows, trials, tables):
         files = [tmp_path / f"{name}{seed}.csv" for seed in range(tables)]
         for seed, file in enumerate(files):
             synthetic(rows, 5, seed=seed).to_csv(file, index=False)
         flags = ("--target", "y", "--models", "ridge", "--trials", trials, "--repeats", 1)
-        return np.array(watched("run", *files, *flags, "--out", tmp_path / name))
+        return np.min([watched("run", *files, *flags, "--out", tmp_path / f"{name}{n}") for n in range(3)], 0)
 
-    least, small = cost("least"), cost("small", **{grown: size})
-    large = benchmark.pedantic(cost, ("large",), {grown: 10 * size})
-    record(seconds=large[0], gigabytes=large[1])
-    growth = (large - least) / (small - least).clip(min=0.01)  # less than 10 MB cannot be told from noise
-    record(time_growth=growth[0], memory_growth=growth[1])
+    fixed, small = cost("least", **least), cost("small", **least | {grown: size})
+    large = benchmark.pedantic(cost, ("large",), least | {grown: 10 * size})
+    record(
+        seconds=large[0],
+        gigabytes=large[1],
+        time_growth=large[0] / small[0],
+        memory_growth=large[1] / small[1],
+    )
+    # Start-up flatters those ratios, so this one is of the cost of each further row, trial or table.
+    each = [
+        (own[0] - fixed[0]) / (count - least[grown]) for own, count in ((small, size), (large, 10 * size))
+    ]
+    record(unit_cost_growth=each[1] / each[0])
     if grown == "trials":
-        ends = np.sort([trial.finished_at for trial in open_run(tmp_path / "large").result().trials])
-        tenths = 1000 * np.diff(ends[::size]) / size
+        runs = (open_run(tmp_path / f"large{n}").result().trials for n in range(3))
+        ends = np.sort([[trial.finished_at for trial in trials] for trials in runs])
+        tenths = 1000 * np.diff(ends[:, ::size]).min(axis=0) / size
         record(early_ms_per_trial=tenths[1], late_ms_per_trial=tenths[-1])
 
 

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,8 @@ class Execution:
         results = [Result(self.store, record, self.registry) for record in self.store.datasets()]
         scheduler, deadline = self.scheduler or settings.scheduler, None
         try:
+            if settings.report:  # its slowest import, while the workers start and not after the deadline
+                import_module("automl_bench.selection.linear")
             with open_pool(settings.workers, settings.memory_bytes(), self.store.folder, scheduler) as pool:
                 for result in results:
                     self._introduce(result.record)

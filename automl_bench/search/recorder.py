@@ -29,7 +29,13 @@ class Recorder:
         self._store, self._dataset = session.result.store, session.result.record.id
         self._prediction_bytes = sum(self._store.prediction_sizes(self._dataset).values())
         self._fitted_bytes = 0
-        self.scoring_seconds = 0.0  # which the statistics will need a few times over
+        self._scorings, self._scoring_seconds = 0, 0.0
+
+    @property
+    def scoring_seconds(self) -> float:
+        """To score every complete trial, a resumed run's earlier ones too. The statistics need it a few times over."""
+        complete = sum(len(tuner.leaders) for tuner in self._tuners)
+        return complete * self._scoring_seconds / max(self._scorings, 1)
 
     def record(self, attempt: Attempt) -> None:
         proposal, plan, start = attempt.proposal, attempt.plan, time.perf_counter()
@@ -97,7 +103,8 @@ class Recorder:
             return replace(trial, fold_scores=scores), np.concatenate(predictions)
         start = time.perf_counter()
         fold_scores = scorer.fold_scores(truths, predictions, result.folds)
-        self.scoring_seconds += time.perf_counter() - start
+        self._scorings += 1
+        self._scoring_seconds += time.perf_counter() - start
         if math.isnan(score := mean_score(fold_scores)):
             scorer.call(scorer.metric.score, truths[0], predictions[0], None)  # its own error says more
             raise ValueError(f"{scorer.metric.name} is undefined on every fold")
