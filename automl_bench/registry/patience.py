@@ -1,5 +1,6 @@
 """A time limit for the plugin code that runs in the coordinator, where no worker can be ended."""
 
+import itertools
 import signal
 import threading
 import time
@@ -18,11 +19,14 @@ def time_limit(seconds: float) -> Iterator[None]:
         yield
         return
 
+    rings = itertools.count()  # the second one counts, so a pause by Ctrl-Z is not taken for a hang
+
     def expire(*_: object) -> None:
-        raise _Expired
+        if next(rings):
+            raise _Expired
 
     handler, start = signal.signal(signal.SIGALRM, expire), time.monotonic()
-    pending, interval = signal.setitimer(signal.ITIMER_REAL, seconds)
+    pending, interval = signal.setitimer(signal.ITIMER_REAL, seconds / 2, seconds / 2)
     try:
         yield
     except _Expired:
