@@ -29,7 +29,7 @@ RESERVE_PER_CELL = 2e-6
 RESERVE_PER_SCORING = 8
 REFIT_SHARE = 0.12
 LIKELY_MEMBERS = 4
-WORTH_RESTARTING = 4  # seconds left for concluding: a fresh worker takes about one to start
+WORTH_RESTARTING = 4  # seconds left for concluding: a fresh worker must load its libraries and folds again
 
 
 class Search:

@@ -164,8 +164,9 @@ class ClusterPool:
     def _mismatches(self, version_of: Callable[[str], str | None], names: Iterable[str]) -> dict[str, str]:
         found = {}
         for name in names:
+            ours = version_of(name)
             for address, theirs in self._client.run(version_of, name, on_error="return").items():
-                if theirs != (ours := version_of(name)):
+                if theirs != ours:
                     has = f"{name} {theirs}" if isinstance(theirs, str) else f"no {name}"
                     found[name] = f"the worker {address} has {has}, not {ours}"
         return found
