@@ -27,6 +27,7 @@ class Table:
     target: str | None = None
     task: Task | None = None
     categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
+    percentages: frozenset[str] = frozenset()  # columns of a sheet that stores 0.12 and shows 12%
     from_file: bool = False  # so the text "1" is the number 1
     headerless: bool = False
     decimal: str = "."  # for numbers like 1,234, which could be read either way
