@@ -20,6 +20,7 @@ from automl_bench.contract import (
     Steps,
     hookimpl,
 )
+from automl_bench.contract.messages import InputWarning
 
 if TYPE_CHECKING:
     from automl_bench.api.compare import compare
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from automl_bench.registry import get_model
     from automl_bench.selection.selector import SequentialSelector
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ALL_TASKS",
     "CLASSIFICATION",
@@ -42,6 +43,7 @@ __all__ = [
     "Context",
     "Dataset",
     "InputError",
+    "InputWarning",
     "Metric",
     "Model",
     "Preprocessor",

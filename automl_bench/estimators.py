@@ -18,8 +18,10 @@ from sklearn.utils.validation import (
 from automl_bench.api.compare import compare
 from automl_bench.contract import InputError, Task
 from automl_bench.report.verdict import scored_models
+from automl_bench.tables.formats.frames import as_pandas
 
 TARGET = "(target)"
+USUAL = {"folds": 5, "seed": 0}  # not passed on, so that a config file can set them
 
 
 class _AutoEstimator(BaseEstimator):
@@ -44,7 +46,8 @@ class _AutoEstimator(BaseEstimator):
         self.n_jobs = n_jobs
         self.settings = settings
 
-    def _search(self, table: pd.DataFrame, y: np.ndarray, task: Task) -> None:
+    def _search(self, table: pd.DataFrame, y: np.ndarray, name: Any, task: Task) -> None:
+        """`name` is that of `y`, under which a `test` table has its targets."""
         check_consistent_length(table, y)
         options = {
             "time": self.time,
@@ -55,22 +58,34 @@ class _AutoEstimator(BaseEstimator):
             "seed": self.random_state,
             "workers": self.n_jobs if (self.n_jobs or 0) > 0 else None,
         }
+        options = {key: value for key, value in options.items() if key not in USUAL or value != USUAL[key]}
+        free = name is not None and str(name) not in map(str, table.columns)
+        options |= {"target": str(name) if free else TARGET, "task": task, "report": False, "verbose": False}
+        options |= self.settings or {}
+        if (options["task"] == "regression") != (task == "regression"):
+            raise InputError(f"{type(self).__name__} cannot do a {options['task']} task")
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            options |= {"out": folder, "report": False, "verbose": False, **(self.settings or {})}
-            run = compare(table.assign(**{TARGET: y}), TARGET, task=task, **options)
-            self.leaderboard_ = run.leaderboard()
+            run = compare(table.assign(**{options["target"]: y}), **{"out": folder, **options})
+            self.leaderboard_, record = run.leaderboard(), run.result().record
             if not scored_models(run.result()):
                 raise InputError(f"No model could be fitted: {'; '.join(self.leaderboard_.error.dropna())}")
+            self.notes_, self.warnings_ = list(record.notes), list(record.warnings)
+            self.holdout_ = run.to_dict()["datasets"][0]["holdout"]
             self.expected_, self.model_ = run.expected(), run.estimator()
 
-    def _table(self, X: Any, fitting: bool) -> pd.DataFrame:
+    def _training_table(self, X: Any) -> pd.DataFrame:
         """A frame keeps its columns' own types. Anything else must be numbers, as scikit-learn expects."""
         if not hasattr(X, "columns"):
-            least = 2 if fitting else 1
-            X = validate_data(self, X, reset=fitting, ensure_all_finite="allow-nan", ensure_min_samples=least)
-            return pd.DataFrame(X, columns=getattr(self, "feature_names_in_", None))
-        validate_data(self, X, reset=fitting, skip_check_array=True)
-        return X if isinstance(X, pd.DataFrame) else pd.DataFrame(X.to_dict(as_series=False))
+            return pd.DataFrame(validate_data(self, X, ensure_all_finite="allow-nan", ensure_min_samples=2))
+        validate_data(self, X, skip_check_array=True)
+        return as_pandas(X)
+
+    def _new_rows(self, X: Any) -> Any:
+        """Named columns are found by name, as `Run.predict` finds them."""
+        check_is_fitted(self)
+        if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+            return X
+        return validate_data(self, X, reset=False, ensure_all_finite="allow-nan", ensure_min_samples=0)
 
     def _target(self, y: Any) -> np.ndarray:
         if y is None:
@@ -89,27 +104,29 @@ class _AutoEstimator(BaseEstimator):
 class AutoClassifier(ClassifierMixin, _AutoEstimator):
     """Searches for `time` seconds in `fit`, and predicts with the best model found.
 
-    `settings` takes any other keyword of `compare`. After `fit` it has `leaderboard_` and `expected_`.
+    `settings` takes any other keyword of `compare`, with the same meaning. After `fit` it has `leaderboard_`,
+    `expected_`, `holdout_`, `notes_` and `warnings_`.
 
     >>> AutoClassifier(time=30).fit(train, labels).predict_proba(test)  # doctest: +SKIP
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        table, y = self._table(X, fitting=True), self._target(y)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) < 2:
+        table, labels = self._training_table(X), self._target(y)
+        check_classification_targets(labels)
+        if (classes := len(np.unique(labels))) < 2:
             raise InputError("y has only one class")
-        self._search(table, codes, "binary" if len(self.classes_) == 2 else "multiclass")
+        self._search(table, labels, getattr(y, "name", None), "binary" if classes == 2 else "multiclass")
+        self.classes_ = self.model_.classes_.astype(labels.dtype)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.classes_[self.model_.predict(self._table(X, fitting=False))]
+    def predict(self, X: Any, **options: Any) -> np.ndarray:
+        """`options` are those of `Run.predict`, such as `force`."""
+        rows = self._new_rows(X)
+        return self.model_.predict(rows, **options).astype(self.classes_.dtype)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.model_.predict_proba(self._table(X, fitting=False))
+    def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
+        rows = self._new_rows(X)
+        return self.model_.predict_proba(rows, **options)
 
 
 class AutoRegressor(RegressorMixin, _AutoEstimator):
@@ -119,10 +136,9 @@ class AutoRegressor(RegressorMixin, _AutoEstimator):
     """
 
     def fit(self, X: Any, y: Any) -> Self:
-        table = self._table(X, fitting=True)
-        self._search(table, self._target(y).astype(float), "regression")
+        self._search(self._training_table(X), self._target(y), getattr(y, "name", None), "regression")
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self.model_.predict(self._table(X, fitting=False))
+    def predict(self, X: Any, **options: Any) -> np.ndarray:
+        rows = self._new_rows(X)
+        return self.model_.predict(rows, **options)

@@ -10,6 +10,7 @@ from typing import Any
 
 from automl_bench.contract import InputError, one_line
 from automl_bench.registry import Registry
+from automl_bench.report.files import Output
 from automl_bench.report.pages import write_report
 from automl_bench.search.driver import search_dataset
 from automl_bench.search.entrants import enter_models
@@ -49,7 +50,7 @@ class Execution:
     def run(self) -> None:
         plain = self.store.run().settings
         settings = build(RunSettings, plain)
-        (self.store.folder / CONFIG).write_text(to_toml(plain), encoding="utf-8")
+        Output(self.store.folder / CONFIG).write(to_toml(plain).encode())
         results = [Result(self.store, record, self.registry) for record in self.store.datasets()]
         scheduler, deadline = self.scheduler or settings.scheduler, None
         try:
@@ -62,7 +63,7 @@ class Execution:
                         deadline = self._search(result, pool, alone=len(results) == 1)
             if settings.report:
                 deadline = deadline and max(deadline, time.monotonic()) + REPORT_GRACE
-                write_report(results, self.store.folder / REPORT, deadline=deadline)
+                write_report(results, Output(self.store.folder / REPORT), deadline=deadline)
         except KeyboardInterrupt:
             raise Interrupted(self.store.folder, results) from None
         except (sqlite3.OperationalError, OSError) as error:  # such as a full disk

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, read_settings, starting_time
+from automl_bench.contract.messages import tell
 from automl_bench.selection.importance import Importance
 from automl_bench.selection.measures import correlated_sets, measure
 from automl_bench.selection.permutation import permute
@@ -49,7 +50,7 @@ def rank_features(
         run = open_run(Path(table), chosen.plugin)
         result = run.result(chosen.dataset)
         if chosen.method == "permutation" and not (chosen.model or chosen.metric or chosen.param):
-            stored, standings = run.importances(chosen.dataset), result.standings()
+            stored, standings = run.importances(chosen.dataset, trusted=False), result.standings()
             return _ranking(stored, result.problem, _shuffling(str(standings.chosen), standings.metric))
         chosen = replace(chosen, metric=chosen.metric or result.record.metric, costs=result.settings.costs)
         problem, cv = result.problem, cv or list(zip(result.folds.train, result.folds.valid, strict=True))
@@ -95,4 +96,5 @@ def _ranking(frame: pd.DataFrame, problem: Problem, what: str) -> pd.DataFrame:
         notes=list(problem.notes),
         warnings=[*problem.warnings, *warnings],
     )
+    tell(frame.attrs["notes"], frame.attrs["warnings"])
     return frame

@@ -12,7 +12,7 @@ from typing import Any
 
 from automl_bench import __version__
 from automl_bench.api.folder import draft_folder, free_name
-from automl_bench.contract import InputError, one_line, unknown
+from automl_bench.contract import InputError, Metric, one_line, unknown
 from automl_bench.evaluation.folds import make_folds, split_holdout
 from automl_bench.evaluation.scoring import make_scorer
 from automl_bench.registry import Registry
@@ -24,9 +24,11 @@ from automl_bench.settings.run import RunSettings
 from automl_bench.store import snapshot
 from automl_bench.store.database import WHOLE_RUN, Store
 from automl_bench.store.records import Budget, DatasetRecord, RunRecord
-from automl_bench.tables.encoding import read_test
+from automl_bench.tables.holdout import read_test
+from automl_bench.tables.new_rows import Origin
 from automl_bench.tables.posing import pose_problem
 from automl_bench.tables.problem import Problem
+from automl_bench.tables.profiles import with_profiles
 from automl_bench.tables.sources import expand_sources, load_table
 from automl_bench.tables.summary import summarize
 
@@ -81,36 +83,44 @@ class Intake:
         check_dataset_table(name, own)
         settings = build(RunSettings, base | own)
         problem = replace(pose_problem(table, settings), name=name)
-        store.put(record.id, "summary", summarize(table, settings))
+        store.put(record.id, "summary", summary := summarize(table, settings))
         del table  # a large one should not outlive its use
 
         budget = Budget(settings.time, settings.trials, settings.time_per_model)
         if budget == Budget():
             budget = Budget(time=default_time(problem)) if alone else Budget(trials=SUITE_TRIALS)
         stamp = file_stamp(str(source)) if isinstance(source, str | Path) else None
+        metric = make_scorer(self.registry, problem.task, settings).metric
+        problem, holdout = self._set_aside(problem, Origin.of(summary), settings, metric)
+        test_notes, test_warnings = (holdout.notes, holdout.warnings) if holdout else ((), ())
         record = replace(
             record,
             name=name,
             settings=own,
             task=problem.task,
-            metric=make_scorer(self.registry, problem.task, settings).metric.name,
+            metric=metric.name,
             budget=budget,
-            notes=problem.notes,
-            warnings=(*problem.warnings, *self._plugin_warnings(problem, settings)),
+            notes=(*problem.notes, *test_notes),
+            warnings=(*problem.warnings, *test_warnings, *self._plugin_warnings(problem, settings)),
             leaks=problem.leaks,
+            test_warnings=test_warnings,
             file=str(Path(source).resolve()) if stamp else None,
             file_stamp=stamp,
         )
-        problem, holdout = self._set_aside(problem, settings)
-        if holdout:
+        if holdout and len(holdout.y):
             snapshot.save_problem(store.folder, f"{record.id}-holdout", holdout)
         return snapshot.save(store.folder, record, problem, make_folds(problem, settings, self.cv))
 
-    def _set_aside(self, problem: Problem, settings: RunSettings) -> tuple[Problem, Problem | None]:
+    def _set_aside(
+        self, problem: Problem, origin: Origin, settings: RunSettings, metric: Metric
+    ) -> tuple[Problem, Problem | None]:
         if settings.holdout:
-            return split_holdout(problem, settings.holdout, settings.seed)
+            searched, holdout = split_holdout(problem, settings.holdout, settings.seed)
+            return with_profiles(searched), replace(holdout, notes=(), warnings=())
         test = settings.test if self.test is None else self.test
-        return problem, None if test is None else read_test(test, problem, settings)
+        if test is None:
+            return problem, None
+        return problem, read_test(test, problem, origin, settings, scores_labels=metric.needs == "prediction")
 
     def _plugin_warnings(self, problem: Problem, settings: RunSettings) -> list[str]:
         entered = {entrant.model.name for entrant in enter_models(self.registry, settings, problem.task)}

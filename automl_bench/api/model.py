@@ -1,23 +1,35 @@
-"""A fitted row of the leaderboard, as a scikit-learn estimator that takes the raw table."""
+"""A fitted row of the leaderboard, as a scikit-learn estimator that takes the raw table. All predicting is here."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NoReturn
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from automl_bench.api import scrutiny
+from automl_bench.contract import InputError
+from automl_bench.contract.messages import tell
 from automl_bench.evaluation.predictor import Predictor
 from automl_bench.evaluation.scoring import decide
+from automl_bench.settings.options import build
 from automl_bench.settings.table import ReadSettings
 from automl_bench.store.snapshot import Schema
-from automl_bench.tables.encoding import read_features
+from automl_bench.tables.columns.labels import sealed
+from automl_bench.tables.new_rows import Origin, read_new_rows
 
 
 class FittedModel(BaseEstimator):
-    """Already fitted: like scikit-learn's FrozenEstimator, `fit` and `clone` leave it as it is."""
+    """Already fitted, and never fitted again.
 
-    def __init__(self, schema: Schema, predictor: Predictor, threshold: float = 0.5) -> None:
+    Its methods take `force=True` to predict despite an unusable column, and the keywords for reading a file.
+    """
+
+    def __init__(self, schema: Schema, origin: Origin, predictor: Predictor, threshold: float = 0.5) -> None:
         self.schema = schema
+        self.origin = origin
         self.predictor = predictor
         self.threshold = threshold
 
@@ -30,26 +42,74 @@ class FittedModel(BaseEstimator):
     def __sklearn_clone__(self) -> "FittedModel":
         return self
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle gets passed on, so it quotes no text or label, and carries the code of a plugin file."""
+        columns = tuple(
+            replace(column, levels=() if column.kind == "text" else sealed(column.levels))
+            for column in self.schema.columns
+        )
+        schema = replace(self.schema, columns=columns)
+        return {**vars(self), "schema": schema, "predictor": cloudpickle.dumps(self.predictor)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "origin" not in state:
+            raise InputError(
+                "This model was exported by an earlier automl-bench: export it again from its run"
+            )
+        self.__dict__.update(state, predictor=cloudpickle.loads(state["predictor"]))
+
     @property
     def feature_names_in_(self) -> np.ndarray:
         return np.array([column.name for column in self.schema.columns], dtype=object)
 
-    def fit(self, X: Any, y: Any = None) -> "FittedModel":
-        return self
+    def fit(self, X: Any, y: Any = None) -> NoReturn:
+        raise InputError(
+            "A run's model is already fitted, and scoring it on its own training rows would flatter it. To search "
+            "and fit on other rows, use AutoClassifier or AutoRegressor; to keep it as it is inside a "
+            "meta-estimator, wrap it in sklearn.frozen.FrozenEstimator"
+        )
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self.labels(self._output(X))
+    def predict(self, X: Any, *, force: bool = False, **reading: Any) -> np.ndarray:
+        return self._decided(self._output(X, (), force, reading)[1])
 
-    def labels(self, output: np.ndarray) -> np.ndarray:
+    def predictions(
+        self, X: Any, *, proba: bool = False, keep: Sequence[str] = (), force: bool = False, **reading: Any
+    ) -> pd.DataFrame:
+        """The `keep` columns, `prediction`, and with `proba` a `proba_LABEL` column for each class."""
+        if proba and not self.schema.classes:
+            raise InputError("A regression model has no probabilities")
+        kept, output = self._output(X, [keep] if isinstance(keep, str) else keep, force, reading)
+        frame = pd.DataFrame({"prediction": self._decided(output)})
+        if proba:
+            frame = frame.join(by_sorted_label(output, self.schema.classes).add_prefix("proba_"))
+        if clashes := sorted(set(kept) & set(frame)):
+            raise InputError(f"--keep cannot copy {clashes[0]!r}: the output has a column of that name")
+        frame = pd.concat([kept, frame], axis=1)
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
+
+    def _output(
+        self, X: Any, keep: Sequence[str], force: bool, reading: dict[str, Any]
+    ) -> tuple[pd.DataFrame, np.ndarray]:
+        """The `keep` columns, and the predictor's values or probabilities."""
+        schema, keep = self.schema, list(map(str, keep))
+        rows = read_new_rows(X, schema.columns, self.origin, build(ReadSettings, reading), keep)
+        kept = rows.table.frame[list(dict.fromkeys(map(rows.table.find, keep)))]
+        if not force:
+            scrutiny.refuse_unusable(rows, schema, self.predictor)
+        tell(rows.notes, rows.warnings)
+        if not len(kept):
+            return kept, np.empty((0, len(schema.classes)) if len(schema.classes) > 2 else 0)
+        output = self.predictor.predict(rows.features)
+        tell(cautions=scrutiny.extrapolations(rows, schema, output))
+        return kept, output
+
+    def _decided(self, output: np.ndarray) -> np.ndarray:
         """The predictor's output as the user's own labels or values."""
         return self._labels[decide(output, self.threshold)] if self.schema.classes else output
 
     @property
     def _labels(self) -> np.ndarray:
         return pd.Series(self.schema.classes).to_numpy()
-
-    def _output(self, X: Any) -> np.ndarray:
-        return self.predictor.predict(read_features(X, self.schema.columns, ReadSettings())[1])
 
 
 class FittedRegressor(RegressorMixin, FittedModel):
@@ -61,8 +121,8 @@ class FittedClassifier(ClassifierMixin, FittedModel):
     def classes_(self) -> np.ndarray:
         return np.sort(self._labels)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return by_sorted_label(self._output(X), self.schema.classes).to_numpy()
+    def predict_proba(self, X: Any, *, force: bool = False, **reading: Any) -> np.ndarray:
+        return by_sorted_label(self._output(X, (), force, reading)[1], self.schema.classes).to_numpy()
 
 
 def by_sorted_label(output: np.ndarray, classes: tuple) -> pd.DataFrame:

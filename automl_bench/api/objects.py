@@ -14,6 +14,7 @@ from automl_bench.contract import Metric, Model
 from automl_bench.registry import Entry, Registry, load_registry
 from automl_bench.registry.loading import plugin_flaw
 from automl_bench.registry.models import as_model
+from automl_bench.report.files import Output
 
 OBJECTS = "objects.pickle"
 SOURCE = "Python"
@@ -56,7 +57,7 @@ def save_objects(folder: Path, objects: Sequence[Model | Metric]) -> None:
         with contextlib.suppress(Exception):  # its trials will fail with the reason
             pickles.append(cloudpickle.dumps(own))
     if pickles:
-        (folder / OBJECTS).write_bytes(pickle.dumps(pickles))
+        Output(folder / OBJECTS).write(pickle.dumps(pickles))
 
 
 def load_objects(folder: Path) -> list[Model | Metric]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,23 +18,24 @@ from automl_bench.api.execution import REPORT, Execution
 from automl_bench.api.objects import load_objects, name_objects, registry_with, save_objects
 from automl_bench.api.resuming import extend, extended_settings
 from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.contract.messages import tell
 from automl_bench.evaluation.scoring import decide
 from automl_bench.registry import Registry, load_registry
 from automl_bench.report import documents, pages
+from automl_bench.report.files import PAGE, PICKLE, Output
+from automl_bench.report.messages import showing_notes
 from automl_bench.report.progress import watch
-from automl_bench.report.text import note
 from automl_bench.report.verdict import verdict
-from automl_bench.search.assembly import assemble, from_cache
+from automl_bench.search.assembly import assemble, from_cache, members
 from automl_bench.search.conclusion import measure_importances
 from automl_bench.search.entrants import enter_models
 from automl_bench.search.session import Session
 from automl_bench.search.studies import as_study
 from automl_bench.selection.importance import Importance
-from automl_bench.settings.options import build
-from automl_bench.settings.table import ReadSettings
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import Store
-from automl_bench.tables.encoding import read_features
+from automl_bench.tables.new_rows import Origin
+from automl_bench.tables.summary import Summary
 from automl_bench.workers.pool import open_pool
 
 if TYPE_CHECKING:
@@ -53,6 +54,15 @@ def open_run(folder: str | Path, plugin: Sequence[str | Path] = ()) -> Run:
     return Run(Store(folder), load_registry([str(file) for file in plugin]) if plugin else None)
 
 
+def _reopen(folder: Path, metrics: bytes) -> Run:
+    try:
+        return Run(Store(folder), Registry([*load_registry().entries, *cloudpickle.loads(metrics)]))
+    except InputError as error:
+        raise InputError(
+            f"{error}. A pickled run needs its folder; export() saves a model that does not"
+        ) from None
+
+
 class Run:
     """Where a run has several data sets, `dataset=` says which one is meant."""
 
@@ -63,12 +73,27 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.folder}>"
 
+    def __reduce__(self) -> tuple:
+        """A pickle points to the folder, and carries the metrics that were not installed."""
+        metrics = self._registry.of_kind("metric").values() if self._registry else ()
+        installed = load_registry().of_kind("metric")
+        return _reopen, (
+            self.folder,
+            cloudpickle.dumps([entry for entry in metrics if entry not in installed.values()]),
+        )
+
     def _repr_html_(self) -> str:
         return pages.notebook_html(self.results)
 
     @property
     def folder(self) -> Path:
         return self._store.folder
+
+    @property
+    def sources(self) -> list[str]:
+        """The user's files that the run was made from."""
+        files = [[result.record.file, result.settings.test, *result.settings.data] for result in self.results]
+        return [file for named in files for file in named if file]
 
     @cached_property
     def results(self) -> list[Result]:
@@ -140,12 +165,15 @@ class Run:
             frame = frame.assign(actual=problem.y[rows], prediction=output)
         return frame.sort_values(["repeat", "row"], ignore_index=True)
 
-    def importances(self, dataset: str | None = None) -> pd.DataFrame:
-        """The chosen model's permutation importances, by the table's own columns."""
+    def importances(self, dataset: str | None = None, *, trusted: bool = True) -> pd.DataFrame:
+        """The chosen model's permutation importances, by the table's own columns.
+
+        If they were not stored, they are measured now: unless the run is `trusted`, without its pickles or files.
+        """
         result = self.result(dataset)
         found = self._store.get(result.record.id, "importances", list[Importance])
         if found is None:
-            with self._session(result) as session:
+            with self._session(result, trusted) as session:
                 found = measure_importances(session, None, IMPORTANCE_SECONDS)
         if found is None:
             raise InputError(f"{result.standings().chosen} failed while its importances were measured")
@@ -163,7 +191,9 @@ class Run:
                 with self._session(result) as session:
                     assembly = assemble(session, trial)
             kind = FittedClassifier if result.schema.classes else FittedRegressor
-            self._models[key] = kind(result.schema, assembly.load(), result.threshold(trial))
+            summary = self._store.get(result.record.id, "summary", Summary)
+            origin = Origin.of(summary) if summary else Origin()
+            self._models[key] = kind(result.profiled_schema, origin, assembly.load(), result.threshold(trial))
         return self._models[key]
 
     def predictions(
@@ -172,50 +202,50 @@ class Run:
         model: str | None = None,
         dataset: str | None = None,
         *,
-        proba: bool = False,
-        keep: Sequence[str] = (),
         verbose: bool = False,
-        **reading: Any,
+        **options: Any,
     ) -> pd.DataFrame:
-        """What `automl-bench predict` writes: the `keep` columns, `prediction`, and `proba_LABEL` columns."""
-        from automl_bench.api.model import by_sorted_label
+        """What `automl-bench predict` writes. Its flags are keywords, such as `proba`, `keep` and `force`."""
+        with showing_notes(verbose):
+            return self.estimator(model, dataset).predictions(rows, **options)
 
-        schema = self.result(dataset).schema
-        if proba and not schema.classes:
-            raise InputError("A regression model has no probabilities")
-        table, features = read_features(rows, schema.columns, build(ReadSettings, reading))
-        for text in (*table.notes, *table.warnings) if verbose else ():
-            note(text)
-        kept = table.frame[[table.find(name) for name in keep]].reset_index(drop=True)
-        estimator = self.estimator(model, dataset)
-        output = estimator.predictor.predict(features)
-        parts = [kept, pd.DataFrame({"prediction": estimator.labels(output)})]
-        frame = pd.concat(
-            [*parts, by_sorted_label(output, schema.classes).add_prefix("proba_")] if proba else parts, axis=1
-        )
-        return frame.set_axis(rows.index) if isinstance(rows, pd.DataFrame) else frame
-
-    def predict(self, rows: Any, model: str | None = None, dataset: str | None = None) -> pd.Series:
+    def predict(
+        self, rows: Any, model: str | None = None, dataset: str | None = None, **options: Any
+    ) -> pd.Series:
         """One of the user's own labels, or a value, for each row of a DataFrame or file."""
-        return self.predictions(rows, model, dataset)["prediction"]
+        return self.predictions(rows, model, dataset, **options)["prediction"]
 
-    def predict_proba(self, rows: Any, model: str | None = None, dataset: str | None = None) -> pd.DataFrame:
+    def predict_proba(
+        self, rows: Any, model: str | None = None, dataset: str | None = None, **options: Any
+    ) -> pd.DataFrame:
         """One column per label, sorted."""
-        frame = self.predictions(rows, model, dataset, proba=True).drop(columns="prediction")
-        return frame.set_axis(sorted(self.result(dataset).schema.classes), axis=1)
+        labels = sorted(self.result(dataset).schema.classes)
+        frame = self.predictions(rows, model, dataset, proba=True, **options)
+        return frame.iloc[:, -len(labels) :].set_axis(labels, axis=1)
 
     def export(self, path: str | Path, model: str | None = None, dataset: str | None = None) -> Path:
         """Save `estimator()` in a file that `pickle.load` and `joblib.load` read."""
-        pickled = cloudpickle.dumps(self.estimator(model, dataset))
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        Path(path).write_bytes(pickled)
-        return Path(path)
+        from automl_bench.api.scrutiny import holds_rows
+
+        output, result = Output.checked(path, PICKLE, self.sources), self.result(dataset)
+        estimator, trials = self.estimator(model, dataset), members(result, result.best_trial(model))
+        sizes = {result.record.rows, *map(len, result.folds.train)}
+        parts = zip(trials, estimator.predictor.members, strict=True)
+        if keepers := sorted(
+            {trial.model for trial, fits in parts if holds_rows(fits[0], {*sizes, trial.rows})}
+        ):
+            found = f"{output.path} holds training rows as numbers, because {' and '.join(keepers)} cannot predict"
+            tell(
+                cautions=[f"{found} without them: share it as you would the table, or pick another --model."]
+            )
+        output.write(cloudpickle.dumps(estimator))
+        return output.path
 
     def report(self, path: str | Path | None = None, full: bool = False) -> Path:
         """Write the HTML report. `full` adds the views that need new fits."""
-        path = Path(path or self.folder / REPORT)
-        pages.write_report(self.results, path, full=full)
-        return path
+        output = Output.checked(path or self.folder / REPORT, PAGE, self.sources)
+        pages.write_report(self.results, output, full=full)
+        return output.path
 
     def figure(self, name: str, dataset: str | None = None, full: bool = False) -> Any:
         """One of the report's charts as a Plotly figure. An unknown name lists them."""
@@ -251,11 +281,17 @@ class Run:
         return [self.result(dataset)] if dataset else self.results
 
     @contextlib.contextmanager
-    def _session(self, result: Result) -> Iterator[Session]:
-        """Workers for fitting again. Unlike reading, this runs the plugins that the run names."""
+    def _session(self, result: Result, trusted: bool = True) -> Iterator[Session]:
+        """Workers for fitting again. For a `trusted` run, this runs the plugin files that it names."""
         settings = result.settings
-        result.registry = registry_with(settings.plugin, load_objects(self.folder))
+        if trusted:
+            result.registry = registry_with(settings.plugin, load_objects(self.folder))
+        else:  # only the models that must be fitted need be installed
+            needed = {member.model for member in members(result, result.best_trial())}
+            variants = {name: variant for name, variant in settings.model.items() if name in needed}
+            settings = replace(settings, models=tuple(needed), exclude=(), model=variants)
         with open_pool(settings.workers, settings.memory_bytes()) as pool:
-            session = Session(result, enter_models(result.registry, settings, result.schema.task), pool)
+            entrants = enter_models(result.registry, settings, result.schema.task)
+            session = Session(result, entrants, pool, trusted=trusted)
             pool.share(session.workspace)
             yield session

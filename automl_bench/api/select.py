@@ -1,12 +1,13 @@
 """Selecting a table's columns."""
 
-from pathlib import Path
 from typing import Any
 
 from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, read_settings, starting_time
 from automl_bench.contract import InputError
+from automl_bench.contract.messages import tell
 from automl_bench.report.columns import watch_steps
-from automl_bench.report.files import protect_input, write_frame
+from automl_bench.report.files import PAGE, ROWS, Output, write_frame
+from automl_bench.report.messages import showing_notes
 from automl_bench.selection.methods import CRITERIA, Method
 from automl_bench.selection.nested import NestedSelection
 from automl_bench.selection.result import Selection
@@ -44,7 +45,8 @@ def select_features(
     """
     started = starting_time(settings)
     chosen, registry = read_settings(SelectSettings, {"target": target, **settings})
-    protect_input(data, out=chosen.out, html=chosen.html)
+    output = Output.checked(chosen.out, ROWS, [data]) if chosen.out and chosen.out != "-" else None
+    page = Output.checked(chosen.html, PAGE, [data]) if chosen.html else None
     warm_up(chosen.workers)
     table = load_table(data, chosen, registry)
     workspace = make_workspace(pose_problem(table, chosen), chosen, registry, cv)
@@ -56,13 +58,15 @@ def select_features(
         selection = NestedSelection(
             workspace, plan, method, chosen, cv, pool, timeout, deadline, report
         ).run()
+    with showing_notes(verbose):
+        tell(selection.notes, selection.warnings)
     if chosen.out:
         kept = {*selection.selected, *vars(find_roles(table, chosen)).values()}
-        write_frame(table.frame[[name for name in table.frame.columns if name in kept]], chosen.out)
-    if chosen.html:
+        write_frame(table.frame[[name for name in table.frame.columns if name in kept]], output)
+    if page:
         from automl_bench.report.pages import write_selection
 
-        write_selection(selection, Path(chosen.html))
+        write_selection(selection, page)
     return selection
 
 

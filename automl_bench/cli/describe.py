@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from automl_bench.cli import flags, pictures
+from automl_bench.contract.messages import tell
 from automl_bench.settings.options import build
 from automl_bench.settings.table import TableSettings
 
@@ -39,12 +40,12 @@ def execute(args: argparse.Namespace) -> int:
     else:
         record = _brief if args.format == "table" else _full
         text.say(_headline(summary), args.format, "bold")
-        styles = ("dim" if column.role == "unused" else "" for column in summary.columns)
+        styles = ("dim" if column.role in ("unused", "index") else "" for column in summary.columns)
         text.print_table([record(column) for column in summary.columns], args.format, styles)
         if summary.balance:
             balance = _shares(summary.balance, summary.usable_rows or 0, MOST_CLASSES_SHOWN)
             text.say(f"Classes of {summary.target}: {balance}", args.format)
-    text.print_remarks(summary.notes, summary.warnings)
+    tell(summary.notes, summary.warnings)
     return 0
 
 

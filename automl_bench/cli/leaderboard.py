@@ -3,6 +3,7 @@
 import argparse
 
 from automl_bench.cli.flags import add_format, add_run, comma_list
+from automl_bench.contract.messages import tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,5 +24,8 @@ def execute(args: argparse.Namespace) -> int:
     from automl_bench.report.terminal import print_run
 
     run = open_run(args.run, args.plugin)
+    for result in run.results:
+        named = f"{result.record.name}: " if run.results[1:] else ""
+        tell(cautions=[named + text for text in result.record.warnings])
     print_run(run.folder, run.results, args.format, args.metric)
     return 0

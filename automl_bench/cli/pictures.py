@@ -31,7 +31,7 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
         return
     from automl_bench.registry import load_registry
     from automl_bench.report.extras import table_pictures
-    from automl_bench.report.files import protect_input
+    from automl_bench.report.files import PAGE, Output
     from automl_bench.report.pages import write_description
     from automl_bench.report.text import note
     from automl_bench.settings.options import build
@@ -39,10 +39,10 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
     from automl_bench.settings.table import TableSettings
     from automl_bench.tables.summary import summarize
 
-    protect_input(args.data, html=args.html)
+    page = Output.checked(args.html, PAGE, [args.data])
     fitting = {"models": args.model and [args.model], "preprocess": args.preprocess}
     settings = build(RunSettings, given(args, TableSettings) | fitting)
     summary = summarize(table, settings)
     pictures = table_pictures(table, summary, settings, args.plot or (), load_registry(args.plugin))
-    write_description(summary, pictures, args.html)
+    write_description(summary, pictures, page)
     note(f"Pictures: {args.html}", "cyan")

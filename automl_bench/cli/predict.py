@@ -21,21 +21,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="COL,...",
         help="copy these columns too",
     )
+    parser.add_argument(
+        "--force", action="store_true", help="predict even if a column that matters is unusable"
+    )
     add_settings(parser, ReadSettings)
 
 
 def execute(args: argparse.Namespace) -> int:
     from automl_bench.api.run import open_run
-    from automl_bench.report.files import protect_input, write_frame
+    from automl_bench.report.files import ROWS, Output, write_frame
     from automl_bench.report.text import note
 
-    protect_input(args.file, out=args.out)
     run, reading = open_run(args.run, args.plugin), given(args, ReadSettings)
+    output = None if args.out == "-" else Output.checked(args.out, ROWS, [args.file, *run.sources])
     frame = run.predictions(
-        args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, verbose=True, **reading
+        args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, force=args.force, **reading
     )
-    write_frame(frame, args.out)
-    if args.out != "-":
+    write_frame(frame, output)
+    if output:
         model = run.result(args.dataset).best_trial(args.model).model
         note(f"Wrote {len(frame):,} predictions by {model} to {args.out}")
     return 0

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from automl_bench.contract import FeatureKind
-from automl_bench.evaluation.terms import TermEncoder, only, term_matrix, whole, words
+from automl_bench.evaluation.ranges import Ranges
+from automl_bench.evaluation.terms import TermEncoder, only, phrase, term_matrix, whole, words
 from automl_bench.tables.problem import Column, Features, Problem
 
 MOST_LEVELS = 64  # a category with more keeps only its common levels, and is encoded by its terms too
 COMMON_TERMS = 24
 MOST_ENCODED_CLASSES = 8
-HUGE = 1e15  # squares of larger numbers overflow float32, in which many libraries work
 FLOAT32_ABOVE_CELLS = 5_000_000
 BLOCK_CELLS = 50_000
 
@@ -49,10 +49,10 @@ class Matrix:
 
 @dataclass
 class Featurizer:
-    """Numbers first and as they are; then category codes, date parts, and what text says."""
+    """Numbers first; then category codes, date parts, and what text says."""
 
     dtype: np.dtype
-    logged: list[int] = field(default_factory=list)
+    ranges: Ranges
     codes: dict[int, np.ndarray] = field(default_factory=dict)
     common_words: dict[int, np.ndarray] = field(default_factory=dict)
     encoders: dict[tuple[int, str], TermEncoder] = field(default_factory=dict)
@@ -61,7 +61,7 @@ class Featurizer:
     @classmethod
     def fit_transform(cls, problem: Problem, rows: np.ndarray) -> tuple["Featurizer", Matrix]:
         large = problem.features.values.size > FLOAT32_ABOVE_CELLS
-        featurizer = cls(np.dtype(np.float32 if large else np.float64))
+        featurizer = cls(np.dtype(np.float32 if large else np.float64), Ranges.of(problem.features.columns))
         return featurizer, featurizer.transform(problem.features, rows, training=problem)
 
     def transform(
@@ -89,22 +89,17 @@ class Featurizer:
         width = max(1, BLOCK_CELLS // max(len(table), 1))  # a large table is never copied whole
         for start in range(0, len(positions), width):
             columns = np.array(positions[start : start + width])
-            values, block = table[:, columns][rows], numbers[:, start : start + width]
-            if learn:
-                self.logged += columns[(np.abs(values) > HUGE).any(axis=0)].tolist()
-            np.clip(values, -HUGE, HUGE, out=block)
-            if self.logged:
-                logged = np.isin(columns, self.logged)
-                block[:, logged] = np.arcsinh(values[:, logged])
+            numbers[:, start : start + width] = self.ranges.apply(table[:, columns][rows], columns, learn)
         return Matrix.of(numbers, "number", tuple(positions))
 
     def _date(self, at: int, days: np.ndarray, learn: bool) -> Iterator[Block]:
         if learn and np.nan_to_num(days % 1).any():
             self.timed.add(at)
+        level = self.ranges.apply(days[:, None].copy(), np.array([at]), learn)
         day = np.floor(np.nan_to_num(days)).astype(np.int64).astype("datetime64[D]")
         month = day.astype("datetime64[M]")
         weekday = (day.astype(int) + 3) % 7
-        parts = [days, month.astype(int) % 12, (day - month).astype(int), weekday]
+        parts = [level, month.astype(int) % 12, (day - month).astype(int), weekday]
         if at in self.timed:
             parts.append(days % 1 * 24)
         yield np.where(np.isnan(days)[:, None], np.nan, np.column_stack(parts)), "number"
@@ -121,7 +116,7 @@ class Featurizer:
             yield only(terms, self.common_words[at]).toarray(), "indicator"
             lengths = np.fromiter(map(len, (*column.levels, "")), float)
             yield np.log1p(lengths[np.nan_to_num(values, nan=-1).astype(int)]), "number"
-            splits = [words, whole]
+            splits = [words, phrase]
         else:
             if training:
                 counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(column.levels))

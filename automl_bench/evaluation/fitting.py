@@ -34,6 +34,7 @@ def fit_folds(
         prepared = workspace.prepare(fold, plan.recipe, plan.rows)
         context = replace(describe(workspace.context, prepared.train), seed=plan.seed, seconds=plan.seconds)
         learner = Learner.build(plan.model, plan.params, context, prepared.train_truth.y)
+        learner.bounds = workspace.problem.target.bounds
         if held or count == 1:
             yield None
         held.append(_fit(learner, plan, prepared, fold, workspace.scorer))

@@ -23,6 +23,7 @@ class Learner:
     seen: np.ndarray  # the classes in the training rows
     shift: float = 0.0
     scale: float = 1.0
+    bounds: tuple[float | None, float | None] = (None, None)  # of a value
 
     @classmethod
     def build(cls, model: Model, params: Params, context: Context, y: np.ndarray) -> "Learner":
@@ -96,13 +97,13 @@ class Learner:
         if not np.isfinite(output).all():
             raise InputError(f"{method} returned NaN or infinite values")
         if not self.classes:
-            return output * self.scale + self.shift
+            return np.clip(output * self.scale + self.shift, *self.bounds)
         if not self.gives_scores:
             if output.min() < -1e-6 or np.abs(output.sum(axis=1) - 1).max() > 1e-2:
                 raise InputError(f"{method} must return probabilities: none negative, each row summing to 1")
             output = output.clip(0, 1)
         if len(self.seen) < self.classes:
-            filler = output.min() - UNSEEN_CLASS_MARGIN if self.gives_scores else 0
+            filler = output.min(axis=1, keepdims=True) - UNSEEN_CLASS_MARGIN if self.gives_scores else 0
             output, given = np.full((rows, self.classes), filler, float), output
             output[:, self.seen] = given
         if self.classes > 2:

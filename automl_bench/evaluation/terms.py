@@ -1,13 +1,14 @@
 """Numbers from text and many-valued categories: what their terms were worth in the training fold."""
 
 import re
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
+
+from automl_bench.tables.columns.spelling import checksum, spelling_key
 
 HASH_SPACE = 2**31 - 1
 SMOOTHING = 5  # a term counts as if it also had this many average rows
@@ -22,6 +23,11 @@ def words(text: str) -> set[str]:
 
 def whole(text: str) -> set[str]:
     return {text}
+
+
+def phrase(text: str) -> set[str]:
+    """A whole text, whatever its case."""
+    return {spelling_key(text)}
 
 
 def term_matrix(
@@ -41,10 +47,7 @@ def only(terms: sparse.csr_array, known: np.ndarray) -> sparse.csr_array:
 
 @lru_cache(maxsize=32)
 def _level_terms(levels: tuple[str, ...], split: Callable[[str], set[str]]) -> sparse.csr_array:
-    hashed = [
-        sorted({zlib.crc32(term.encode(errors="replace")) % HASH_SPACE for term in split(level)})
-        for level in levels
-    ]
+    hashed = [sorted({checksum(term) % HASH_SPACE for term in split(level)}) for level in levels]
     starts = np.cumsum([0, *map(len, hashed), 0])
     columns = np.fromiter((term for terms in hashed for term in terms), np.int32)
     return sparse.csr_array((np.ones(len(columns)), columns, starts), shape=(len(levels) + 1, HASH_SPACE))

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from automl_bench.report.text import console, note, print_json, print_remarks, print_table, say
+from automl_bench.report.text import console, note, print_json, print_table, say
 from automl_bench.report.verdict import with_interval
 from automl_bench.selection.result import PathStep, Selection
 from automl_bench.tables.wording import counted, listed
@@ -39,7 +39,6 @@ def watch_steps(verbose: bool | None) -> Iterator[Callable[[str, float], None]]:
 
 
 def print_selection(selection: Selection, format: str) -> None:
-    print_remarks(selection.notes, selection.warnings)
     if format == "json":
         print_json(selection)
     elif format == "csv":
@@ -67,7 +66,6 @@ def print_selection(selection: Selection, format: str) -> None:
 
 
 def print_ranking(ranking: pd.DataFrame, format: str) -> None:
-    print_remarks(ranking.attrs["notes"], ranking.attrs["warnings"])
     records = ranking.to_dict("records")
     if format == "json":
         print_json({"features": records, **ranking.attrs})

@@ -70,7 +70,7 @@ def _refitted(contents: Contents) -> Iterator[Chart]:
     settings, trial, colour = result.settings, result.best_trial(model), contents.palette[model]
     entrant = _enter(model, result.registry, settings, result.problem)
     with open_pool(settings.workers, settings.memory_bytes()) as pool:
-        session = Session(result, [entrant], pool)
+        session = Session(result, [entrant], pool, trusted=False)
         plan = entrant.plan(session.params(trial), trial.seed, trial.rows)
         points = refits.learning_curve(pool, session.workspace, plan, trial)
         yield learning_chart(model, points, contents.standings, colour)

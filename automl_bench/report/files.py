@@ -1,6 +1,12 @@
-"""Saving rows for the user."""
+"""Every file that is written for the user: never over something of theirs, and whole or not at all."""
 
+import os
+import shutil
 import sys
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,43 +15,114 @@ from pandas.api.types import is_numeric_dtype
 
 from automl_bench.contract import InputError
 from automl_bench.report import escaping
+from automl_bench.store.database import DATABASE
+
+# The suffixes of each kind of output, the usual one first. One that names no format at all is accepted too.
+ROWS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zip")
+PAGE = (".html", ".htm")
+PICKLE = (".pkl", ".pickle", ".joblib")
+_OTHER_FORMATS = """.arff .arrow .cbm .db .docx .feather .h5 .hdf5 .ipynb .jar .jpg .keras .md .mlmodel .mojo .npy
+.npz .ods .onnx .orc .pb .pdf .pmml .png .pt .pth .py .rds .safetensors .skops .sql .sqlite .svg .tar .tex .tflite
+.toml .ubj .xls .xlsm .xlsx .xml .yaml .yml .zst"""
+_FORMATS = {*ROWS, *PAGE, *PICKLE, *_OTHER_FORMATS.split()}
+_RUN_FILES = (DATABASE, "config.toml", "objects.pickle", "workers.log", "writer.lock")
+_RUN_FOLDERS = ("data", "models")
 
 
-def protect_input(data: Any, **outputs: str | None) -> None:
-    """Refuse any of `outputs`, each named like its flag, that is the file `data` itself."""
-    for flag, output in outputs.items():
-        if output and _same_file(data, output):
-            raise InputError(f"--{flag} would overwrite the input file {data}: name another")
+@dataclass(frozen=True)
+class Output:
+    """A place to write. A path that the user gave goes through `checked`."""
 
+    path: Path
 
-def write_frame(frame: pd.DataFrame, path: str | Path) -> None:
-    """Save rows for the user: Parquet or JSON Lines by the suffix, else delimited text; `-` is standard output."""
-    suffix = Path(path).suffix.lower()
-    if suffix in {".xlsx", ".xls", ".ods"}:
-        raise InputError(f"Cannot write {suffix} files: name a .csv file, which spreadsheets open")
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    if suffix == ".parquet":
+    @classmethod
+    def checked(cls, path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[Any] = ()) -> "Output":
+        """Refuse any of the `inputs`, a part of any run, and a name that promises another format."""
+        place = Path(path).expanduser()
+        for source in inputs:
+            if _same_file(source, place):
+                raise InputError(f"Writing {path} would overwrite the input file {source}: name another")
+        if run := _run_that_owns(place.resolve()):
+            raise InputError(f"Writing {path} would overwrite a part of the run {run}: name another")
+        if place.is_dir():
+            raise InputError(f"{path} is a folder: name a file")
+        if (suffix := place.suffix.lower()) in _FORMATS and suffix not in suffixes:
+            raise InputError(f"Cannot write {suffix} files here: name a {suffixes[0]} file")
+        return cls(place)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A draft of the same name, which takes the file's place once the block has ended well."""
+        if self.path.exists() and not self.path.is_file():  # a pipe or a device
+            yield self.path
+            return
+        final = self.path.resolve()
+        draft = final.parent / f".partial-{uuid.uuid4().hex[:8]}" / self.path.name
         try:
-            frame.to_parquet(path, index=False)
-        except ImportError:
-            raise InputError("Writing Parquet needs the 'parquet' extra: pip install pyarrow") from None
-    elif suffix == ".jsonl":
-        frame.to_json(path, orient="records", lines=True, date_format="iso", double_precision=15)
-    else:
-        safe = frame.apply(
-            lambda column: column if is_numeric_dtype(column) else column.map(escaping.spreadsheet)
-        )
-        header = [escaping.spreadsheet(name) for name in frame.columns]
-        safe.to_csv(
-            sys.stdout if path == "-" else path,
-            index=False,
-            header=header,
-            sep="\t" if suffix == ".tsv" else ",",
-        )
+            draft.parent.mkdir(parents=True)
+            yield draft
+            if final.exists():
+                shutil.copymode(final, draft)
+            draft.replace(final)
+        except OSError as error:
+            raise InputError(f"Cannot write {self.path}: {error.strerror or error}") from None
+        finally:
+            shutil.rmtree(draft.parent, ignore_errors=True)
+
+    def write(self, content: bytes) -> None:
+        with self.writing() as draft:
+            draft.write_bytes(content)
 
 
-def _same_file(first: Any, second: str) -> bool:
+def write_frame(frame: pd.DataFrame, output: Output | None) -> None:
+    """Parquet or JSON by the suffix, else delimited text; with no `output`, CSV on standard output."""
+    if output is None:
+        _write_delimited(frame, sys.stdout, ",")
+        return
+    suffixes = output.path.name.lower().split(".")[1:]
+    with output.writing() as draft:
+        if suffixes[-1:] == ["parquet"]:
+            _write_parquet(frame, draft)
+        elif {"json", "jsonl"} & set(suffixes[-2:]):
+            frame.to_json(
+                draft, orient="records", lines="jsonl" in suffixes, date_format="iso", double_precision=15
+            )
+        else:
+            _write_delimited(frame, draft, "\t" if "tsv" in suffixes[-2:] else ",")
+
+
+def _write_parquet(frame: pd.DataFrame, path: Path) -> None:
+    mixed = [name for name in frame if pd.api.types.infer_dtype(frame[name]) in ("mixed", "mixed-integer")]
     try:
-        return Path(first).expanduser().samefile(Path(second).expanduser())
-    except (OSError, TypeError, ValueError):  # one of them is no file
+        frame.astype(dict.fromkeys(mixed, "string")).to_parquet(path, index=False)
+    except ImportError:
+        raise InputError("Writing Parquet needs the 'parquet' extra: pip install pyarrow") from None
+
+
+def _write_delimited(frame: pd.DataFrame, target: Any, separator: str) -> None:
+    def safe(column: pd.Series) -> pd.Series:
+        if is_numeric_dtype(column):
+            return column
+        return pd.Series(list(map(escaping.spreadsheet, column.tolist())), column.index, object)
+
+    header = [escaping.spreadsheet(name) for name in frame.columns]
+    frame.apply(safe).to_csv(target, index=False, header=header, sep=separator, lineterminator="\n")
+
+
+def _run_that_owns(path: Path) -> Path | None:
+    for folder in path.parents:
+        part = path.relative_to(folder).parts[0].lower()
+        ours = part.startswith(_RUN_FILES) or (part in _RUN_FOLDERS and path.exists())
+        if ours and (folder / DATABASE).is_file():
+            return folder
+    return None
+
+
+def _same_file(source: Any, path: Path) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return False
+    try:
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat()
+        return path.is_file() and os.path.samestat(status, path.stat())
+    except (OSError, ValueError, AttributeError):  # it is no file
         return False

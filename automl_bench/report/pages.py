@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
@@ -13,6 +12,7 @@ from automl_bench.report.charts.features import selection_charts
 from automl_bench.report.charts.palette import Palette, model_palette
 from automl_bench.report.charts.summary import summary_charts
 from automl_bench.report.contents import Contents
+from automl_bench.report.files import Output
 from automl_bench.report.rendering import render, write_page
 from automl_bench.selection.result import Selection
 from automl_bench.settings.config import to_toml
@@ -27,7 +27,7 @@ SUITE_METRIC_SECONDS = 5.0  # and of all together
 
 
 def write_report(
-    results: Sequence[Result], path: Path, *, full: bool = False, deadline: float | None = None
+    results: Sequence[Result], output: Output, *, full: bool = False, deadline: float | None = None
 ) -> None:
     """Write a run's report. `deadline`, a reading of `time.monotonic()`, limits the metrics on offer.
 
@@ -56,7 +56,7 @@ def write_report(
                 result.release_table()
 
     write_page(
-        path,
+        output,
         "run.html",
         results=results,
         sections=sections(),
@@ -93,14 +93,12 @@ def notebook_html(results: Sequence[Result]) -> str:
     return render("notebook.html", pages=pages, ranking=ranking, palette=palette)
 
 
-def write_selection(selection: Selection, path: str | Path) -> None:
-    write_page(Path(path), "selection.html", selection=selection, charts=selection_charts(selection))
+def write_selection(selection: Selection, output: Output) -> None:
+    write_page(output, "selection.html", selection=selection, charts=selection_charts(selection))
 
 
-def write_description(summary: Summary, pictures: Sequence[Chart], path: str | Path) -> None:
-    write_page(
-        Path(path), "description.html", summary=summary, charts=summary_charts(summary), pictures=pictures
-    )
+def write_description(summary: Summary, pictures: Sequence[Chart], output: Output) -> None:
+    write_page(output, "description.html", summary=summary, charts=summary_charts(summary), pictures=pictures)
 
 
 def _ranking(results: Sequence[Result]) -> "Ranking | None":

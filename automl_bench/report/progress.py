@@ -9,6 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from automl_bench.report.escaping import printable
+from automl_bench.report.messages import showing_notes
 from automl_bench.report.text import console, rich_table
 from automl_bench.search.session import Observer, Progress
 
@@ -22,9 +23,8 @@ class _Display(Observer):
         self.live = Live(console=self.console, transient=True, auto_refresh=False, redirect_stdout=False)
 
     def note(self, text: str, *, warning: bool = False) -> None:
-        self.console.print(
-            printable(f"Warning: {text}" if warning else text), style="yellow" if warning else "dim"
-        )
+        self.live.stop()  # the next update draws it again, below the note
+        super().note(text, warning=warning)
 
     def update(self, progress: Progress) -> None:
         if not self.console.is_interactive:
@@ -43,9 +43,11 @@ class _Display(Observer):
 
 @contextmanager
 def watch(verbose: bool | None) -> Iterator[Observer]:
-    """With `verbose` unset, it speaks only where someone is watching."""
+    """With `verbose` unset, notes and progress show only where someone is watching."""
     display = _Display()
+    verbose = display.interactive if verbose is None else verbose
     try:
-        yield display if verbose or (verbose is None and display.interactive) else Observer()
+        with showing_notes(verbose):
+            yield display if verbose else Observer()
     finally:
         display.live.stop()

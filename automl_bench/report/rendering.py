@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from automl_bench import __version__
 from automl_bench.report.escaping import printable
+from automl_bench.report.files import Output
 from automl_bench.report.text import cell, number
 from automl_bench.tables.wording import counted
 
@@ -21,10 +22,8 @@ def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
-    page = render(template, **values).encode("utf-8", "xmlcharrefreplace")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(page)
+def write_page(output: Output, template: str, **values: Any) -> None:
+    output.write(render(template, **values).encode("utf-8", "xmlcharrefreplace"))
 
 
 @cache

@@ -24,6 +24,7 @@ def verdict(result: Result, standings: Standings) -> list[str]:
         sentences.append(f"The search tuned for {result.record.metric}, and predict uses its winner.")
     if holdout := result.holdout:
         sentences.append(f"On the rows set aside it scored {result.record.metric} {with_interval(holdout)}.")
+    sentences += result.record.test_warnings
     if decision := standings.decision:
         precision, recall = (
             "undefined" if own is None else f"{own:.0%}" for own in (decision.precision, decision.recall)

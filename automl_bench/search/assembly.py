@@ -44,7 +44,7 @@ class Assembly:
 
 def from_cache(result: Result, trial: Trial) -> Assembly | None:
     wanted = _wanted(result, trial, None)
-    fits = _cached(result, wanted)
+    fits = _cached(FittedModels(result.folder, result.record.id), wanted)
     return (
         _assemble(trial, wanted, fits)
         if all(len(fits[own.key]) == len(shares) for own, shares in wanted)
@@ -55,7 +55,7 @@ def from_cache(result: Result, trial: Trial) -> Assembly | None:
 def assemble(session: Session, trial: Trial, fold: int | None = None) -> Assembly:
     """The final model of `trial`, or only its part that was fitted on one `fold`."""
     wanted = _wanted(session.result, trial, fold)
-    fits = _cached(session.result, wanted)
+    fits = _cached(session.fitted, wanted)
     jobs = [
         refit_job(session, member, own)
         for member, shares in wanted
@@ -120,8 +120,7 @@ def _wanted(result: Result, trial: Trial, fold: int | None) -> Wanted:
     return [(member, shares(member)) for member in members(result, trial)]
 
 
-def _cached(result: Result, wanted: Wanted) -> Fits:
-    cache = FittedModels(result.folder, result.record.id)
+def _cached(cache: FittedModels, wanted: Wanted) -> Fits:
     return {member.key: cache.load(member, shares) for member, shares in wanted}
 
 

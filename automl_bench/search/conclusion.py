@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl_bench.evaluation.folds import Folds
+from automl_bench.evaluation.scoring import decide
 from automl_bench.evaluation.workspace import ALL_ROWS, Workspace
 from automl_bench.search.assembly import (
     REFITTED,
@@ -84,8 +85,14 @@ def score_holdout(session: Session) -> None:
         holdout = snapshot.load_problem(result.folder, name)
         predictions = predict_in_worker(session, result.best_trial(), holdout.features)
         everything, decision = np.arange(len(holdout.y)), result.standings().decision
+        threshold = decision.threshold if decision else None
+        if predictions.ndim == 1 and holdout.classes:  # a third class is the one that was not predicted
+            wrong = 1 - decide(
+                predictions, session.scorer.plain_threshold if threshold is None else threshold
+            )
+            holdout = replace(holdout, y=np.where(holdout.y > 1, wrong, holdout.y))
         bootstrap = Bootstrap(session.scorer, holdout, Folds((everything,), (everything,)))
-        estimate = bootstrap.interval([predictions], decision.threshold if decision else None)
+        estimate = bootstrap.interval([predictions], threshold)
         if defined(estimate.score) is not None:
             result.store.put(result.record.id, "holdout", estimate)
         else:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from automl_bench.contract import Params
+from automl_bench.contract import InputError, Params
+from automl_bench.contract.messages import tell
 from automl_bench.evaluation.scoring import Scorer
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.search.entrants import Entrant
@@ -33,9 +34,10 @@ class Progress:
 
 
 class Observer:
-    """Hears how a run is going. This one says nothing."""
+    """Hears how a run is going. This one shows no progress."""
 
-    def note(self, text: str, *, warning: bool = False) -> None: ...
+    def note(self, text: str, *, warning: bool = False) -> None:
+        tell(cautions=[text]) if warning else tell([text])
 
     def update(self, progress: Progress) -> None: ...
 
@@ -49,6 +51,7 @@ class Session:
     spent: float = 0.0  # on this data set before `resumed`
     resumed: float = field(default_factory=time.monotonic)
     deadline: float | None = None  # for the whole job, conclusions included
+    trusted: bool = True  # whether the run's pickles may be opened
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -60,7 +63,7 @@ class Session:
 
     @cached_property
     def fitted(self) -> FittedModels:
-        return FittedModels(self.result.folder, self.result.record.id)
+        return FittedModels(self.result.folder, self.result.record.id, self.trusted)
 
     @cached_property
     def fit_timeout(self) -> float:
@@ -84,4 +87,8 @@ class Session:
     def params(self, trial: Trial) -> Params:
         """A trial's parameters as the objects that they were."""
         exact = self.result.store.exact_params(self.result.record.id, trial)
+        if exact and not self.trusted:
+            raise InputError(
+                f"the parameters of {trial.model} are stored as a pickle, which this command never opens"
+            )
         return pickle.loads(exact) if exact else trial.params

@@ -56,6 +56,8 @@ def _as_typed(value: Any, hint: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if hint == Names:
+        if isinstance(value, Mapping):  # as COL=VALUE entries
+            return [f"{key}={item}" for key, items in value.items() for item in _as_typed(items, Names)]
         if isinstance(value, str):
             return [name.strip() for name in value.split(",")]
         return (

@@ -20,6 +20,7 @@ from automl_bench.store import snapshot
 from automl_bench.store.database import Store
 from automl_bench.store.records import ENSEMBLE, DatasetRecord, Trial, defined
 from automl_bench.tables.problem import Problem
+from automl_bench.tables.profiles import with_profiles
 
 RARE_POSITIVES = 0.1  # below this share a threshold of one half finds too few of them
 WHOLE_SEARCH = "*"  # in a nested audit, whichever model each inner search chose
@@ -48,9 +49,17 @@ class Result:
         return snapshot.load_schema(self.folder, str(self.record.id))
 
     @cached_property
+    def profiled_schema(self) -> snapshot.Schema:
+        """With what new rows are checked against, which a run may not have stored."""
+        if self.schema.target.profile:
+            return self.schema
+        return replace(self.schema, target=self.problem.target, columns=self.problem.features.columns)
+
+    @cached_property
     def problem(self) -> Problem:
         """The rows that the search saw."""
-        return snapshot.load_problem(self.folder, str(self.record.id))
+        problem = snapshot.load_problem(self.folder, str(self.record.id))
+        return problem if problem.target.profile else with_profiles(problem)
 
     @cached_property
     def folds(self) -> Folds:

@@ -13,11 +13,12 @@ from automl_bench.store.records import Trial
 
 
 class FittedModels:
-    def __init__(self, folder: Path, dataset: int) -> None:
+    def __init__(self, folder: Path, dataset: int, readable: bool = True) -> None:
         # Pickles hold only for the versions that wrote them.
         self._versions = (
             f"{__version__}-py{sys.version_info[0]}.{sys.version_info[1]}-sklearn{library_version('sklearn')}"
         )
+        self._readable = readable
         self._root = folder / "models" / str(dataset)
 
     def save(self, trial: Trial, fits: Mapping[int, bytes]) -> None:
@@ -30,10 +31,10 @@ class FittedModels:
 
     def load(self, trial: Trial, folds: Iterable[int]) -> dict[int, bytes]:
         """Those of `folds` that are here."""
-        return {fold: path.read_bytes() for fold in folds if (path := self._path(trial, fold)).exists()}
+        return {fold: self._path(trial, fold).read_bytes() for fold in folds if self.has(trial, fold)}
 
     def has(self, trial: Trial, fold: int) -> bool:
-        return self._path(trial, fold).exists()
+        return self._readable and self._path(trial, fold).exists()
 
     def size(self, trial: Trial) -> int:
         return sum(path.stat().st_size for path in self._folder(trial).glob("*"))

@@ -61,6 +61,7 @@ class DatasetRecord:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     leaks: tuple[str, ...] = ()
+    test_warnings: tuple[str, ...] = ()  # those warnings that bear on the score of `--test`
     file: str | None = None
     file_stamp: tuple[int, int] | None = None  # size and modification time when it was read
     seconds: float = 0.0  # of its budget used up when it last finished

@@ -14,6 +14,7 @@ FEWEST_OF_A_CLASS = 8  # with fewer, one of many columns could set the class apa
 MOST_SUMMED = 300
 # The share of the target's disorder that is left once the rows are sorted by one column.
 MOST_DISORDER = {"binary": 0.05, "multiclass": 0.05, "regression": 0.005}
+ALIKE, ALIKE_ERRORS = 0.1, 4  # an autocorrelation, and its standard errors
 ADVICE = "If that is not known when you predict, leave it out with --drop."
 
 
@@ -46,6 +47,14 @@ def find_leaks(problem: Problem) -> tuple[str, ...]:
         if names := [name for name in names if name not in alone]:
             found.append(f"Gaps in {listed(names)} give away the class {label!r} of {target!r}.")
     return tuple(f"Possible leak: {text} {ADVICE}" for text in found)
+
+
+def tracks_target(counter: np.ndarray, problem: Problem) -> bool:
+    """Whether rows that are neighbours along `counter` have more alike targets than chance explains."""
+    y = problem.y[np.argsort(counter, kind="stable")][:: 1 + len(counter) // SAMPLE_ROWS]
+    ranks = np.searchsorted(np.sort(y), y)
+    ranks = ranks - ranks.mean()
+    return bool(ranks[1:] @ ranks[:-1] > max(ALIKE, ALIKE_ERRORS / np.sqrt(len(y))) * (ranks @ ranks))
 
 
 def _predictors(sample: Problem) -> Iterator[str]:

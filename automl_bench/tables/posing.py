@@ -9,10 +9,13 @@ import numpy as np
 from automl_bench.contract import InputError
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables import roles as steering
+from automl_bench.tables.columns.identifiers import is_counter
 from automl_bench.tables.columns.kinds import UNUSABLE, type_columns
+from automl_bench.tables.columns.missing import suspect_values
 from automl_bench.tables.columns.reading import Reading
-from automl_bench.tables.leaks import find_leaks, is_copy
+from automl_bench.tables.leaks import find_leaks, is_copy, tracks_target
 from automl_bench.tables.problem import Features, Problem
+from automl_bench.tables.profiles import with_profiles
 from automl_bench.tables.repeats import group_repeats
 from automl_bench.tables.roles import Roles, find_roles
 from automl_bench.tables.table import Table
@@ -42,7 +45,11 @@ def choose_columns(table: Table, settings: TableSettings) -> tuple[list[str], di
         if roles.target in asked:
             raise InputError(f"The target {roles.target!r} cannot also be one of the --columns")
         return [name for name in typed if name in asked - dropped], {}
-    taken = dropped | {roles.target, roles.weight, roles.group, roles.fold_column}
+    taken = (
+        dropped
+        | {roles.target, roles.weight, roles.group, roles.fold_column}
+        | (table.index_columns - {roles.order_by})
+    )
     free = [name for name in typed if name not in taken]
     unusable = {name: _REASONS[typed[name].kind] for name in free if typed[name].kind in UNUSABLE}
     return [name for name in free if name not in unusable], unusable
@@ -62,8 +69,8 @@ def remarks(table: Table, readings: Iterable[Reading]) -> tuple[list[str], list[
     notes, warnings = list(table.notes), list(table.warnings)
     for reading in readings:
         notes += reading.notes
-        warnings += reading.warnings
-    return _abridged(notes), _abridged(warnings)
+        warnings += [*reading.warnings, *reading.losses]
+    return abridged(notes), abridged(warnings)
 
 
 def left_out_notes(reasons: Mapping[str, str]) -> list[str]:
@@ -115,9 +122,20 @@ def _pose(table: Table, settings: TableSettings) -> Problem:
         notes=(*notes, *target.notes, *row_notes, *left_out_notes(left_out)),
     )
     leaks = find_leaks(problem)
-    relevant = {name: own for name, own in typed.items() if name in used or name in left_out}
+    known = {*used, *left_out, *table.index_columns}
+    relevant = {name: column for name, column in typed.items() if name in known}
+    amounts = [column.name for column in features.columns] + [roles.target] * (not target.classes)
+    warnings += abridged([text for name in amounts for text in suspect_values(readings[name])])
+    warnings += [
+        f"{name!r} is left out as a row number, yet {roles.target!r} changes along it. If it counts steps or time, "
+        f"give --kind {name}=number."
+        for name in left_out
+        if typed[name].kind == "id"
+        and is_counter(readings[name])
+        and tracks_target(readings[name].values[rows], problem)
+    ]
     warnings = [*leaks, *warnings, *target.warnings, *steering.validation_warnings(relevant, roles)]
-    return group_repeats(replace(problem, warnings=tuple(warnings), leaks=leaks))
+    return with_profiles(group_repeats(replace(problem, warnings=tuple(warnings), leaks=leaks)))
 
 
 def _usable_rows(
@@ -159,7 +177,7 @@ def _spent_columns(features: Features, y: np.ndarray, amounts: bool) -> dict[str
     return reasons
 
 
-def _abridged(lines: list[str], most: int = 8) -> list[str]:
+def abridged(lines: list[str], most: int = 8) -> list[str]:
     return (
         lines
         if len(lines) <= most + 1

@@ -15,6 +15,22 @@ Label = bool | int | float | str
 
 
 @dataclass(frozen=True)
+class Profile:
+    """What training saw in a column, for new rows to be checked against. Labels count as their codes."""
+
+    rows: int
+    gaps: int
+    singletons: int = 0  # labels that occur once, which is about how often a new one turns up (Good 1953)
+    low: float = 0.0
+    high: float = 0.0
+    reach: float = 0.0  # further than this from `low` and `high`, a value is taken for a fault
+    zeros: float = 0.0  # their share of the values
+    quantiles: tuple[float, ...] = ()  # of the other values, evenly spaced from 0 to 1
+    continuous: bool = False
+    trend: bool = False  # it moves on with time, so new values are expected
+
+
+@dataclass(frozen=True)
 class Column:
     """What was decided about a column at training time: all that is needed to read it again the same way."""
 
@@ -25,7 +41,12 @@ class Column:
     decimal: str = "."  # of a number written as text
     unit: str = ""  # what was written beside the numbers, such as $ or kg
     day_first: bool | None = None  # of dates like 01/02/2024, if the column had any
-    date_format: str | None = None  # the user's own
+    date_format: str | None = None
+    last_year: int | None = None  # two-digit years fall in the hundred that end here, if the column had any
+    missing: tuple[str, ...] = ()  # the codes that the user declared for a gap
+    spoilt: int = 0  # how many cells were unreadable or infinite
+    bounds: tuple[float | None, float | None] = (None, None)  # of a target: no prediction passes them
+    profile: Profile | None = None  # once training is over
 
 
 @dataclass(frozen=True)

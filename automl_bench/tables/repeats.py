@@ -1,6 +1,7 @@
 """Exactly repeated rows. A model that has seen one copy is not tested by another."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from automl_bench.tables.wording import counted
 FEWEST_COPIES = 5
 SMALLEST_SHARE = 0.01  # fewer copies cannot move a score
 BEYOND_CHANCE = 10
+CLEARLY_MORE = 0.1
 LARGEST_GROUP_SHARE = 0.05
 SAMPLE_ROWS = 20_000
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -43,6 +45,26 @@ def group_repeats(problem: Problem) -> Problem:
     )
 
 
+def copied_rows(test: Problem, training: Problem) -> np.ndarray:
+    """Marks the test rows that equal a training row, unless rows drawn afresh would do so as often."""
+
+    def columns(problem: Problem) -> list[np.ndarray]:  # in float32, since files round the last digits
+        with np.errstate(over="ignore"):
+            return [values.astype(np.float32) for values in (*problem.features.values.T, problem.y)]
+
+    known, keys = (
+        reduce(_mixed, columns(problem), np.zeros(len(problem.y), np.uint64)) for problem in (training, test)
+    )
+    copied = np.isin(keys, known)
+    if not copied.any():
+        return copied
+    by_chance = len(known) * np.prod([_clash_rate(values) for values in columns(training)])
+    _, sizes = np.unique(known, return_counts=True)
+    within_training = sizes[sizes > 1].sum() / len(known)
+    margin = CLEARLY_MORE + 2 / np.sqrt(len(keys))
+    return copied & (copied.mean() > min(BEYOND_CHANCE * by_chance, within_training + margin))
+
+
 def count_copies(keys: np.ndarray) -> int:
     ordered = np.sort(keys)
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
@@ -50,7 +72,7 @@ def count_copies(keys: np.ndarray) -> int:
 
 def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each row's 64-bit hash, extended by one more column."""
-    keys = keys ^ (values + 0.0).view(np.uint64)
+    keys = keys ^ np.add(values, 0.0, dtype=float).view(np.uint64)
     keys ^= keys >> np.uint64(32)
     keys *= _MIXER
     return keys

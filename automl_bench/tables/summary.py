@@ -9,7 +9,8 @@ from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns.dates import date_text
 from automl_bench.tables.columns.identifiers import is_key_name, is_whole
 from automl_bench.tables.columns.kinds import Typed, type_columns
-from automl_bench.tables.posing import choose_columns, gather, left_out_notes, pose_problem, remarks
+from automl_bench.tables.columns.missing import suspect_values
+from automl_bench.tables.posing import abridged, choose_columns, gather, left_out_notes, pose_problem, remarks
 from automl_bench.tables.problem import Features, Kind, Label
 from automl_bench.tables.roles import find_roles, validation_warnings
 from automl_bench.tables.table import Table
@@ -35,7 +36,7 @@ class Histogram:
 class ColumnSummary:
     name: str
     kind: Kind
-    role: str  # feature, target, weight, group, fold_column or unused
+    role: str  # feature, target, weight, group, fold_column, index or unused
     missing: int
     distinct: int
     mean: float | None = None
@@ -71,6 +72,8 @@ def summarize(table: Table, settings: TableSettings) -> Summary:
     notes, warnings = remarks(table, (own.reading for own in typed.values()))
     notes += left_out_notes(left_out)
     warnings += validation_warnings(typed, roles)
+    if roles.target is None:  # else posing the problem does
+        warnings += abridged([text for name in features for text in suspect_values(typed[name].reading)])
     summary = Summary(
         table.name, len(table.frame), (), roles.target, notes=tuple(notes), warnings=tuple(warnings)
     )
@@ -91,6 +94,7 @@ def summarize(table: Table, settings: TableSettings) -> Summary:
                 warnings=problem.warnings,
             )
     role = {name: own for own, name in vars(roles).items()} | dict.fromkeys(features, "feature")
+    role |= dict.fromkeys(table.index_columns, "index")
     return replace(
         summary, columns=tuple(_column(own, role.get(name, "unused")) for name, own in typed.items())
     )

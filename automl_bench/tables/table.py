@@ -28,6 +28,7 @@ class Table:
     task: Task | None = None
     categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
     percentages: frozenset[str] = frozenset()  # columns of a sheet that stores 0.12 and shows 12%
+    index_columns: frozenset[str] = frozenset()  # dates from a frame's index, used only where they are named
     from_file: bool = False  # so the text "1" is the number 1
     headerless: bool = False
     decimal: str = "."  # for numbers like 1,234, which could be read either way

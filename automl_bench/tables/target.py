@@ -11,10 +11,11 @@ from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, cell_text, read_cells, stored_type
 from automl_bench.tables.columns.identifiers import is_whole
 from automl_bench.tables.columns.kinds import read_as_labels
-from automl_bench.tables.columns.labels import match_levels
+from automl_bench.tables.columns.labels import match_levels, says_yes
 from automl_bench.tables.columns.reading import Reading, read_column
 from automl_bench.tables.limits import MOST_CLASSES
 from automl_bench.tables.problem import Column, Label
+from automl_bench.tables.profiles import target_bounds
 from automl_bench.tables.table import Table
 from automl_bench.tables.wording import counted, listed
 
@@ -56,7 +57,9 @@ def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
         if settings.positive is not None:
             raise InputError(f"--positive needs a binary task, and {name!r} is a regression target")
         note = f"Task: regression, inferred from {len(distinct):,} distinct numbers in {name!r}; --task overrides it."
-        return Target("regression", reading.column, (), reading.values[rows], () if given else (note,), ())
+        column = replace(reading.column, bounds=target_bounds(reading.values[rows]))
+        notes = [note] * (not given) + _bounds_notes(column)
+        return Target("regression", column, (), reading.values[rows], tuple(notes), ())
 
     _check_class_count(name, len(distinct), len(rows), given)
     target = _classify(table, reading, rows, settings)
@@ -67,6 +70,19 @@ def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
     )
     note = f"Task: {target.task}, inferred from {counted(len(target.classes), 'class')} in {name!r}; {other}."
     return replace(target, notes=(note, *target.notes))
+
+
+def _bounds_notes(column: Column) -> list[str]:
+    passed = [
+        f"{side} {bound:g}"
+        for side, bound in zip(("below", "above"), column.bounds, strict=True)
+        if bound is not None
+    ]
+    return (
+        [f"No prediction goes {' or '.join(passed)}, since no value of {column.name!r} does."]
+        if passed
+        else []
+    )
 
 
 def _numbers_are_classes(name: str, distinct: np.ndarray, rows: int) -> bool:
@@ -82,7 +98,7 @@ def _as_numbers(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
             f"Regression needs numbers, and {name!r} has something else in {counted(len(words), 'row')}, from data "
             f"row {words[0] + 1:,}; --kind {name}=number leaves those out"
         )
-    return numbers
+    return replace(numbers, column=replace(numbers.column, missing=reading.column.missing))
 
 
 def _check_class_count(name: str, classes: int, rows: int, given: Task | None) -> None:
@@ -97,7 +113,7 @@ def _check_class_count(name: str, classes: int, rows: int, given: Task | None) -
 
 
 def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Target:
-    name, series = reading.column.name, table.frame[reading.column.name]
+    name, series, missing = reading.column.name, table.frame[reading.column.name], reading.column.missing
     if reading.column.kind == "text":
         reading = read_as_labels(read_cells(series), name, settings)
     codes, present = pd.factorize(reading.values[rows], sort=True)
@@ -124,7 +140,7 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
         raise InputError(f"--positive needs a binary task, and {name!r} has {counted(len(labels), 'class')}")
     return Target(
         "binary" if len(labels) == 2 else "multiclass",
-        Column(name, "category", tuple(texts[at] for at in order)),
+        Column(name, "category", tuple(texts[at] for at in order), missing=missing),
         tuple(labels[at] for at in order),
         np.argsort(order)[codes],
         tuple(notes),
@@ -149,6 +165,9 @@ def _own_labels(texts: list[str], series: pd.Series, from_file: bool) -> list[La
 
 def _positive(texts: list[str], counts: np.ndarray, order: list[int], given: str | None) -> int:
     if given is None:
+        meanings = [False if text in ("-1", "-1.0") else says_yes(text) for text in texts]
+        if set(meanings) == {False, True}:
+            return meanings.index(True)
         return min(reversed(order), key=counts.__getitem__)
     (code,) = match_levels(np.array([cell_text(given)], object), texts)
     if code < 0:

@@ -203,7 +203,6 @@ def test_what_first_appears_deep_in_a_large_file_is_still_read_right(write):
         (zipped(a="x", b="y"), "must hold one table"),
         (zipped(**{"[Content_Types].xml": "x"}), "not a workbook"),
         ('{"a": 1}\n{"a": ', "not valid JSON"),
-        ("@relation r\n@attribute a real\n@data\n{0 1}\n", "sparse"),
         ("@relation r\n@attribute a real\n@data\n1,2\n", "2 fields for 1"),
     ],
     ids=lambda value: value if isinstance(value, str) and value.isprintable() else "",

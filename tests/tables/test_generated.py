@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from automl_bench import InputError, describe
 from automl_bench.settings.table import ReadSettings, TableSettings
-from automl_bench.tables.encoding import read_features, read_test
+from automl_bench.tables.new_rows import Origin, read_new_rows
 from automl_bench.tables.posing import pose_problem
-from automl_bench.tables.problem import Column
+from automl_bench.tables.problem import Column, Profile
 from automl_bench.tables.sources import load_table
 
 AWKWARD = [
@@ -93,9 +93,10 @@ def check(source):
     assert len(set(problem.classes)) == (0 if problem.task == "regression" else len(set(problem.y)))
     columns = problem.features.columns
     assert msgspec.json.decode(msgspec.json.encode(columns), type=tuple[Column, ...]) == columns
-    again = read_test(source, problem, chosen)
-    np.testing.assert_allclose(again.features.values, problem.features.values, rtol=1e-12)
-    np.testing.assert_allclose(again.y, problem.y, rtol=1e-12)
+    origin = Origin.of(describe(source, target="y"))
+    again = read_new_rows(source, [*columns, problem.target], origin, chosen).features.values
+    again = again[~np.isnan(again[:, -1])]
+    np.testing.assert_allclose(again, np.column_stack([problem.features.values, problem.y]), rtol=1e-12)
 
 
 @ANY_SPEED
@@ -120,5 +121,5 @@ def test_any_bytes(write, content):
     with contextlib.suppress(InputError):
         assert describe(path).rows > 0
     with contextlib.suppress(InputError):
-        table, features = read_features(path, [Column("y", "category")], ReadSettings())
-        assert len(features.values) == len(table.frame)
+        new = read_new_rows(path, [Column("y", "category", profile=Profile(1, 0))], Origin(), ReadSettings())
+        assert len(new.features.values) == len(new.table.frame)

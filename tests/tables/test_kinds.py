@@ -244,7 +244,7 @@ def as_polars(frame):
     "convert",
     [
         pd.DataFrame.convert_dtypes,
-        lambda frame: frame.astype("category"),
+        lambda frame: frame.astype(dict.fromkeys(["word", "flag", "day"], "category")),
         lambda frame: frame.astype(object),
         lambda frame: frame.astype("string"),
         lambda frame: frame.set_axis(["k", "k", 3, None]),

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -84,6 +85,8 @@ def cell_text(value: Any) -> str:
         return Numeral(value)
     if value is None:
         return ""
+    if isinstance(value, timedelta):  # never like a time of day
+        return str(pd.Timedelta(value))
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 

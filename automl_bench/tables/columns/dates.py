@@ -1,7 +1,8 @@
-"""Dates in the usual spellings, as days since 1970 in UTC."""
+"""A column of dates as days since 1970 in UTC, and what the column shows about how it is written."""
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,48 +10,19 @@ import numpy as np
 import pandas as pd
 
 from automl_bench.contract import InputError
+from automl_bench.tables.columns.date_spellings import SEASON, YEAR_FIRST, YEAR_LAST, is_season, year_first
 
-_TIME = (
-    r"(?P<time>(?:,? |T)\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AP]M)?(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
-)
-_MONTH = (
-    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
-)
-_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"[12]\d{3}"
-_YEAR_FIRST = re.compile(
-    rf"{_YEAR}(?:([-/.])\d\d?\1\d\d?{_TIME}|[-/](?:0[1-9]|1[0-2])|\d{{4}}T\d{{6}}Z?)", re.I
-)
-_CJK = re.compile(rf"({_YEAR}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]{_TIME}")
-# 1.2.10 is a version, so with dots a short year needs a padded day and month.
-_YEAR_LAST = re.compile(
-    rf"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)(\d\d?)([-/.])(\d\d?)\2({_YEAR}|\d\d){_TIME}", re.I
-)
-_NAMED = re.compile(
-    rf"(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}[- /]{_MONTH}|{_MONTH}[- ]{_DAY}),?[- /](?:{_YEAR}|\d\d)|{_MONTH}[- ]{_YEAR})"
-    + _TIME,
-    re.I,
-)
 HEAD_ROWS = 20
-CENTURY_TURNS = 69  # as in POSIX: 68 is 2068, and 69 is 1969
+SEASONS = "%Y-%y"  # the format of 2023-24, which strptime would read as 2024
 SERIAL_OF_1970 = 25_569  # spreadsheets count days from 1900
+DAYS_IN_ANY_MONTH = 28
 _DAY_NUMBERS = [(10_000, 80_000), (1900_01_01, 2100_12_31)]
 # Common enough to be worth a try before pandas' "mixed", which is a hundred times slower.
-_FORMATS = [
-    "ISO8601",
-    "%Y-%m-%d %I:%M:%S %p",
-    "%Y-%m-%d %I:%M %p",
-    "%d %b %Y",
-    "%d-%b-%Y",
-    "%b %d, %Y",
-    "mixed",
-]
+_FORMATS = ["ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed"]
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])date(?![a-z]))|[a-z]Date$")
 _COMPACT = re.compile(r"\d{8}|[12]\d{3}")
-_SERIAL = re.compile(r"\d{5}(\.\d+)?")
-
-
-def is_date(text: str) -> bool:
-    return any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _NAMED, _CJK))
+_COUNTED = re.compile(r"(?P<days>\d{5}(?:\.\d+)?)|(?P<seconds>\d{9,10})|(?P<milliseconds>-?\d{11,13})")
+_ISO_TIMESTAMP = re.compile(r"[\d-]{10}[T ]\d\d:.*")
 
 
 def are_numbered_days(name: str, values: np.ndarray) -> bool:
@@ -60,49 +32,73 @@ def are_numbered_days(name: str, values: np.ndarray) -> bool:
     return any(low <= np.nanmin(values) and np.nanmax(values) <= high for low, high in _DAY_NUMBERS)
 
 
-def needs_order(texts: Iterable[str]) -> bool:
-    """Whether any date is written like 01/02/2024."""
-    return any(map(_YEAR_LAST.fullmatch, texts))
-
-
-def shown_day_first(texts: Iterable[str]) -> bool | None:
-    """Whether the day comes first, if some day above 12 tells."""
-    votes = sum(
-        (int(match[1]) > 12) - (int(match[3]) > 12) for match in map(_YEAR_LAST.fullmatch, texts) if match
+def order_votes(texts: Iterable[str]) -> Counter[bool | None]:
+    """How many dates like 01/02/2024 can only be day-first (True), only month-first (False), or either (None)."""
+    fields = (
+        (int(match["first"]), int(match["second"])) for match in map(YEAR_LAST.fullmatch, texts) if match
     )
-    return votes > 0 if votes else None
+    return Counter(first > 12 if max(first, second) > 12 else None for first, second in fields)
+
+
+def shown_day_first(votes: Counter[bool | None]) -> bool | None:
+    return None if votes[True] == votes[False] else votes[True] > votes[False]
 
 
 def likely_day_first(texts: Iterable[str]) -> bool:
     """A guess where no day is above 12: dots are European, and monthly figures fall on the first."""
-    matches = [match for match in map(_YEAR_LAST.fullmatch, texts) if match]
-    return all(match[2] == "." for match in matches) or all(int(match[1]) == 1 for match in matches)
+    matches = [match for match in map(YEAR_LAST.fullmatch, texts) if match]
+    return all("." in match["mark"] for match in matches) or all(
+        int(match["first"]) == 1 for match in matches
+    )
 
 
-def parse_dates(texts: np.ndarray, day_first: bool | None, date_format: str | None = None) -> np.ndarray:
-    """Days for each text, or NaN. Each attempt sees only the texts that are still unread."""
-    try:
-        days = _days(texts, date_format) if date_format else np.full(len(texts), np.nan)
-    except (ValueError, re.error) as error:
-        raise InputError(f"Bad date format {date_format!r}: {error}") from None
-    unread = np.flatnonzero(np.isnan(days))
-    days[unread] = [
-        float(text) - SERIAL_OF_1970 if _SERIAL.fullmatch(text) else np.nan for text in texts[unread]
-    ]
-    spelled = np.array([_year_first(text, day_first) for text in texts], object)
-    for attempt in _FORMATS:
+def shown_format(texts: np.ndarray) -> str | None:
+    """A format that only the whole column can show: seasons like 2023-24, or 24-01-31 with the year first."""
+    if all(map(is_season, texts)):
+        return SEASONS
+    if not all(len(text) == 8 and YEAR_LAST.fullmatch(text) for text in texts):
+        return None
+    firsts, months, lasts = ({text[at : at + 2] for text in texts} for at in (0, 3, 6))
+    days_last = max(lasts) <= "31" and min(lasts) > "00" and len(months) > 1 and max(months) <= "12"
+    if days_last and (max(firsts) > "31" or len(firsts) < DAYS_IN_ANY_MONTH <= len(lasts)):
+        return texts[0][2].join(["%y", "%m", "%d"])
+    return None
+
+
+def parse_dates(
+    texts: np.ndarray, day_first: bool | None, date_format: str | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Days for each text, or NaN; and which have a two-digit year, whose century is yet to be set."""
+    days = _by_format(texts, date_format)
+    short = ~np.isnan(days) & (date_format != SEASONS and "%y" in (date_format or ""))
+    spelled = np.full(len(texts), "", object)
+    for at in np.flatnonzero(np.isnan(days)).tolist():
+        text = texts[at]
+        if counted := _COUNTED.fullmatch(text):
+            per_day = 86_400 if counted["seconds"] else 86_400_000
+            days[at] = float(text) - SERIAL_OF_1970 if counted["days"] else float(text) / per_day
+        else:
+            spelled[at], short[at] = (
+                (text, False) if _COMPACT.fullmatch(text) else year_first(text, day_first)
+            )
+    for attempt in _FORMATS:  # each sees only the texts that are still unread
         if len(unread := np.flatnonzero(np.isnan(days) & (spelled != ""))):
             days[unread] = _days(spelled[unread], attempt)
-    return days
+    return days, short & ~np.isnan(days)
 
 
 def stored_dates(series: pd.Series) -> np.ndarray | None:
     """The column as days, if its type says that it holds dates or it is nothing but ISO timestamps."""
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.start_time
     if series.dtype.kind == "M":
         return _days(series, None)
     head = series.iloc[:HEAD_ROWS].tolist()
     # Timestamps seldom repeat, so finding the distinct ones first would cost more than it saves.
-    if head and all(isinstance(cell, str) and ":" in cell and _YEAR_FIRST.fullmatch(cell) for cell in head):
+    if head and all(
+        isinstance(cell, str) and _ISO_TIMESTAMP.fullmatch(cell) and YEAR_FIRST.fullmatch(cell)
+        for cell in head
+    ):
         days = _days(series, "ISO8601")
         return None if np.isnan(days).any() else days
     return None
@@ -112,16 +108,13 @@ def date_text(days: float) -> str:
     return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
 
 
-def _year_first(text: str, day_first: bool | None) -> str:
-    """The date in a spelling that leaves no doubt about its order, or nothing if it is not one."""
-    if match := _CJK.fullmatch(text):
-        return "{}-{}-{}{}".format(*match.groups(""))
-    if not (match := _YEAR_LAST.fullmatch(text)):
-        return text if is_date(text) or _COMPACT.fullmatch(text) else ""
-    first, _, second, year, time = match.groups("")
-    day, month = (first, second) if day_first else (second, first)
-    century = "" if len(year) == 4 else "20" if int(year) < CENTURY_TURNS else "19"
-    return f"{century}{year}-{month}-{day}{time}" if int(month) <= 12 else ""
+def _by_format(texts: np.ndarray, date_format: str | None) -> np.ndarray:
+    if date_format == SEASONS:
+        return _days([match and match["year"] for match in map(SEASON.fullmatch, texts)], "%Y")
+    try:
+        return _days(texts, date_format) if date_format else np.full(len(texts), np.nan)
+    except (ValueError, re.error) as error:
+        raise InputError(f"Bad date format {date_format!r}: {error}") from None
 
 
 def _days(values: Any, date_format: str | None) -> np.ndarray:

@@ -16,6 +16,8 @@ _KEY_NAME = re.compile(
 _ROW_NAME = re.compile(rf"(?i)^(?:{UNNAMED}\d+|#|index|idx|row|row[ _]?(?:names?|num))$|(?:^|[\W_])n[or]\.?$")
 _SUBJECT_NAME = re.compile(r"(?i)patient|subject|user|customer|client|participant|session")
 _TIME_NAME = re.compile(r"(?i)year|time|date|day|week|month")
+_POSTCODE_NAME = re.compile(r"(?i)(?<![a-z])(?:zip|plz|cep|fips)(?![a-z])|(?:zip|post|postal|pin)[\W_]?code")
+_CODE_NAME = re.compile(r"(?i:(?<!of)[\W_]code$|^code$)|(?<!Of)(?<=[a-z])Code$")
 # The share of rows with a value of their own. A key that repeats more often is a category.
 NAMED_SHARE = 0.85
 UNNAMED_SHARE = 0.98
@@ -43,6 +45,21 @@ def is_number_id(reading: Reading, frame: pd.DataFrame) -> bool:
         return _is_unique(values, len(distinct), NAMED_SHARE, frame)
     counts = _counts_rows(values, distinct) and reading.filled == len(values) and not _TIME_NAME.search(name)
     return counts and _is_unique(values, len(distinct), 1, frame)
+
+
+def is_numbered_code(reading: Reading) -> bool:
+    """Whether whole numbers are labels by their name: postcodes, or other codes of one length."""
+    postal = _POSTCODE_NAME.search(reading.column.name)
+    if not (postal or _CODE_NAME.search(reading.column.name)) or len(distinct := reading.distinct) <= 2:
+        return False
+    one_length = len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
+    return is_whole(distinct) and not reading.column.unit and bool(postal or one_length)
+
+
+def is_counter(reading: Reading) -> bool:
+    """Whether an identifier is one by its values alone, which a count of steps or days would have too."""
+    name = reading.column.name
+    return reading.column.kind == "number" and not (_KEY_NAME.search(name) or _ROW_NAME.search(name))
 
 
 def is_text_id(name: str, cells: Cells, frame: pd.DataFrame) -> bool:

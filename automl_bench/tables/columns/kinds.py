@@ -13,8 +13,10 @@ from automl_bench.contract import InputError, unknown
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns import labels
 from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, Cells, cell_text, holds_numbers, read_cells
-from automl_bench.tables.columns.dates import are_numbered_days, is_date, stored_dates
-from automl_bench.tables.columns.identifiers import is_number_id, is_text_id
+from automl_bench.tables.columns.date_spellings import is_date
+from automl_bench.tables.columns.dates import are_numbered_days, stored_dates
+from automl_bench.tables.columns.identifiers import is_number_id, is_numbered_code, is_text_id
+from automl_bench.tables.columns.missing import declared_codes, without_codes
 from automl_bench.tables.columns.numbers import is_code, is_number
 from automl_bench.tables.columns.reading import Reading, read_column
 from automl_bench.tables.problem import Column, Kind
@@ -29,6 +31,8 @@ STRAY_SHARE = 0.05
 MOST_STRAY_WORDS = 2
 NEARLY_ALL = 0.85
 _LETTERED = re.compile(r"\d+[A-Za-z]")  # a few of these are labels, such as 1B and 2B, and not billions
+# Chinese, Japanese, Thai, Lao, Khmer and Burmese put no spaces between words, which are this many letters long.
+_UNSPACED = {re.compile("[\u3040-\u9fff]"): 2, re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"): 5}
 
 
 @dataclass(frozen=True)
@@ -41,16 +45,19 @@ class Typed:
 
 def type_columns(table: Table, settings: TableSettings) -> dict[str, Typed]:
     """Every column of the table, typed once for all who ask."""
-    overrides = (settings.kind, settings.date_format, settings.category_order)
-    key = repr((overrides, settings.date_order, settings.merge_spellings))
+    overrides = (settings.kind, settings.date_format, settings.category_order, settings.last_year)
+    key = repr((overrides, settings.date_order, settings.merge_spellings, settings.missing))
     if key not in table.cache:
-        kinds, formats, orders = (
-            {table.find(name): value for name, value in own.items()} for own in overrides
-        )
-        table.cache[key] = {
-            name: _typed(table, name, settings, kinds.get(name), formats.get(name), orders.get(name))
-            for name in table.frame.columns
-        }
+        by_column = [{table.find(name): value for name, value in given.items()} for given in overrides]
+        codes = declared_codes(table, settings.missing)
+        blanked, typed = without_codes(table, codes), {}
+        for name in table.frame.columns:
+            typed[name] = _typed(blanked, name, settings, *(given.get(name) for given in by_column))
+            if name in codes:
+                reading = typed[name].reading
+                column = replace(reading.column, missing=codes[name])
+                typed[name] = replace(typed[name], reading=replace(reading, column=column))
+        table.cache[key] = typed
     return table.cache[key]
 
 
@@ -72,7 +79,7 @@ def read_as_labels(cells: Cells, name: str, settings: TableSettings) -> Reading:
 
 
 def _typed(
-    table: Table, name: str, settings: TableSettings, kind: Any, date_format: Any, order: Any
+    table: Table, name: str, settings: TableSettings, kind: Any, date_format: Any, order: Any, last_year: Any
 ) -> Typed:
     series = table.frame[name]
     if kind is not None and kind not in CHOICES:
@@ -81,8 +88,10 @@ def _typed(
         order = series.cat.categories
     if order is not None:
         return Typed("category", _read_in_order(table, name, order, settings))
-    if date_format or kind in ("number", "date"):
-        column = Column(name, kind or "date", decimal=table.decimal, date_format=date_format)
+    if date_format or last_year or kind in ("number", "date"):
+        column = Column(
+            name, kind or "date", decimal=table.decimal, date_format=date_format, last_year=last_year
+        )
         reading = read_column(table, name, column, settings)
         if reading.unreadable and not reading.filled:
             raise InputError(f"No cell of {name!r} can be read as a {column.kind}")
@@ -130,6 +139,11 @@ def _quantity(table: Table, reading: Reading, settings: TableSettings) -> Typed:
             reading = replace(dated, notes=(f"Read the numbers in {name!r} as dates; --kind overrides it.",))
     if reading.column.kind == "number" and is_number_id(reading, table.frame):
         return Typed("id", reading)
+    if reading.column.kind == "number" and is_numbered_code(reading):
+        note = (
+            f"Read the numbers in {name!r} as labels, going by its name; --kind {name}=number overrides it."
+        )
+        reading = replace(read_as_labels(read_cells(table.frame[name]), name, settings), notes=(note,))
     return _unless_unusable(reading)
 
 
@@ -164,7 +178,12 @@ def _resembled_kind(cells: Cells, share: float) -> Kind | None:
         return None
     if sum(map(is_date, sample)) >= share * len(sample):
         return "date"
-    return "number" if sum(map(is_number, sample)) >= share * len(sample) else None
+    numbers = sum(map(is_number, sample)) >= share * len(sample)
+    return (
+        "number"
+        if numbers and not (all(map(str.isdecimal, sample)) and any(map(is_code, cells.texts)))
+        else None
+    )
 
 
 def _is_prose(cells: Cells) -> bool:
@@ -172,9 +191,14 @@ def _is_prose(cells: Cells) -> bool:
     if len(cells.texts) <= MANY_VALUES and len(cells.texts) < cells.counts.sum():
         return False
     sample = cells.sample()
-    words = np.mean([text.count(" ") + 1 if text.isascii() else len(text) / 5 for text in sample] or [0])
+    words = np.mean([_count_words(text) for text in sample] or [0])
     varied = len(cells.texts) > cells.counts.sum() / 2
     return bool(words >= 5 or (varied and words >= 1.8))
+
+
+def _count_words(text: str) -> float:
+    unspaced = sum(len(letter.findall(text)) / length for letter, length in _UNSPACED.items())
+    return max(text.count(" ") + 1, unspaced)
 
 
 def _read_as_text(cells: Cells, name: str) -> Reading:

@@ -5,12 +5,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from automl_bench.tables.columns.cells import Cells, Numeral
+from automl_bench.tables.columns.cells import Numeral
+from automl_bench.tables.columns.durations import read_duration
+from automl_bench.tables.columns.units import Amount
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR)\b)"
 _WRITTEN = re.compile(
@@ -20,7 +21,6 @@ _WRITTEN = re.compile(
     rf"(?: ?(?P<unit>{_CURRENCY}|%|°?[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,4}})?|°))??"
     r"(?P<close>[-)]?)"
 )
-_CLOCK = re.compile(r"(\d{1,3}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?", re.I)
 _DIGITS = {
     mark: re.compile(
         rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?"
@@ -29,50 +29,42 @@ _DIGITS = {
 }
 _POWERS = {"": 0, "k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
 _PUNCTUATION = str.maketrans("−–’", "--'")
+OTHER_MARK = {".": ",", ",": "."}
 _PLAIN_FRACTION = re.compile(r"-?\d+\.(?:\d\d?|\d{4,})")
 _ZERO_PADDED = re.compile(r"0\d{2,}")
-CLOCK_UNIT = "h:mm"
-
-
-class Amount(NamedTuple):
-    value: float
-    unit: str = ""
 
 
 @dataclass(frozen=True)
 class Numbers:
-    values: np.ndarray  # one per text; NaN where it is not a number in this unit
-    decimal: str
-    unit: str
-    guessed: bool  # the other decimal mark would give other values, and the column does not tell
+    values: np.ndarray  # one per text; NaN where it is not a number
+    units: dict[str, list[int]]  # the positions of the texts that are written with each unit
 
 
-def parse_numbers(cells: Cells, usual_mark: str, unit: str | None = None) -> Numbers:
-    """Read each text with the column's own decimal mark if it shows one, and in its commonest unit."""
-    sample = cells.sample()
-    shown = decimal_mark(sample)
-    mark = shown or usual_mark
-    values = np.full(len(cells.texts), np.nan)
+def parse_numbers(texts: np.ndarray, mark: str) -> Numbers:
+    values = np.full(len(texts), np.nan)
     if mark == ".":
-        values[:] = pd.to_numeric(cells.texts, errors="coerce")
-    rest = np.flatnonzero(np.isnan(values))
-    amounts = [read_amount(text, mark) for text in cells.texts[rest]]
-    if not unit:
-        units = Counter(amount.unit for amount in amounts if amount and amount.unit)
-        unit = max(units, key=units.__getitem__, default="")
-    values[rest] = [amount.value if amount and amount.unit in ("", unit) else np.nan for amount in amounts]
-    return Numbers(values, mark, unit, guessed=not shown and any(map(is_ambiguous, sample)))
+        values[:] = pd.to_numeric(texts, errors="coerce")
+    units: dict[str, list[int]] = {}
+    for at in np.flatnonzero(np.isnan(values)).tolist():
+        if amount := read_amount(texts[at], mark):
+            values[at] = amount.value
+            if amount.unit:
+                units.setdefault(amount.unit, []).append(at)
+    return Numbers(values, units)
 
 
 def read_amount(text: str, mark: str) -> Amount | None:
+    """The decimal `mark` decides only where the text could be read with either."""
     if isinstance(text, Numeral):
         return Amount(float(text))
-    if clock := _CLOCK.fullmatch(text):
-        *parts, half = clock.groups("")
-        hours = sum(float(part or 0) / 60**at for at, part in enumerate(parts))
-        return Amount(hours % 12 + 12 * (half in "pP") if half else hours, CLOCK_UNIT)
-    if not (match := _match(text)) or not _DIGITS[mark].fullmatch(match["digits"]):
-        return None
+    if not (match := _match(text)):
+        return read_duration(text)
+    if not _DIGITS[mark].fullmatch(match["digits"]):
+        mark = OTHER_MARK[mark]
+        if not _DIGITS[mark].fullmatch(match["digits"]):
+            return None
+    if (match["unit"] or "").lower() in ("am", "pm") and (clock := read_duration(text)):
+        return clock
     signs = match["sign"] + match["inner"] + match["close"]
     if signs not in {"", "+", "-", "()"}:
         return None
@@ -85,14 +77,18 @@ def read_amount(text: str, mark: str) -> Amount | None:
     return Amount(-value if signs in {"-", "()"} else value, (match["currency"] or "") + singular)
 
 
+def mark_votes(texts: Iterable[str]) -> Counter[str]:
+    """For each decimal mark, how many texts can be read with it alone."""
+    return Counter(marks for marks in map(_possible_marks, texts) if len(marks) == 1)
+
+
 def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The mark that most texts need, among those that can be read only one way."""
-    votes = Counter(marks[0] for marks in map(_possible_marks, texts) if len(marks) == 1)
+    votes = mark_votes(texts)
     return max(votes, key=votes.__getitem__, default=None)
 
 
 def is_number(text: str) -> bool:
-    return bool(_possible_marks(text) or _CLOCK.fullmatch(text)) or text.lstrip("+-").lower() == "inf"
+    return bool(_possible_marks(text) or read_duration(text)) or text.lstrip("+-").lower() == "inf"
 
 
 def is_ambiguous(text: str) -> bool:

@@ -27,6 +27,8 @@ _PLAIN = {mark: re.compile(rf"[-+]?\d*[{mark}]?\d+(?:[eE][-+]?\d+)?") for mark i
 
 def read_delimited(data: Content, settings: ReadSettings, wanted: Wanted, path: Path | None) -> Table:
     """Read UTF-8 bytes. A `path`, if there is one, holds the same bytes."""
+    if wanted.verbatim and re.search(rb"\n\r?\n$", data[-3:]):  # blank lines at the end are no rows
+        data, path = data[:].rstrip(b"\r\n"), None
     head = data[: data.find(b"\n", HEAD_BYTES) + 1 or None]
     most_rows = TOP_ROWS + (settings.header_row or 0)
     lines = list(islice(split_lines(head), 5 * most_rows))  # a quoted field may span several
@@ -34,6 +36,8 @@ def read_delimited(data: Content, settings: ReadSettings, wanted: Wanted, path: 
     check_shape(0, max(map(len, rows), default=0))
     layout = find_layout(rows, settings, wanted)
     top = [row for row in rows[layout.start :] if any(row)]
+    if wanted.verbatim and layout.decimal == separator and not settings.decimal:
+        layout = replace(layout, decimal=None, day_first=None)  # one stray "1,5" must not change other cells
     header = None if layout.header is None else rows[layout.header]
     width = len(header) if header else _usual_width(top)[0]
     if header and _has_row_names(top, width):

@@ -8,8 +8,9 @@ import numpy as np
 
 from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
-from automl_bench.tables.columns.cells import ANY_GAP, GAPS
-from automl_bench.tables.columns.dates import is_date, shown_day_first
+from automl_bench.tables.columns.cells import ANY_GAP
+from automl_bench.tables.columns.date_spellings import is_date
+from automl_bench.tables.columns.dates import order_votes, shown_day_first
 from automl_bench.tables.columns.numbers import decimal_mark, is_number, read_amount
 from automl_bench.tables.table import NUMBERED, name_key
 from automl_bench.tables.wording import counted
@@ -17,6 +18,9 @@ from automl_bench.tables.wording import counted
 Row = Sequence[str]
 TOP_ROWS = 200  # the layout is judged from these
 TOP_CELLS = 20_000
+TITLE_ROWS = 20
+UNITS_NOTE = "Skipped a row of units below the header."
+_BRACKETED = re.compile(r"[(\[].*[)\]]")
 FOOTNOTE = re.compile(r"(?i)# |```|\* |©|(?:source|note)s?:|\(\d+ rows?")
 
 
@@ -26,6 +30,7 @@ class Wanted:
 
     names: Collection[str] = ()  # columns that should be there, which point out the header
     numbers: Collection[str] | None = None  # if given, only these columns may be parsed as they are read
+    units_row: bool = True  # whether words below the header may be units, and not a row to predict
 
     @property
     def verbatim(self) -> bool:
@@ -51,7 +56,7 @@ def find_layout(rows: Sequence[Row], settings: ReadSettings, wanted: Wanted) -> 
         if settings.header_row - 1 not in filled:
             raise InputError(f"row {settings.header_row} is empty, so it cannot be the --header-row")
         top = filled.index(settings.header_row - 1)
-    elif top := _count_titles([rows[position] for position in filled], np.diff(filled) > 1):
+    elif top := _find_header([rows[position] for position in filled], np.diff(filled) > 1, wanted):
         notes.append(f"Skipped {counted(top, 'row')} above the table; --header-row sets where it starts.")
     first, *body = (rows[position] for position in filled[top:])
     body = [row for row in body if row != first][: max(20, TOP_CELLS // len(first))]
@@ -59,16 +64,16 @@ def find_layout(rows: Sequence[Row], settings: ReadSettings, wanted: Wanted) -> 
     header, start = None, filled[top]
     if settings.header and (settings.header_row or named or _is_header(first, body)):
         header, start = start, start + 1
-        if body and _is_units(body[0], body[1:]):
+        if body and _is_units(body[0], body[1:], wanted):
             start = filled[top + 1] + 1
-            notes.append("Skipped a row of units below the header.")
+            notes.append(UNITS_NOTE)
     elif settings.header:
         notes.append(
             f"No header row found, so the columns are {NUMBERED}1 to {NUMBERED}{len(first)}; "
             f"--header-row {start + 1} takes the first row as names."
         )
     cells = {cell for row in (first, *body) for cell in row}
-    decimal, day_first = settings.decimal or decimal_mark(cells), shown_day_first(cells)
+    decimal, day_first = settings.decimal or decimal_mark(cells), shown_day_first(order_votes(cells))
     if day_first is None and decimal == ",":
         day_first = True
     return Layout(header, start, decimal, day_first, tuple(notes))
@@ -78,6 +83,13 @@ def _has_names(row: Row, names: Collection[str]) -> bool:
     cells = set(map(name_key, row))
     found = [name for name in names if name_key(name) in cells]
     return len(found) == len(names) > 1 or not all(map(_is_value, found))
+
+
+def _find_header(rows: Sequence[Row], set_apart: np.ndarray, wanted: Wanted) -> int:
+    """New rows start below the names that training knows, whatever they look like."""
+    names = set(map(name_key, wanted.names)) if wanted.verbatim else None
+    named = (top for top, row in enumerate(rows[:TITLE_ROWS]) if names and names <= set(map(name_key, row)))
+    return top if (top := next(named, None)) is not None else _count_titles(rows, set_apart)
 
 
 def _count_titles(rows: Sequence[Row], set_apart: np.ndarray) -> int:
@@ -164,11 +176,12 @@ def _form(cell: str) -> str:
     return "amount" if re.search(r"[^\W\d_eE]", cell) and cell != "inf" else "number"
 
 
-def _is_units(row: Row, body: Sequence[Row]) -> bool:
+def _is_units(row: Row, body: Sequence[Row], wanted: Wanted) -> bool:
     measured = set(_value_columns(body, len(row)))
-    units = [cell for at, cell in enumerate(row) if at in measured and cell not in GAPS]
+    units = [cell for at, cell in enumerate(row) if at in measured and cell not in ANY_GAP]
     others = [cell for at, cell in enumerate(row) if at not in measured and cell not in ANY_GAP]
-    return len(body) > 1 and bool(units) and not any(map(_is_value, units)) and not others
+    expected = wanted.units_row or all(map(_BRACKETED.fullmatch, units))
+    return expected and len(body) > 1 and bool(units) and not any(map(_is_value, units)) and not others
 
 
 def _value_columns(body: Sequence[Row], width: int) -> list[int]:

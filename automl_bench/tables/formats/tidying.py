@@ -25,8 +25,9 @@ def assemble(body: pd.DataFrame, header: Row | None, layout: Layout, wanted: Wan
     notes = [*layout.notes, *name_notes]
 
     blank = _rows_where(body, lambda series, _: _blank(series))
-    if wanted.verbatim:  # a row of gaps gets its prediction, unless only more of them follow
-        blank = blank[blank == len(body) - len(blank) + np.arange(len(blank))]
+    if wanted.verbatim and len(blank):
+        notes.append(f"Kept {counted(len(blank), 'empty row')}, from data row {blank[0] + 1:,}, as all gaps.")
+        blank = blank[:0]
     headers = _header_copies(body, names) if header else blank[:0]
     if len(headers):
         notes.append(f"Skipped {counted(len(headers), 'row')} where the header is repeated.")
@@ -90,7 +91,7 @@ def _ends_in_sum(body: pd.DataFrame, mark: str) -> bool:
     for _, series in body.items():
         if (values := stored_numbers(series)) is None:
             cells = read_cells(series)
-            values = cells.spread(parse_numbers(cells, mark).values)
+            values = cells.spread(parse_numbers(cells.texts, mark).values)
         if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
             return True
     return False
