@@ -9,8 +9,9 @@ import pytest
 from sklearn import datasets, ensemble, linear_model, naive_bayes, tree
 from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.preprocessing import StandardScaler, scale
+from sklearn.utils.class_weight import compute_class_weight
 
-from automl_bench import Context, get_model
+from automl_bench import Context, InputError, get_model
 
 
 def build(name, task, X, kinds=None, **params):
@@ -160,3 +161,43 @@ def test_splines_follow_a_curve_that_a_line_cannot():
     y = np.sin(2 * X[:, 0]) + abs(X[:, 1])
     model = build("spline_linear", "regression", X, pieces=16, alpha=0.3).fit(X[:400], y[:400])
     assert np.std(model.predict(X[400:]) - y[400:]) < 0.1 * y.std()
+
+
+BALANCING = (
+    "lightgbm xgboost catboost gradient_boosting adaboost sgd probit logistic spline_linear random_forest"
+)
+
+
+@pytest.mark.parametrize("name", BALANCING.split())
+def test_balanced_classes_count_row_weights(diabetes, name):
+    for module in get_model(name).requires:
+        pytest.importorskip(module)
+    X, y = diabetes[0], (diabetes[1] > 0).astype(int)
+    weight = np.where(y, 4.0, 1.0) * (1 + np.arange(len(y)) % 2)
+    by_class = compute_class_weight("balanced", classes=np.arange(2), y=y, sample_weight=weight)
+    brief = {steps.parameter: 10} if (steps := get_model(name).steps) else {}
+    expected = build(name, "binary", X, **brief).fit(X, y, weight * by_class[y]).predict_proba(X)
+    balanced = build(name, "binary", X, class_weight="balanced", **brief).fit(X, y, weight)
+    assert balanced.predict_proba(X) == pytest.approx(expected, abs=1e-3)
+
+
+def test_balancing_leaves_a_weightless_class_weightless(wine):
+    X, y, *_ = wine
+    model = build("lightgbm", "multiclass", X, class_weight="balanced").fit(X, y, (y > 0) * 1.0)
+    assert set(model.predict(X)) == {1, 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "params", "advice"),
+    [
+        ("gradient_boosting", "regression", {"max_leaf_node": 3}, "Did you mean 'max_leaf_nodes'"),
+        ("gradient_boosting", "regression", {"loss": "poisson"}, "No parameter named 'loss'"),
+        ("lightgbm", "regression", {"class_weight": "balanced"}, "no effect"),
+        ("spline_linear", "regression", {"class_weight": "balanced"}, "no effect"),
+        ("adaboost", "binary", {"loss": "square"}, "only in a regression"),
+    ],
+)
+def test_a_parameter_that_would_not_be_used_is_refused(diabetes, name, task, params, advice):
+    X, y = diabetes[0], (diabetes[1] > 0).astype(int)
+    with pytest.raises(InputError, match=advice):
+        build(name, task, X, **params).fit(X, y)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from automl_bench import InputError
 from automl_bench_plugins.estimators.supervised import Stepwise
 
 
@@ -41,6 +42,8 @@ class AdaBoost(Stepwise):
         shape = {"max_depth": self.max_depth, "min_samples_leaf": self.min_samples_leaf}
         if self.regression:
             self.booster_ = AdaBoostRegressor(DecisionTreeRegressor(**shape), loss=self.loss)
+        elif self.loss != "linear":
+            raise InputError("The parameter 'loss' has an effect only in a regression task")
         else:
             self.booster_ = AdaBoostClassifier(DecisionTreeClassifier(**shape))
         self.booster_.set_params(learning_rate=self.learning_rate, n_estimators=0)  # no round is the last

@@ -46,6 +46,12 @@ class CatBoost(Stepwise):
         self.random_state = random_state
         self.seconds = seconds
 
+    def _main_name(self, name: str) -> str:
+        import catboost
+
+        catboost.core._process_synonyms_groups(params := {name: 0})  # renames the key
+        return next(iter(params))
+
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         import catboost
 

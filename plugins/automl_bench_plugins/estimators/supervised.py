@@ -8,8 +8,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
+
+from automl_bench import InputError
+from automl_bench_plugins.estimators.names import check_names
 
 
 class Supervised(BaseEstimator):
@@ -17,6 +20,10 @@ class Supervised(BaseEstimator):
 
     regression = False
     class_weight: Any = None
+
+    def set_params(self, **params: Any) -> Self:
+        check_names(params, self.get_params(), (), self._main_name)
+        return super().set_params(**params)
 
     @available_if(lambda self: not self.regression)
     def predict_proba(self, X: np.ndarray) -> np.ndarray:
@@ -28,9 +35,15 @@ class Supervised(BaseEstimator):
     def _output(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _main_name(self, name: str) -> str:
+        """The same for all the names that a library has for one parameter."""
+        return name
+
     def _encode(self, y: np.ndarray) -> np.ndarray:
         """The target as values or class numbers."""
         if self.regression:
+            if self.class_weight is not None:
+                raise InputError("The parameter 'class_weight' has no effect in a regression task")
             return np.asarray(y, dtype=float)
         self.classes_, codes = np.unique(y, return_inverse=True)
         return codes
@@ -39,7 +52,12 @@ class Supervised(BaseEstimator):
         """The row weights, times those that `class_weight` asks for."""
         if self.class_weight is None:
             return weight
-        return compute_sample_weight(self.class_weight, y) * (1 if weight is None else weight)
+        weight = np.ones(len(y)) if weight is None else weight
+        with np.errstate(divide="ignore"):  # a class whose rows all weigh nothing
+            by_class = compute_class_weight(
+                self.class_weight, classes=np.unique(y), y=y, sample_weight=weight
+            )
+        return np.nan_to_num(by_class, posinf=0)[y] * weight
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
