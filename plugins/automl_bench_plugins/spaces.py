@@ -8,6 +8,7 @@ Params = dict[str, Any]
 
 NATIVE = ("no_impute", "no_encode", "no_scale")  # for a model that takes gaps and categories as they are
 SMOOTH = ("missing_indicator", "scale_squash")  # for one that distances and outliers matter to
+FEW_FEATURES = 3  # up to this many, a default that economises on features saves little and loses signal
 
 
 def class_weight(trial: Any, context: Context, name: str = "class_weight") -> Params:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import NATIVE, Params, class_weight, configurations, log_range
+from automl_bench_plugins.spaces import FEW_FEATURES, NATIVE, Params, class_weight, configurations, log_range
 
 MOST_FEATURES_PER_SPLIT = 100
 
@@ -24,12 +24,17 @@ def _rate(context: Context) -> float:
     return round(min(0.08 * max(by_size, by_time), 0.3), 2)
 
 
+def _borders(context: Context) -> int:
+    """On few rows, the borders of all the features are what costs."""
+    return min(254, max(32, context.rows // 12)) if context.features > FEW_FEATURES else 254
+
+
 def _build(context: Context) -> Any:
     from automl_bench_plugins.estimators.catboost import CatBoost
 
     return CatBoost(
         context.task == "regression",
-        border_count=min(254, max(32, context.rows // 12)),  # on few rows, the borders are what costs
+        border_count=_borders(context),
         rsm=_feature_share(context),
         learning_rate=_rate(context),
         categories=context.positions("category"),
