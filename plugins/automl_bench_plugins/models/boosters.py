@@ -1,9 +1,21 @@
-"""LightGBM and XGBoost. Both take categories and gaps as they are."""
+"""LightGBM and XGBoost. Both take categories and gaps as they are.
+
+Each is built with every parameter that its space draws, so that it refuses their aliases. Each standardises a
+regression target itself, since that depends on its objective.
+"""
 
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import NATIVE, Params, choice, class_weight, configurations, log_range
+from automl_bench_plugins.spaces import (
+    FEW_FEATURES,
+    NATIVE,
+    Params,
+    choice,
+    class_weight,
+    configurations,
+    log_range,
+)
 
 OPENMP = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
 LARGE_ROWS = 200_000  # no longer in the processor's cache
@@ -37,8 +49,10 @@ def _lightgbm(context: Context) -> Any:
         learning_rate=_rate(context),
         num_leaves=_leaves(context),
         min_child_samples=min(max(context.rows // 40, 2), 20),
-        colsample_bytree=0.7,
+        colsample_bytree=0.7 if context.features > FEW_FEATURES else 1.0,
+        subsample=1.0,
         reg_lambda=0.1,
+        extra_trees=False,
         min_child_weight=0.01,
         min_data_per_group=20,
         subsample_for_bin=30_000,
@@ -82,6 +96,8 @@ def _xgboost(context: Context) -> Any:
         max_depth=6,
         colsample_bynode=0.6,
         min_child_weight=0.5,
+        subsample=1.0,
+        reg_lambda=1.0,
         random_state=context.seed,
         n_jobs=context.threads,
     )
@@ -117,7 +133,6 @@ def _booster(name: str, build: Any, space: Any, starts: Any, slowness: float, **
         starts=starts,
         preprocess=NATIVE,
         requires={name: OPENMP},
-        scale_target=True,
         calibrate=True,
         steps=Steps("n_estimators", limit=5000),
         cost=lambda context: slowness * 120 * _round_seconds(context),
