@@ -28,7 +28,9 @@ BUILT_IN = {
 
 def test_builtin_stands_for_the_six_data_sets():
     summaries = {name: describe(name) for name, _ in expand_sources(["builtin"], load_registry())}
-    assert {name: (own.rows, len(own.columns), own.task) for name, own in summaries.items()} == BUILT_IN
+    assert {
+        name: (summary.rows, len(summary.columns), summary.task) for name, summary in summaries.items()
+    } == BUILT_IN
     assert [column.name for column in summaries["wine"].columns[:-1]] == load_wine().feature_names
 
 
@@ -148,6 +150,62 @@ def test_openml_gives_its_target_and_categories_and_then_works_from_the_cache(
         describe("openml:8")
     send_openml_to(dead_port)
     assert describe("openml:7") == summary
+
+
+def publish(monkeypatch, rows, about, missing_targets=0):
+    """Change what the stand-in serves."""
+    content = ARFF[: ARFF.index(b"0.5")] + rows
+    about = ABOUT | DOWNLOAD | {"md5_checksum": hashlib.md5(content).hexdigest()} | about
+    features = [*FEATURES[:2], FEATURES[2] | {"number_of_missing_values": str(missing_targets)}]
+    monkeypatch.setitem(PAGES, "/toy.arff", content)
+    for page, answer in {
+        "7": {"data_set_description": about | {"default_target_attribute": "class"}},
+        "features/7": {"data_features": {"feature": features}},
+    }.items():
+        monkeypatch.setitem(PAGES, f"/api/v1/json/data/{page}", json.dumps(answer).encode())
+
+
+@pytest.mark.parametrize(
+    ("about", "words"),
+    [
+        ({"status": "deactivated"}, "is inactive"),
+        ({"warning": "labels\nare swapped"}, "labels are swapped"),
+        ({"error": "truncated"}, "truncated"),
+    ],
+)
+def test_what_openml_holds_against_a_set_is_passed_on_once(
+    about, words, send_openml_to, stand_in, monkeypatch
+):
+    send_openml_to(stand_in)
+    publish(monkeypatch, b"0.5,1,a\n2,2,b\n1,1,?\n" * 4, about, missing_targets=4)
+    for _ in ("downloaded", "cached"):
+        assert sum(words in warning for warning in describe("openml:7").warnings) == 1
+
+
+def test_openml_rows_without_a_target_are_left_out(send_openml_to, stand_in, monkeypatch, pose):
+    send_openml_to(stand_in)
+    publish(monkeypatch, b"0.5,1,a\n7,2,?\n1.5,3,b\n2.5,1,b\n" * 4, {}, missing_targets=4)
+    problem = pose("openml:7", None)
+    assert problem.features.values[:, 0].tolist() == [0.5, 1.5, 2.5] * 4
+    assert "Left out 4 rows with no value for the target 'class'." in problem.notes
+
+
+def test_a_sparse_openml_set_has_zeros_and_first_labels(send_openml_to, stand_in, monkeypatch, cells, pose):
+    send_openml_to(stand_in)
+    publish(monkeypatch, b"{0 0.5}\n{}\n{0 ?,1 ?,2 b}\n{1 3,2 b}\n" * 3, {"format": "Sparse_ARFF"})
+    assert cells("openml:7") == {
+        "x": [0.5, 0, None, 0] * 3,
+        "grade": ["1", "1", None, "3"] * 3,
+    }
+    problem = pose("openml:7", None)
+    assert [problem.classes[int(code)] for code in problem.y] == ["a", "a", "b", "b"] * 3
+
+
+def test_an_openml_set_that_cannot_be_parsed_is_refused(send_openml_to, stand_in, monkeypatch):
+    send_openml_to(stand_in)
+    publish(monkeypatch, b"0.5,9,a\n", {})
+    with pytest.raises(InputError, match=r"did not deliver.*nominal"):
+        describe("openml:7")
 
 
 def test_without_a_network_openml_says_so_without_waiting(send_openml_to, dead_port, monkeypatch):
