@@ -13,23 +13,30 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 import numpy as np
-import pandas as pd
 
 from automl_bench.contract import InputError, one_line
 from automl_bench.settings.table import ReadSettings
 from automl_bench.tables.formats.delimited import read_delimited
 from automl_bench.tables.formats.fields import Content
-from automl_bench.tables.formats.frames import read_frame
 from automl_bench.tables.formats.layout import Wanted
-from automl_bench.tables.formats.records import read_arff, read_json
+from automl_bench.tables.formats.parquet import read_parquet
+from automl_bench.tables.formats.records import read_json
 from automl_bench.tables.limits import check_size
 from automl_bench.tables.table import Table
 
-_COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY": bz2.open, rb"\xfd7zXZ": lzma.open}
-_ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_COMPRESSED: dict[bytes, Any] = {rb"\x1f\x8b": gzip.open, rb"BZh\d1AY&SY": bz2.open, rb"\xfd7zXZ": lzma.open}
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_PARQUET = re.compile(rb"(?s)PAR1.{0,64}[\x00-\x08\x15]")  # a CSV may start with PAR1, but has no such bytes
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
-_ARFF = re.compile(rb"(?i)(?:\s|%[^\n]*+)*+@relation\b")
-_JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
+_ARFF = re.compile(rb"(?i)(?:\s|%[^\n]*+)*+@relation(?:\s|$)")
+_JSON = re.compile(
+    rb"""(?x)\s*+(?:
+        (?:\[\s*)? \{\s*["}]                                    # objects
+      | \[\s*\[\s* (?:["\d\[\]{-] | null | true | false | NaN)  # arrays in an array
+      | \[\s*\]\s*$                                             # no rows
+      | \[ (?="|-?\d) [^\[\]\n]*+ \]\s*\n\[                        # an array on each line
+    )"""
+)
 _MARKUP = re.compile(rb"(?i)\s*<(?:!doctype|html|\?xml)")
 # Among all code pages, a few accents in a table of numbers would often be taken for the wrong one.
 UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8-sig"]
@@ -59,16 +66,18 @@ def _read(content: Content, settings: ReadSettings, wanted: Wanted, path: Path |
         from automl_bench.tables.formats.workbook import read_workbook
 
         return read_workbook(data[:], settings, wanted)
-    if data[:4] == _PARQUET:
-        return _read_parquet(data[:])
+    if _PARQUET.match(data):
+        return read_parquet(data[:])
 
     data, notes = _as_utf8(data, settings.encoding)
     if _MARKUP.match(data):
         raise InputError("it is a web page or XML, not a table")
     if _ARFF.match(data):
+        from automl_bench.tables.formats.arff import read_arff
+
         table = read_arff(str(data, "utf-8"))
     elif _JSON.match(data):
-        table = read_json(str(data, "utf-8"))
+        table = read_json(str(data, "utf-8"), settings, wanted)
     else:
         table = read_delimited(data, settings, wanted, path if data is content else None)
     return replace(table, notes=(*notes, *table.notes))
@@ -128,17 +137,3 @@ def _as_utf8(data: Content, given: str | None) -> tuple[Content, tuple[str, ...]
     guessed = found and not given and found.lower() not in UNICODE
     notes = (f"Read the text as {found}; if letters look wrong, give --encoding.",) if guessed else ()
     return (data if utf8 == raw else utf8), notes
-
-
-def _read_parquet(data: bytes) -> Table:
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise InputError("Parquet needs the 'parquet' extra: pip install pyarrow") from None
-    try:
-        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
-        check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
-        frame: pd.DataFrame = file.read().to_pandas()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"it is not valid Parquet ({one_line(error)})") from None
-    return read_frame(frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame)
