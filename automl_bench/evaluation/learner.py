@@ -8,9 +8,10 @@ import numpy as np
 
 from automl_bench.contract import Context, InputError, Model, Params
 from automl_bench.evaluation.pipeline import build
+from automl_bench.evaluation.ranges import LARGEST_OFFSET
 from automl_bench.evaluation.scoring import Truth
 
-ORDINARY_SPREAD = (1e-4, 1e8)  # a target outside this range is standardised for every model
+ORDINARY_SPREAD = (1e-4, 1e8)  # a target outside this range is rescaled for every model
 UNSEEN_CLASS_MARGIN = 5
 
 
@@ -33,10 +34,12 @@ class Learner:
         if context.classes:
             return cls(estimator, context.classes, np.flatnonzero(np.bincount(y)))
         mean, spread = float(y.mean()), float(y.std())
-        ordinary = ORDINARY_SPREAD[0] < spread < ORDINARY_SPREAD[1] and abs(mean) < 1e4 * spread
-        if ordinary and not model.scale_target:
-            return cls(estimator, 0, np.arange(0))
-        return cls(estimator, 0, np.arange(0), mean, spread or 1.0)
+        if model.scale_target or abs(mean) >= LARGEST_OFFSET * spread:
+            return cls(estimator, 0, np.arange(0), mean, spread or 1.0)
+        ordinary = ORDINARY_SPREAD[0] < spread < ORDINARY_SPREAD[1]
+        return cls(
+            estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread
+        )  # some losses need the true zero
 
     @property
     def trivial(self) -> bool:

@@ -20,6 +20,7 @@ CHANCE = 1e-5
 NOTABLE_RISE = 0.1  # in the share of gaps, or of values outside the training range
 LARGE_SHIFT = 0.5  # Kuiper's distance between two distributions, from 0 to 1
 SHIFT_ERRORS = 3  # standard errors of that distance
+OVERLAP = 0.5  # with more of their ranges in common, the rows are merely another mix
 FEWEST_VALUES = 10
 # A column is unusable if training saw nothing like this share of at least this many cells.
 NEARLY_ALL = 0.95
@@ -120,15 +121,19 @@ def _shift(values: np.ndarray, trained: Column) -> Finding | None:
     if np.count_nonzero(np.diff(amounts)) < FEWEST_VALUES:  # the rows of one shop, say
         return None
     below, up_to = (np.searchsorted(amounts, seen.quantiles, side) / len(amounts) for side in _SIDES)
+    distance = (below - QUANTILES).max(initial=0) + (QUANTILES - up_to).max(initial=0)
     error = math.sqrt(1 / len(amounts) + 1 / max(trained_rows - trained_zeros, 1))
-    if (below - QUANTILES).max(initial=0) + (QUANTILES - up_to).max(initial=0) < max(
-        LARGE_SHIFT, SHIFT_ERRORS * error
-    ):
+    (low, high), was_low, was_high = (
+        np.quantile(amounts, QUANTILES[[1, -2]]),
+        seen.quantiles[1],
+        seen.quantiles[-2],
+    )
+    overlaps = min(high, was_high) - max(low, was_low) > OVERLAP * (max(high, was_high) - min(low, was_low))
+    if overlaps or distance < max(LARGE_SHIFT, SHIFT_ERRORS * error):
         return None
-    low, high = np.quantile(amounts, QUANTILES[[1, -2]])
     return Finding(
-        f"{name!r} is mostly {low:.4g} to {high:.4g} in these {len(values):,} rows, against {seen.quantiles[1]:.4g} "
-        f"to {seen.quantiles[-2]:.4g} in training: check its unit."
+        f"{name!r} is mostly {low:.4g} to {high:.4g} in these {len(values):,} rows, against {was_low:.4g} to "
+        f"{was_high:.4g} in training: check its unit."
     )
 
 

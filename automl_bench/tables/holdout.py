@@ -54,9 +54,9 @@ def read_test(
     leave_out(copied_rows(test, problem), "they are copies of training rows, which test nothing")
     test = test.take(np.flatnonzero(usable))
     weight = None
-    if settings.weight is not None:
+    if weighted_by := settings.weight or (problem.weight is not None and new.table.weight):
         (weights,) = read_like(
-            new.table, [Column(settings.weight, "number", decimal=new.table.decimal)], settings
+            new.table, [Column(weighted_by, "number", decimal=new.table.decimal)], settings
         )
         weight = read_weights(weights, test.rows)
     notes = tuple(f"In the test rows: {text}" for text in new.notes)

@@ -32,7 +32,8 @@ class Roles:
 
 def find_roles(table: Table, settings: TableSettings) -> Roles:
     target = table.target if settings.target is None else settings.target
-    given = (target, settings.weight, settings.group, settings.order_by, settings.fold_column)
+    weight = settings.weight or (None if table.weight in map(table.lookup, settings.drop) else table.weight)
+    given = (target, weight, settings.group, settings.order_by, settings.fold_column)
     roles = Roles(*(None if name is None else table.find(name) for name in given))
     for role, name in vars(roles).items():
         if role != "target" and name is not None and name == roles.target:

@@ -26,6 +26,7 @@ class Table:
     warnings: tuple[str, ...] = ()
     target: str | None = None
     task: Task | None = None
+    weight: str | None = None  # the column of row weights, where the format has them
     categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
     percentages: frozenset[str] = frozenset()  # columns of a sheet that stores 0.12 and shows 12%
     index_columns: frozenset[str] = frozenset()  # dates from a frame's index, used only where they are named

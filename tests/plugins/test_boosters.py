@@ -176,7 +176,7 @@ def test_every_searched_parameter_has_a_default_so_that_its_aliases_are_refused(
 
 @pytest.mark.parametrize(("name", "objective"), [("lightgbm", "mape"), ("xgboost", "count:poisson")])
 def test_an_objective_that_needs_a_true_zero_refuses_a_standardised_target(name, objective):
-    with pytest.raises(InputError, match="other units"):
+    with pytest.raises(InputError, match="Subtract a constant"):
         build(name, objective=objective).fit(X, (AMOUNTS - AMOUNTS.mean()) / AMOUNTS.std())
 
 

@@ -5,7 +5,6 @@ import pytest
 
 from automl_bench import InputError
 from automl_bench.settings.table import ReadSettings
-from automl_bench.tables.formats import parquet
 from automl_bench.tables.formats.layout import Wanted
 from automl_bench.tables.sources import load_table
 
@@ -36,7 +35,10 @@ def columns(table):
 )
 def test_every_orient_gives_the_frame(orient, rows, index, load):
     table = load(as_json(FRAME.set_axis(index)[:rows], orient))
-    assert columns(table) == {name: cells[:rows] for name, cells in TRUTH.items()}
+    read = columns(table)
+    if isinstance(index, pd.DatetimeIndex) and orient not in ("records", "lines"):
+        assert read.pop("index") == list(index.tz_localize("UTC")[:rows])
+    assert read == {name: cells[:rows] for name, cells in TRUTH.items()}
 
 
 @pytest.mark.parametrize("orient", ORIENTS)
@@ -148,12 +150,12 @@ def test_parquet_keeps_integers_exact_and_flattens_structs(arrow, tmp_path):
     assert json.dumps(columns(table)) == json.dumps({"key": KEYS, "hash": unsigned, "home.id": KEYS})
 
 
-def test_parquets_unnamed_dates_stay_the_index_and_a_named_index_is_a_column(arrow, load, monkeypatch):
+def test_parquets_unnamed_dates_stay_the_index_and_a_named_index_is_a_column(arrow, load):
     dated = FRAME.set_axis(pd.to_datetime(["2024-01-05", "2024-01-02", "2024-03-01"]))
     assert list(load(dated.rename_axis("day").to_parquet()).frame) == ["day", *TRUTH]
-    monkeypatch.setattr(parquet, "read_frame", lambda frame: frame)
     for frame in (dated, dated.set_index("rooms", append=True)):
-        assert parquet.read_parquet(frame.to_parquet()).index.equals(dated.index)
+        table = load(frame.to_parquet())
+        assert (table.index_columns, list(table.frame["index"])) == ({"index"}, list(dated.index))
 
 
 def test_parquet_that_is_empty_or_cut_short_is_still_parquet(arrow, load):

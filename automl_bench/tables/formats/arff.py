@@ -78,8 +78,8 @@ def read_arff(text: str) -> Table:
     if not weights:
         return table
     name = table.frame.columns[-1]
-    note = f"The rows' weights are in the column {name!r}: give --weight {name}, or else --drop {name}."
-    return replace(table, notes=(*table.notes, note))
+    note = f"The file weights its rows, as the column {name!r}; --drop {name} ignores that."
+    return replace(table, weight=name, notes=(*table.notes, note))
 
 
 def _attribute(number: int, line: str) -> tuple[str, str, str]:

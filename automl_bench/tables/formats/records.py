@@ -11,7 +11,7 @@ import pandas as pd
 
 from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
-from automl_bench.tables.columns.dates import is_date
+from automl_bench.tables.columns.date_spellings import is_date
 from automl_bench.tables.formats.frames import read_frame
 from automl_bench.tables.formats.layout import Wanted
 from automl_bench.tables.table import NUMBERED, Table, name_key

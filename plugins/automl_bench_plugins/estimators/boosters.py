@@ -74,8 +74,8 @@ class Booster(Stepwise):
             return y
         if objective in NEED_TRUE_ZERO and np.allclose([y.mean(), y.std()], [0, 1], atol=1e-6):
             raise InputError(
-                f"objective={objective!r} cannot fit a standardised target, and a target of extreme size is "
-                "always standardised. Give it in other units"
+                f"objective={objective!r} cannot fit a standardised target, and one that hardly varies for its "
+                "size is always standardised. Subtract a constant from it"
             )
         self.shift_, self.scale_ = (y.mean(), y.std() or 1.0) if standardize else (0.0, 1.0)
         return (y - self.shift_) / self.scale_
