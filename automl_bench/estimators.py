@@ -90,6 +90,8 @@ class _AutoEstimator(BaseEstimator):
     def _target(self, y: Any) -> np.ndarray:
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        if isinstance(getattr(y, "dtype", None), pd.api.extensions.ExtensionDtype) and not pd.isna(y).any():
+            y = np.array(y.tolist())  # scikit-learn would turn nullable booleans into floats
         y = column_or_1d(y, warn=True)
         assert_all_finite(y, input_name="y")
         return y

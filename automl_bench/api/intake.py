@@ -31,6 +31,7 @@ from automl_bench.tables.problem import Problem
 from automl_bench.tables.profiles import with_profiles
 from automl_bench.tables.sources import expand_sources, load_table
 from automl_bench.tables.summary import summarize
+from automl_bench.tables.table import Table
 
 LIBRARIES = ("scikit-learn", "optuna", "numpy", "scipy", "pandas")
 SUITE_TRIALS = 10
@@ -84,14 +85,14 @@ class Intake:
         settings = build(RunSettings, base | own)
         problem = replace(pose_problem(table, settings), name=name)
         store.put(record.id, "summary", summary := summarize(table, settings))
+        metric = make_scorer(self.registry, problem.task, settings).metric
+        problem, holdout = self._set_aside(problem, table, Origin.of(summary), settings, metric)
         del table  # a large one should not outlive its use
 
         budget = Budget(settings.time, settings.trials, settings.time_per_model)
         if budget == Budget():
             budget = Budget(time=default_time(problem)) if alone else Budget(trials=SUITE_TRIALS)
         stamp = file_stamp(str(source)) if isinstance(source, str | Path) else None
-        metric = make_scorer(self.registry, problem.task, settings).metric
-        problem, holdout = self._set_aside(problem, Origin.of(summary), settings, metric)
         test_notes, test_warnings = (holdout.notes, holdout.warnings) if holdout else ((), ())
         record = replace(
             record,
@@ -112,7 +113,7 @@ class Intake:
         return snapshot.save(store.folder, record, problem, make_folds(problem, settings, self.cv))
 
     def _set_aside(
-        self, problem: Problem, origin: Origin, settings: RunSettings, metric: Metric
+        self, problem: Problem, table: Table, origin: Origin, settings: RunSettings, metric: Metric
     ) -> tuple[Problem, Problem | None]:
         if settings.holdout:
             searched, holdout = split_holdout(problem, settings.holdout, settings.seed)
@@ -120,7 +121,9 @@ class Intake:
         test = settings.test if self.test is None else self.test
         if test is None:
             return problem, None
-        return problem, read_test(test, problem, origin, settings, scores_labels=metric.needs == "prediction")
+        return problem, read_test(
+            test, problem, table, origin, settings, scores_labels=metric.needs == "prediction"
+        )
 
     def _plugin_warnings(self, problem: Problem, settings: RunSettings) -> list[str]:
         entered = {entrant.model.name for entrant in enter_models(self.registry, settings, problem.task)}

@@ -39,6 +39,7 @@ class Context:
     rows: int = 0
     features: int = 0
     classes: int = 0
+    labels: tuple[Any, ...] = ()  # the user's own label for each class number
     kinds: tuple[FeatureKind, ...] = ()
     sources: tuple[int, ...] = ()  # each feature's column in the table, or -1 if it mixes several
     seconds: float | None = None  # under `--time`, how long one fit should take at most

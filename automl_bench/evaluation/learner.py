@@ -32,7 +32,9 @@ class Learner:
         if not hasattr(estimator, "fit"):
             raise InputError(f"build returned {type(estimator).__name__}, which has no fit method")
         if context.classes:
-            return cls(estimator, context.classes, np.flatnonzero(np.bincount(y)))
+            seen = np.flatnonzero(np.bincount(y))
+            _number_class_weights(estimator, context.labels, seen)
+            return cls(estimator, context.classes, seen)
         mean, spread = float(y.mean()), float(y.std())
         if model.scale_target or abs(mean) >= LARGEST_OFFSET * spread:
             return cls(estimator, 0, np.arange(0), mean, spread or 1.0)
@@ -112,3 +114,13 @@ class Learner:
         if self.classes > 2:
             return output
         return output[:, 1] - output[:, 0] if self.gives_scores else output[:, 1].copy()
+
+
+def _number_class_weights(estimator: Any, labels: tuple[Any, ...], seen: np.ndarray) -> None:
+    """An estimator sees class numbers, so weights that are keyed by the user's labels are keyed again."""
+    params = estimator.get_params() if hasattr(estimator, "steps") else getattr(estimator, "__dict__", {})
+    numbers = {key: at for at, label in enumerate(labels) for key in (label, str(label), str(label).lower())}
+    for name, weights in list(params.items()):
+        if name.endswith("class_weight") and isinstance(weights, dict) and weights.keys() <= numbers.keys():
+            by_number = {numbers[key]: weight for key, weight in weights.items()}
+            estimator.set_params(**{name: {at: by_number.get(number, 1) for at, number in enumerate(seen)}})

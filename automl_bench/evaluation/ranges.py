@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_bench.tables.problem import Column, Profile
+from automl_bench.tables.profiles import LARGEST
 
 # Libraries' tolerances and float32 suit a column whose spread lies in this range and is not lost in its size.
 ORDINARY_SPREAD = (1e-3, 1e12)
 LARGEST_OFFSET = 1e4
 HUGE = 1e15  # squares of larger numbers overflow float32
-LARGEST = 1e300
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Ranges:
 
     centre: np.ndarray
     unit: np.ndarray
-    reach: np.ndarray  # how far outside `low` to `high` a value must lie to be taken for a fault
+    reach: np.ndarray  # in two rows: how far below `low`, and above `high`, a value is taken for a fault
     span: (
         np.ndarray
     )  # the whole table's range, by which a fold's reach shrinks; 0 for a trend, whose does not
@@ -32,11 +32,16 @@ class Ranges:
     def of(cls, columns: Sequence[Column]) -> "Ranges":
         profiles = [column.profile if column.kind in ("number", "date") else None for column in columns]
         centre, unit = np.array([_scale(seen) for seen in profiles]).reshape(-1, 2).T
-        reach = np.array([seen.reach if seen and seen.reach else np.inf for seen in profiles])
+        reach = (
+            np.array([seen.reach if seen and seen.reach else (np.inf,) * 2 for seen in profiles])
+            .reshape(-1, 2)
+            .T
+        )
         span = np.array(
             [min(seen.high - seen.low, LARGEST) if seen and not seen.trend else 0 for seen in profiles]
         )
-        return cls(centre, unit, reach, span, *np.zeros((2, len(columns))), np.zeros(len(columns), bool))
+        low, high = np.zeros((2, len(columns)))
+        return cls(centre, unit, reach, span, low, high, np.zeros(len(columns), bool))
 
     @np.errstate(over="ignore", invalid="ignore")
     def apply(self, values: np.ndarray, columns: np.ndarray, learn: bool) -> np.ndarray:
@@ -44,9 +49,9 @@ class Ranges:
         if learn:
             self._learn(values, columns)
         else:
-            low, high, reach = self.low[columns], self.high[columns], self.reach[columns]
-            np.copyto(values, low, where=values < low - reach)
-            np.copyto(values, high, where=values > high + reach)
+            low, high, (below, above) = self.low[columns], self.high[columns], self.reach[:, columns]
+            np.copyto(values, low, where=values < low - below)
+            np.copyto(values, high, where=values > high + above)
         if self.centre[columns].any() or (self.unit[columns] != 1).any():
             values = np.clip((values - self.centre[columns]) / self.unit[columns], -LARGEST, LARGEST)
         if (logged := self.logged[columns]).any():
@@ -56,7 +61,7 @@ class Ranges:
     def _learn(self, values: np.ndarray, columns: np.ndarray) -> None:
         low, high, span = np.fmin.reduce(values), np.fmax.reduce(values), self.span[columns]
         self.low[columns], self.high[columns] = low, high
-        self.reach[columns] *= np.divide(high - low, span, out=np.ones(len(span)), where=span > 0)
+        self.reach[:, columns] *= np.divide(high - low, span, out=np.ones(len(span)), where=span > 0)
         largest = np.fmax(high - self.centre[columns], self.centre[columns] - low)
         self.logged[columns] = largest / self.unit[columns] > HUGE
 

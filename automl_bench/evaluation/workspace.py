@@ -56,6 +56,7 @@ class Workspace:
             rows=max(map(len, self.folds.train)),
             features=len(self.problem.features.columns),
             classes=len(self.problem.classes),
+            labels=self.problem.classes,
         )
 
     def narrowed(self, columns: Sequence[int]) -> "Workspace":

@@ -55,6 +55,10 @@ def _as_typed(value: Any, hint: Any) -> Any:
         value = os.fspath(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
+    if isinstance(value, str) and typing.get_origin(hint) is dict and "=" in value:  # as the flag takes it
+        return dict([value.rsplit("=", 1)])
+    if isinstance(value, str) and any(typing.get_origin(part) is tuple for part in typing.get_args(hint)):
+        return value.split(",")
     if hint == Names:
         if isinstance(value, Mapping):  # as COL=VALUE entries
             return [f"{key}={item}" for key, items in value.items() for item in _as_typed(items, Names)]

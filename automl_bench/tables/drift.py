@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from automl_bench.tables.columns.dates import date_text
+from automl_bench.tables.columns.missing import is_nines
 from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.problem import Column, Profile
 from automl_bench.tables.profiles import QUANTILES, sample_positions
@@ -22,6 +23,7 @@ LARGE_SHIFT = 0.5  # Kuiper's distance between two distributions, from 0 to 1
 SHIFT_ERRORS = 3  # standard errors of that distance
 OVERLAP = 0.5  # with more of their ranges in common, the rows are merely another mix
 FEWEST_VALUES = 10
+TREND_RANGES = 10  # how far a trend may move on before its predictions are in doubt
 # A column is unusable if training saw nothing like this share of at least this many cells.
 NEARLY_ALL = 0.95
 FEWEST_TO_REFUSE = 20
@@ -56,7 +58,8 @@ def check_column(reading: Reading, trained: Column) -> Finding | None:
     ):
         text = f"{name!r} is empty in {gaps:,} {of_rows}, against {seen.gaps / seen.rows:.0%} in training."
     else:
-        return _shift(values, trained) if trained.kind == "number" and not seen.trend else None
+        said = _codes(values, trained) or _shift(values, trained)
+        return Finding(said) if said else None
     lost, expected = unknown + gaps, seen.gaps + seen.singletons
     wholly = rows >= FEWEST_TO_REFUSE and lost >= NEARLY_ALL * rows
     return Finding(text, wholly and _exceeds(lost, rows, expected, seen.rows))
@@ -69,15 +72,16 @@ def unknown_cells(values: np.ndarray, trained: Column) -> np.ndarray:
         return values >= len(trained.levels)
     if not seen or not seen.reach:
         return np.zeros(len(values), bool)
-    return (values < seen.low - seen.reach) | (values > seen.high + seen.reach)
+    return (values < seen.low - seen.reach[0]) | (values > seen.high + seen.reach[1])
 
 
 def extrapolated(values: np.ndarray, trained: Column) -> np.ndarray:
-    """Marks the numbers that lie more than the whole training range outside it, without being faults."""
+    """Marks the values that lie more than the whole training range outside it, or ten in a trend's direction."""
     seen = trained.profile
-    if trained.kind != "number" or not seen or seen.trend:
+    if not seen or not seen.reach:
         return np.zeros(len(values), bool)
-    return (values < 2 * seen.low - seen.high) | (values > 2 * seen.high - seen.low)
+    below, above = ((seen.high - seen.low) * (TREND_RANGES if seen.trend == side else 1) for side in (-1, 1))
+    return (values < seen.low - below) | (values > seen.high + above)
 
 
 def typical_values(seen: Profile, count: int, random: np.random.Generator) -> np.ndarray:
@@ -97,7 +101,22 @@ def _many_new_labels(count: int, filled: int, seen: Profile) -> bool:
     return closed or _exceeds(count, filled, seen.singletons, trained)
 
 
-def _shift(values: np.ndarray, trained: Column) -> Finding | None:
+def _codes(values: np.ndarray, trained: Column) -> str | None:
+    """Values like -99 that training never had."""
+    seen, name = trained.profile, trained.name
+    if trained.kind != "number" or not seen or not len(values):
+        return None
+    margin = seen.high - seen.low
+    for end in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
+        if abs(end) > 9 and is_nines(end) and not seen.low - margin <= end <= seen.high + margin:
+            return (
+                f"{name!r} is {end:g} in {counted(int(np.sum(values == end)), 'row')}, outside its training "
+                f"range, {_range(trained)}. If that means missing, give --missing {name}={end:g}."
+            )
+    return None
+
+
+def _shift(values: np.ndarray, trained: Column) -> str | None:
     """A change of unit or of coding, judged on a sample."""
     seen, name = trained.profile, trained.name
     assert seen is not None
@@ -105,24 +124,43 @@ def _shift(values: np.ndarray, trained: Column) -> Finding | None:
     sample, trained_rows = np.sort(sample[~np.isnan(sample)]), seen.rows - seen.gaps
     if len(sample) < 2 or not seen.quantiles:
         return None
-    of_rows, amounts = f"of {counted(len(values), 'row')}", sample[sample != 0]
-    outside = np.count_nonzero((sample < seen.low) | (sample > seen.high))
-    if outside >= NOTABLE_RISE * len(sample) and _exceeds(int(outside), len(sample), 2, trained_rows):
-        count = np.count_nonzero((values < seen.low) | (values > seen.high))
-        return Finding(f"{name!r} is outside its training range, {_range(trained)}, in {count:,} {of_rows}.")
+
+    def rose(count: int, share: float, least: float) -> bool:
+        expected = round(share * trained_rows)
+        return count / len(sample) - share >= least and _exceeds(count, len(sample), expected, trained_rows)
+
+    def rows(marked: np.ndarray) -> str:
+        return f"{np.count_nonzero(marked):,} of {counted(len(values), 'row')}"
+
+    low, high = -np.inf if seen.trend else seen.low, np.inf if seen.trend else seen.high
+    if not trained.levels and rose(
+        int(np.sum((sample < low) | (sample > high))), 2 / trained_rows, NOTABLE_RISE
+    ):
+        outside = (values < low) | (values > high)
+        return f"{name!r} is outside its training range, {_range(trained)}, in {rows(outside)}."
+    if seen.trend:
+        return None
+    if seen.majority and rose(int(np.sum(sample != seen.majority[0])), 1 - seen.majority[1], LARGE_SHIFT):
+        usual, share = seen.majority
+        return f"{name!r} has its usual value in {rows(values == usual)}, not {share:.0%}: check its coding."
     if not seen.continuous:
         return None
-    zeros, trained_zeros = len(sample) - len(amounts), round(seen.zeros * trained_rows)
-    if zeros / len(sample) - seen.zeros >= LARGE_SHIFT and _exceeds(
-        zeros, len(sample), trained_zeros, trained_rows
-    ):
-        count = np.count_nonzero(values == 0)
-        return Finding(f"{name!r} is 0 in {count:,} {of_rows}, against {seen.zeros:.0%} in training.")
-    if np.count_nonzero(np.diff(amounts)) < FEWEST_VALUES:  # the rows of one shop, say
+    middle = sample[len(sample) // 2] + 0.0  # never -0
+    share = seen.zeros if middle == 0 else (1 - seen.zeros) * seen.quantiles.count(middle) / len(QUANTILES)
+    if len(sample) >= FEWEST_VALUES and rose(int(np.sum(sample == middle)), share, LARGE_SHIFT):
+        return f"{name!r} is {middle:g} in {rows(values == middle)}, against {share:.0%} in training."
+    return _moved(sample[sample != 0], trained, len(values))
+
+
+def _moved(amounts: np.ndarray, trained: Column, rows: int) -> str | None:
+    """`amounts` are sorted, and none is zero."""
+    seen = trained.profile
+    assert seen is not None
+    if np.count_nonzero(np.diff(amounts)) < FEWEST_VALUES:  # the rows of a few shops, say
         return None
     below, up_to = (np.searchsorted(amounts, seen.quantiles, side) / len(amounts) for side in _SIDES)
     distance = (below - QUANTILES).max(initial=0) + (QUANTILES - up_to).max(initial=0)
-    error = math.sqrt(1 / len(amounts) + 1 / max(trained_rows - trained_zeros, 1))
+    error = math.sqrt(1 / len(amounts) + 1 / max((seen.rows - seen.gaps) * (1 - seen.zeros), 1))
     (low, high), was_low, was_high = (
         np.quantile(amounts, QUANTILES[[1, -2]]),
         seen.quantiles[1],
@@ -131,8 +169,8 @@ def _shift(values: np.ndarray, trained: Column) -> Finding | None:
     overlaps = min(high, was_high) - max(low, was_low) > OVERLAP * (max(high, was_high) - min(low, was_low))
     if overlaps or distance < max(LARGE_SHIFT, SHIFT_ERRORS * error):
         return None
-    return Finding(
-        f"{name!r} is mostly {low:.4g} to {high:.4g} in these {len(values):,} rows, against {was_low:.4g} to "
+    return (
+        f"{trained.name!r} is mostly {low:.4g} to {high:.4g} in these {rows:,} rows, against {was_low:.4g} to "
         f"{was_high:.4g} in training: check its unit."
     )
 

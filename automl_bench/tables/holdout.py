@@ -7,24 +7,32 @@ import numpy as np
 
 from automl_bench.contract import InputError
 from automl_bench.settings.table import TableSettings
+from automl_bench.tables.columns.kinds import type_columns
+from automl_bench.tables.columns.missing import suspect_values
 from automl_bench.tables.new_rows import Origin, read_like, read_new_rows
-from automl_bench.tables.problem import Column, Problem
-from automl_bench.tables.repeats import copied_rows
-from automl_bench.tables.roles import read_weights
+from automl_bench.tables.problem import Column, Features, Problem
+from automl_bench.tables.repeats import find_copies
+from automl_bench.tables.roles import find_roles, read_weights
+from automl_bench.tables.table import Table
 from automl_bench.tables.wording import counted, listed
 
 
 def read_test(
-    source: Any, problem: Problem, origin: Origin, settings: TableSettings, scores_labels: bool
+    source: Any, problem: Problem, table: Table, origin: Origin, settings: TableSettings, scores_labels: bool
 ) -> Problem:
-    """The test rows, which may come to none. Its `warnings` say all that bears on their score.
+    """The test rows for a `problem` posed on `table`, with `warnings` about all that bears on their score.
 
-    A class that training lacks gets the code after the last, and is kept if the metric `scores_labels`.
+    There may be none left. A class that training lacks gets the code after the last, and is kept if the
+    metric `scores_labels`.
     """
     new = read_new_rows(source, problem.features.columns, origin, settings)
     (target,) = read_like(new.table, [problem.target], settings)
     y, name, total = target.values.copy(), problem.target.name, len(target.values)
-    warnings = [f"In the test rows: {text}" for text in (*new.warnings, *target.warnings, *target.losses)]
+    warnings = [
+        f"In the test rows: {text}"
+        for text in (*new.warnings, *target.warnings, *target.losses, *suspect_values(target))
+    ]
+    warnings += _overlaps(new.table, table, settings)
     usable = np.ones(total, bool)
 
     def leave_out(unusable: np.ndarray, reason: str) -> None:
@@ -51,7 +59,7 @@ def read_test(
     test = Problem(
         problem.name, problem.task, problem.target, problem.classes, new.features, y, np.arange(total)
     )
-    leave_out(copied_rows(test, problem), "they are copies of training rows, which test nothing")
+    leave_out(_copied(test, usable, problem), "they are copies of training rows, which test nothing")
     test = test.take(np.flatnonzero(usable))
     weight = None
     if weighted_by := settings.weight or (problem.weight is not None and new.table.weight):
@@ -63,3 +71,35 @@ def read_test(
     return replace(
         test, y=test.y.astype(problem.y.dtype), weight=weight, notes=notes, warnings=tuple(warnings)
     )
+
+
+def _copied(test: Problem, usable: np.ndarray, training: Problem) -> np.ndarray:
+    """Marks the usable test rows that are copies of training rows."""
+    values = np.vstack([training.features.values, test.features.values[usable]])
+    both = replace(
+        training, features=Features(training.features.columns, values), y=np.r_[training.y, test.y[usable]]
+    )
+    copied, firsts = np.zeros(len(usable), bool), find_copies(both, fewest=1)
+    if firsts is not None:
+        copied[usable] = firsts[len(training.y) :] < len(training.y)
+    return copied
+
+
+def _overlaps(new: Table, training: Table, settings: TableSettings) -> list[str]:
+    """Test rows that share a group with the training rows, or do not come after them, are easier than new rows."""
+    warnings, roles, typed = [], find_roles(training, settings), type_columns(training, settings)
+    for name, says in (
+        (roles.group, "have a {!r} that training has"),
+        (roles.order_by, "are not after training in {!r}"),
+    ):
+        if name is not None and new.lookup(name):
+            trained = typed[name].reading
+            (reading,) = read_like(new, [trained.column], settings)
+            if name == roles.group:
+                overlap = np.isin(reading.values, trained.distinct)
+            else:
+                overlap = (reading.values < trained.distinct[-1]) & (not trained.column.levels)
+            if count := np.count_nonzero(overlap):
+                rows = f"{count:,} of {counted(len(overlap), 'test row')}"
+                warnings.append(f"{rows} {says.format(name)}, so their score may be too good.")
+    return warnings

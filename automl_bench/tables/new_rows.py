@@ -11,7 +11,8 @@ from automl_bench.contract import InputError
 from automl_bench.settings.table import ReadSettings
 from automl_bench.tables import drift
 from automl_bench.tables.columns.missing import declared_codes, without_codes
-from automl_bench.tables.columns.reading import Reading, read_column
+from automl_bench.tables.columns.reader import read_column
+from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.formats.layout import UNITS_NOTE, Wanted
 from automl_bench.tables.posing import abridged, gather
 from automl_bench.tables.problem import Column, Features
@@ -73,6 +74,11 @@ def read_new_rows(
         features.values[features.values[:, at] > 1, at] = np.nan
     notes = [*table.notes, *(note for reading in readings for note in reading.notes)]
     warnings = [*table.warnings, *(warning for reading in readings for warning in reading.warnings)]
+    warnings += [
+        f"Several columns are called {name!r}, and the first is used."
+        for name in names
+        if f"{name}.1" in table.frame and f"{name}.1" not in origin.names
+    ]
     warnings += [finding.text for finding in findings.values()]
     return NewRows(table, features, abridged(notes), abridged(warnings, most=30), findings)
 
@@ -98,7 +104,7 @@ def read_like(table: Table, columns: Sequence[Column], settings: ReadSettings) -
 def _named(table: Table, features: list[str], origin: Origin, labelled: bool) -> Table:
     """Names for columns that have only positions: all of training's, those without the target, or the features."""
     given = [name for name in table.frame.columns if name not in table.index_columns]
-    if not (_are_positions(given) and (not table.headerless or _are_positions(origin.names))):
+    if not _are_positions(given):
         return table
     without_target = [name for name in origin.names if name != origin.target]
     for names in (features, without_target, origin.names):

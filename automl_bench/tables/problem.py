@@ -23,11 +23,14 @@ class Profile:
     singletons: int = 0  # labels that occur once, which is about how often a new one turns up (Good 1953)
     low: float = 0.0
     high: float = 0.0
-    reach: float = 0.0  # further than this from `low` and `high`, a value is taken for a fault
+    reach: tuple[float, float] | None = (
+        None  # further below `low` or above `high`, a value is taken for a fault
+    )
     zeros: float = 0.0  # their share of the values
     quantiles: tuple[float, ...] = ()  # of the other values, evenly spaced from 0 to 1
+    majority: tuple[float, float] | None = None  # the value that most rows have, and its share
     continuous: bool = False
-    trend: bool = False  # it moves on with time, so new values are expected
+    trend: int = 0  # 1 if it rises with time and -1 if it falls, so that new values are expected
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Column:
     day_first: bool | None = None  # of dates like 01/02/2024, if the column had any
     date_format: str | None = None
     last_year: int | None = None  # two-digit years fall in the hundred that end here, if the column had any
+    zoned: bool = False  # its times had an offset from UTC
     missing: tuple[str, ...] = ()  # the codes that the user declared for a gap
     spoilt: int = 0  # how many cells were unreadable or infinite
     bounds: tuple[float | None, float | None] = (None, None)  # of a target: no prediction passes them

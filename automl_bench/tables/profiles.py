@@ -12,9 +12,10 @@ QUANTILES = np.linspace(0, 1, 21)
 FEW_VALUES = 20
 # A value is a fault if it lies this many times the training range outside it: more for a long-tailed column.
 REACH = (5, 20)
-TREND_REACH = 100
+CALENDAR_REACH = 100  # ahead only, like that of dates
 DATE_REACH_DAYS = 50 * 365
-FOLLOWS_TIME = 0.7  # the rank correlation with the order of the rows
+FOLLOWS_TIME = 0.7  # the rank correlation with the column of `--order-by`
+LARGEST = 1e300
 CROWDED = 0.4  # a median below this share of the range crowds towards its lower end
 PILED = 0.01  # this share of the rows on one end shows a bound
 _CALENDAR_NAME = re.compile(
@@ -27,7 +28,7 @@ _RATE_NAME = re.compile(r"(?i)per[\W_]|[a-z][\W_]time$")  # hours per week, resp
 def with_profiles(problem: Problem) -> Problem:
     """The problem with a `Profile` on each of its columns."""
     rows = sample_positions(len(problem.y))
-    moments = rows if problem.order is None else problem.order[rows]
+    moments = None if problem.order is None else problem.order[rows]
     columns = zip(problem.features.columns, problem.features.values.T, strict=True)
     profiled = tuple(
         replace(column, profile=_profile(column, values, rows, moments)) for column, values in columns
@@ -61,33 +62,38 @@ def target_bounds(y: np.ndarray) -> tuple[float | None, float | None]:
     return 0.0 if floor else None, 1.0 if share else 100.0 if high == 100 and piled(100) else None
 
 
-def _profile(column: Column, values: np.ndarray, rows: np.ndarray, moments: np.ndarray) -> Profile:
+def _profile(column: Column, values: np.ndarray, rows: np.ndarray, moments: np.ndarray | None) -> Profile:
     gaps = np.isnan(values)
     profile = Profile(len(values), int(np.count_nonzero(gaps)))
     if profile.gaps == profile.rows or column.kind == "text":
         return profile
     present = ~gaps[rows]
     sample = values[rows][present] if present.any() else values[~gaps]
-    amounts = np.sort(sample[sample != 0])
+    ordered = np.sort(sample)
+    amounts, middle = ordered[ordered != 0], float(ordered[len(ordered) // 2])
     quantiles = amounts[np.rint(QUANTILES * (len(amounts) - 1)).astype(int)] if len(amounts) else amounts
-    profile = replace(profile, zeros=1 - len(amounts) / len(sample), quantiles=tuple(quantiles.tolist()))
+    share = np.count_nonzero(ordered == middle) / len(ordered)
+    profile = replace(
+        profile,
+        zeros=1 - len(amounts) / len(sample),
+        quantiles=tuple(quantiles.tolist()),
+        majority=(middle, float(share)) if share > 0.5 else None,
+    )
     if column.levels:
         counts = np.bincount((values[~gaps] if profile.gaps else values).astype(np.intp))
         return replace(profile, singletons=int(np.count_nonzero(counts == 1)))
 
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    span = high - low or abs(high) or 1
+    span = min(high - low, LARGEST) or abs(high) or 1
     bulk = float(quantiles[-2]) - float(quantiles[1]) if profile.zeros < 0.5 else 0
-    reach = span * min(max(REACH[0] / 2 * span / bulk, REACH[0]), REACH[1]) if bulk else span * REACH[1]
-    trend = (
-        column.kind == "date"
-        or _is_calendar(column.name, sample, low, high)
-        or _follows(sample, moments[present])
-    )
-    if trend:
-        reach = max(reach, DATE_REACH_DAYS if column.kind == "date" else TREND_REACH * span)
+    below = above = span * (min(max(REACH[0] / 2 * span / bulk, REACH[0]), REACH[1]) if bulk else REACH[1])
+    if column.kind == "date" or _is_calendar(column.name, sample, low, high) or _ticks(values[:SAMPLE_ROWS]):
+        trend, above = 1, max(above, DATE_REACH_DAYS if column.kind == "date" else CALENDAR_REACH * span)
+    elif trend := (0 if moments is None else _direction(sample, moments[present])):
+        below = above = span * REACH[1]
     continuous = bool(np.count_nonzero(amounts[1:] != amounts[:-1]) >= FEW_VALUES)
-    return replace(profile, low=low, high=high, reach=min(reach, 1e308), continuous=continuous, trend=trend)
+    reach = (min(below, LARGEST), min(above, LARGEST))
+    return replace(profile, low=low, high=high, reach=reach, continuous=continuous, trend=trend)
 
 
 def _is_calendar(name: str, sample: np.ndarray, low: float, high: float) -> bool:
@@ -99,9 +105,21 @@ def _is_calendar(name: str, sample: np.ndarray, low: float, high: float) -> bool
     return any(first <= low and high <= last for first, last in spans) and not (sample % 1).any()
 
 
-def _follows(sample: np.ndarray, moments: np.ndarray) -> bool:
-    if len(sample) != len(moments) or len(sample) < FEW_VALUES:
+def _ticks(values: np.ndarray) -> bool:
+    """Whether the values rise row by row as evenly as a clock's, which merely sorted ones do not."""
+    if not values[0] < values[-1] < LARGEST or not (values[1:] >= values[:-1]).all():
         return False
+    moments, counts = np.unique(values, return_counts=True)
+    steps = np.diff(moments)
+    return bool(
+        len(moments) >= FEW_VALUES and np.allclose(steps, steps[0], 0.01, 0) and np.ptp(counts[1:-1]) <= 1
+    )
+
+
+def _direction(sample: np.ndarray, moments: np.ndarray) -> int:
+    if len(sample) != len(moments) or len(sample) < FEW_VALUES:
+        return 0
     first, second = (np.searchsorted(np.sort(values), values).astype(float) for values in (sample, moments))
     first, second = first - first.mean(), second - second.mean()
-    return bool(abs(first @ second) > FOLLOWS_TIME * np.sqrt((first @ first) * (second @ second)))
+    follows = abs(first @ second) > FOLLOWS_TIME * np.sqrt((first @ first) * (second @ second))
+    return int(np.sign(first @ second)) if follows else 0

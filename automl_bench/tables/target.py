@@ -12,7 +12,8 @@ from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, cell_text, rea
 from automl_bench.tables.columns.identifiers import is_whole
 from automl_bench.tables.columns.kinds import read_as_labels
 from automl_bench.tables.columns.labels import match_levels, says_yes
-from automl_bench.tables.columns.reading import Reading, read_column
+from automl_bench.tables.columns.reader import read_column
+from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.limits import MOST_CLASSES
 from automl_bench.tables.problem import Column, Label
 from automl_bench.tables.profiles import target_bounds

@@ -14,6 +14,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 
 from automl_bench import (
@@ -55,18 +56,15 @@ def test_all_three_agree_for_any_settings(run, customers, cli, tmp_path_factory,
     table.to_csv(folder / "table.csv", index=False)
     offered = SHARED | OF_CLASSES if target == "churn" else SHARED
     chosen, model = {name: offered[name] for name in names & offered.keys()}, "knn"
-    keywords = chosen | ({"costs": (1, 4)} if "costs" in chosen else {})
 
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in chosen.items()]
     fixed = ["--trials=2", "--no-report", "--format=json", f"--models={model}", f"--target={target}"]
     command = cli("run", folder / "table.csv", *fixed, "--out", folder / "run", *flags)
     predicted = pd.read_csv(io.StringIO(cli("predict", folder / "run", folder / "table.csv").out)).prediction
-    compared, compare_said = said(lambda: run(table, target, models=[model], trials=2, **keywords))
+    compared, compare_said = said(lambda: run(table, target, models=[model], trials=2, **chosen))
     kind = AutoClassifier if target == "churn" else AutoRegressor
     estimator, estimator_said = said(
-        lambda: kind(trials=2, models=[model], settings=keywords).fit(
-            table.drop(columns=target), table[target]
-        )
+        lambda: kind(trials=2, models=[model], settings=chosen).fit(table.drop(columns=target), table[target])
     )
 
     (document,) = command.json["datasets"]
@@ -152,3 +150,20 @@ def test_a_run_can_be_pickled_with_its_own_metric(run, spend, tmp_path):
     shutil.rmtree(finished.folder)
     with pytest.raises(InputError, match="export"):
         pickle.loads((tmp_path / "run.pkl").read_bytes())
+
+
+@pytest.mark.parametrize("labels", [(1, 2), ("stay", "leave")])
+def test_class_weights_are_keyed_by_the_users_labels(run, labels):
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(200, 1)), np.array(labels)[1 * (random.random(200) < 0.3)]
+    model, rows = LogisticRegression(class_weight={labels[0]: 5}), np.arange(200)
+    finished = run(
+        pd.DataFrame(X).assign(y=y),
+        "y",
+        models={"mine": model},
+        preprocess="no_scale",
+        cv=[(rows[9:], rows[:9])],
+    )
+    assert finished.predict_proba(X, "mine").to_numpy() == pytest.approx(
+        model.fit(X, y).predict_proba(X), abs=1e-3
+    )

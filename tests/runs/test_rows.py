@@ -259,7 +259,7 @@ def test_test_rows_that_cannot_be_scored_or_read_are_reported(run):
 
 def test_test_rows_are_scored_without_copies_of_training_rows(run, tmp_path):
     table, fresh = traffic(300, 0), traffic(100, 1)
-    pd.concat([table[:80], fresh]).to_csv(tmp_path / "test.csv", index=False)
+    pd.concat([table[:80].round({"cars": 1}), fresh]).to_csv(tmp_path / "test.csv", index=False)
     finished = run(table, "cars", test=tmp_path / "test.csv", models=["extra_trees"])
     holdout = finished.to_dict()["datasets"][0]["holdout"]
     assert holdout["score"] == pytest.approx(root_mean_squared_error(fresh.cars, finished.predict(fresh)))
@@ -273,4 +273,17 @@ def test_rows_that_coincide_by_chance_are_no_copies(run):
     assert (
         run(table[:400], "y", test=table[400:], models=["logistic"]).to_dict()["datasets"][0]["warnings"]
         == []
+    )
+
+
+def test_test_rows_of_known_groups_or_earlier_times_are_pointed_out(run):
+    table = traffic(300, 0).assign(day=np.arange(300), site=np.arange(300) % 30)
+    test = traffic(40, 1).assign(day=np.arange(280, 320), site=np.arange(20, 60))
+    assert (
+        "10 of 40 test rows have a 'site'"
+        in run(table, "cars", test=test, group="site", models=["ridge"]).verdict()
+    )
+    assert (
+        "19 of 40 test rows are not after"
+        in run(table, "cars", test=test, order_by="day", models=["ridge"]).verdict()
     )

@@ -18,7 +18,7 @@ def people(rows, seed=0, start=0):
             "change": random.normal(0, 1, rows),
             "income": random.lognormal(10, 0.7, rows),
             "rain": random.exponential(1, rows) * (random.random(rows) < 0.3),
-            "smoker": random.integers(0, 2, rows),
+            "smoker": (random.random(rows) < 0.15).astype(int),
             "children": random.poisson(1.5, rows),
             "region": random.choice(["north", "south", "east", "west"], rows),
             "shop": [f"shop {number}" for number in random.zipf(1.7, rows)],
@@ -39,7 +39,7 @@ def check(problem, rows):
 
 @pytest.fixture(scope="module")
 def trained(pose):
-    return pose(people(600))
+    return pose(people(600).sort_values("weight"))  # which makes no trend of it
 
 
 @given(st.sampled_from([200, 1000]), st.sampled_from([1, 5, 30, 300, 3000]), st.integers(1, 10**6))
@@ -54,9 +54,19 @@ CHANGES = {
     "shrunk around zero": ("change", lambda column: column / 100, "check its unit", False),
     "inches for millimetres": ("rain", lambda column: column / 25.4, "check its unit", False),
     "zeros for gaps": ("change", lambda column: column * 0, "is 0 in 200 of 200", False),
-    "1 and 2 for 0 and 1": ("smoker", lambda column: column + 1, "outside its training range", False),
+    "2 and 3 for 0 and 1": ("smoker", lambda column: column + 2, "outside its training range", False),
     "abbreviated": ("region", lambda column: column.str[0], "never saw in 200 of 200", True),
     "one label renamed": ("region", lambda column: column.replace("north", "top"), "never saw", False),
+    "0 and 1 exchanged": ("smoker", lambda column: 1 - column, "check its coding", False),
+    "a stuck sensor": ("weight", lambda column: 80.0, "is 80 in 200 of 200", False),
+    "a new code for missing": (
+        "weight",
+        lambda column: [*column[3:], -99, -99, -99],
+        "is -99 in 3 rows",
+        False,
+    ),
+    "a year in two digits": ("year", lambda column: [*column[1:], 21], "far outside", False),
+    "a placeholder date": ("day", lambda column: [*column[1:], "1980-01-01"], "far outside", False),
     "emptied": ("weight", lambda column: column * np.nan, "empty in 200 of 200", True),
     "half emptied": ("weight", lambda column: column.mask(column.index < 100), "empty in 100 of 200", False),
     "words for numbers": ("children", lambda column: "several", "200 cells that cannot be read", True),

@@ -115,6 +115,8 @@ def test_a_missing_column_is_named(read, write):
         (["1:30", "0:45", "2:00"], pd.to_timedelta(["90min"]), [1.5]),
         (pd.to_timedelta(["1h", "2h", "5min"]), ["0 days 01:30:00", "90 min", "1:30:00"], [5400] * 3),
         (["59:30", "1:02:15", "48:00"], ["12:30"], [12.5]),
+        (["12 months", "60 months"], ["36m", "3 yrs"], [36] * 2),
+        (["2022-03-01", "2023-12-01"], ["23-03-15"], [day("2023-03-15")]),
         ([0, 1, 1], [True, False, "yes", "FALSE"], [1, 0, 1, 0]),
         ([True, False], [1.0, 0.0, "1.0", "Y"], [1, 0, 1, 1]),
         (["M", "F"], ["Male", "female", 0], [1, 0, 2]),
@@ -156,6 +158,15 @@ def test_a_file_from_another_country_is_read_by_its_own_conventions(reader, writ
     assert "can only be day-first, unlike those in training" in new.warnings[0]
     alone = read(write("x;d\n1,234;02/03/2024\n", "one.csv"), decimal=",", date_order="day-first")
     assert alone.features.values.tolist() == [[1.234, day("2024-03-02")]]
+
+
+def test_doubtful_zones_and_repeated_names_are_pointed_out(reader):
+    times = pd.date_range("2024-01-01", periods=30, freq="h", tz="America/New_York")
+    table = pd.DataFrame({"t": times, "y": np.arange(30) % 7 / 2})
+    read = reader(table)
+    assert read(table.assign(t=times.tz_convert("UTC"))).warnings == []
+    assert "had time zones" in read(table.assign(t=times.tz_localize(None))).warnings[0]
+    assert "Several columns are called 't'" in read(table[["t", "t"]]).warnings[0]
 
 
 def test_declared_codes_are_missing_in_new_rows_too(values, reader):

@@ -43,6 +43,14 @@ def days(moments):
         (["2024-04", "2024M04", "04/2024", "Apr-24", "April 2024", "Apr '24", "2024年4月"], "2024-04-01"),
         (["2024Q2", "2024-Q2", "Q2 2024", "Q2-24", "2Q24", "FY24 Q2"], "2024-04-01"),
         (["2024-W05", "2024W5", "W05 2024", "2024-01-29/2024-02-04"], "2024-01-29"),
+        (
+            ["15.03.2024 14.58", "15/03/2024 14h58", "2024-03-15-14.58.00", "2024:03:15 14:58:00"],
+            "2024-03-15 14:58",
+        ),
+        (
+            ["15-Mar-24 02.58.00.000 PM", "Fri Mar 15 2024 15:58:00 GMT+0100 (Central European Time)"],
+            "2024-03-15 14:58",
+        ),
         (["2024 H2", "H2 2024"], "2024-07-01"),
     ],
     ids=lambda value: value[0],
@@ -58,6 +66,16 @@ def test_dates_and_periods_are_read_as_their_first_day(texts, moment, cells):
 def test_periods_read_alike_stored_or_written(frequency, cells):
     periods = pd.period_range("2019-11", periods=30, freq=frequency)
     assert cells(column(periods))["x"] == cells(column(periods.astype(str)))["x"] == days(periods.start_time)
+
+
+def test_numbers_that_end_in_a_year_are_dates_under_such_a_name(cells):
+    for written in (["01052023", "29092022"], [1052023, 29092022]):
+        assert cells(column(written, "sale_date"))["sale_date"] == days(["2023-05-01", "2022-09-29"])
+    assert cells(column([5.2023, 11.202], "month"))["month"] == days(["2023-05", "2020-11"])
+
+
+def test_a_word_beside_only_some_numbers_is_pointed_out():
+    assert "'CR'" in describe(column(["100.00", "250.00", "75.00 CR"])).warnings[0]
 
 
 def test_seasons_are_not_months(cells):
@@ -205,9 +223,16 @@ def test_ordinary_extremes_are_no_codes(values):
 
 
 def test_declared_codes_apply_to_words_and_dates(cells):
-    frame = pd.DataFrame({"n": ["1", "2", "Refused"], "d": ["2024-01-01", "2024-01-02", "01/01/1900"]})
-    assert cells(frame, missing=["refused", "d=1900-01-01"]) == {
+    frame = pd.DataFrame(
+        {
+            "n": ["1 kg", "2 kg", "-9 kg"],
+            "w": ["1", "2", "Refused"],
+            "d": ["2024-01-01", "2024-01-02", "01/01/1900"],
+        }
+    )
+    assert cells(frame, missing=[-9, "refused", "d=1900-01-01"]) == {
         "n": [1, 2, None],
+        "w": [1, 2, None],
         "d": [*days(["2024-01-01", "2024-01-02"]), None],
     }
 

@@ -26,7 +26,7 @@ _MONTHS = {
 
 _PIECES = {
     "YYYY": r"(?P<year>[12]\d{3}|9999|0001)",
-    "YY": r"(?P<year>[12]\d{3}|\d\d)",
+    "YY": r"(?P<year>[12]\d{3}|9999|\d\d)",
     "MM": r"(?P<month>0?[1-9]|1[0-2])",
     "DD": r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?",
     "MONTH": r"(?P<name>[^\W\d_]{3,9})\.?",
@@ -34,8 +34,8 @@ _PIECES = {
     "QUARTER": r"(?P<quarter>[1-4])",
     "WEEK": r"(?:W|CW|KW|week) ?(?P<week>\d\d?)",
     # A zone that has only a name, such as EST, is left out.
-    "TIME": r"(?:(?:,? (?:at )?|T|:)(?P<time>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?)"
-    r"(?: ?(?:Z|(?-i:[A-Z]{3,4}))? ?(?P<zone>[-+]\d\d(?::?\d\d)?)?(?: UTC)?))?",
+    "TIME": r"(?: ?г\.)?(?:(?:,? (?:at )?|[-T:])(?P<time>\d\d?[:.h]\d\d(?:[:.]\d\d(?:[.,]\d+)?)?(?: ?[AP]M)?)"
+    r"(?: ?(?:Z|(?-i:[A-Z]{3,4}))? ?(?P<zone>[-+]\d\d(?::?\d\d)?)?(?: UTC| \(.+\))?))?",
 }
 
 
@@ -43,7 +43,7 @@ def _pattern(template: str) -> re.Pattern[str]:
     return re.compile(re.sub(r"<([A-Z]+)>", lambda piece: _PIECES[piece[1]], template), re.I)
 
 
-YEAR_FIRST = _pattern(r"<YYYY>(?P<mark>[-/.]|\. )<MM>(?P=mark)<DD><TIME>")
+YEAR_FIRST = _pattern(r"<YYYY>(?P<mark>[-/.:]|\. )<MM>(?P=mark)<DD><TIME>")
 # 1.2.10 is a version, so with dots a short year needs a padded day and month.
 YEAR_LAST = _pattern(
     r"(?!\d\.\d\d?\.\d\d$|\d\d\.\d\.\d\d$)<WEEKDAY>"
@@ -77,7 +77,7 @@ _SPELLINGS = [
         ],
     ),
 ]
-LONGEST = 60
+LONGEST = 80
 
 
 def is_date(text: str) -> bool:
@@ -116,6 +116,7 @@ def _spell(parts: dict[str, str], day_first: bool | None) -> str:
     elif "week" in parts:  # counted from ISO's first week, so a week 0 or 53 is never refused
         days = 7 * (int(parts["week"]) - 1) + int(parts.get("weekday") or 1) - 1
         return str(date.fromordinal(date.fromisocalendar(year % 9000, 1, 1).toordinal() + days))
+    time = re.sub(r"[:.h]", ":", parts.get("time", ""), count=2).replace(",", ".")
     if not (1 <= month <= 12 and 1 <= day <= 31):
         return ""
-    return f"{year:04}-{month:02}-{day:02} {parts.get('time', '').replace(',', '.')}{parts.get('zone', '')}".strip()
+    return f"{year:04}-{month:02}-{day:02} {time}{parts.get('zone', '')}".strip()

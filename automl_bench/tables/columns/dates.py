@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from automl_bench.contract import InputError
+from automl_bench.tables.columns.cells import cell_text
 from automl_bench.tables.columns.date_spellings import SEASON, YEAR_FIRST, YEAR_LAST, is_season, year_first
 
 HEAD_ROWS = 20
@@ -20,16 +21,33 @@ _DAY_NUMBERS = [(10_000, 80_000), (1900_01_01, 2100_12_31)]
 # Common enough to be worth a try before pandas' "mixed", which is a hundred times slower.
 _FORMATS = ["ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "mixed"]
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])date(?![a-z]))|[a-z]Date$")
+_MONTH_NAME = re.compile(r"(?i)(?<![a-z])(?:month|period)$")
+_YEAR_AT_END = re.compile(r"([0-3]?\d)([0-3]\d)((?:19|20)\d\d)")  # 19 or 20 is never the month of 20240131
+_MONTH_POINT_YEAR = re.compile(r"(0?[1-9]|1[0-2])\.((?:19|20)\d\d?)")
 _COMPACT = re.compile(r"\d{8}|[12]\d{3}")
 _COUNTED = re.compile(r"(?P<days>\d{5}(?:\.\d+)?)|(?P<seconds>\d{9,10})|(?P<milliseconds>-?\d{11,13})")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:(?:GMT|UTC)?[-+](\d\d(?::?\d\d)?)|Z|GMT|UTC)")
 _ISO_TIMESTAMP = re.compile(r"[\d-]{10}[T ]\d\d:.*")
 
 
 def are_numbered_days(name: str, values: np.ndarray) -> bool:
-    """Whether a column called a date holds 20240131, or 45322 as a spreadsheet counts that day."""
-    if not _DATE_NAME.search(name) or np.isnan(values).all():
+    """Whether a column called a date holds 20240131, 31012024, 1.2024, or 45322 as a spreadsheet counts that day."""
+    if not (_DATE_NAME.search(name) or _MONTH_NAME.search(name)) or np.isnan(values).all():
         return False
-    return any(low <= np.nanmin(values) and np.nanmax(values) <= high for low, high in _DAY_NUMBERS)
+    if all(with_marks(cell_text(value)) for value in values[~np.isnan(values)][:HEAD_ROWS]):
+        return True
+    low, high = np.nanmin(values), np.nanmax(values)
+    return bool(_DATE_NAME.search(name)) and any(
+        first <= low and high <= last for first, last in _DAY_NUMBERS
+    )
+
+
+def with_marks(text: str) -> str | None:
+    """31012024 as 31/01/2024 and 1.2024 as 1/2024, allowing for the zeros that a number loses."""
+    if match := _YEAR_AT_END.fullmatch(text):
+        return "/".join(match.groups())
+    match = _MONTH_POINT_YEAR.fullmatch(text)
+    return f"{match[1]}/{match[2]:0<4}" if match else None
 
 
 def order_votes(texts: Iterable[str]) -> Counter[bool | None]:
@@ -85,6 +103,24 @@ def parse_dates(
         if len(unread := np.flatnonzero(np.isnan(days) & (spelled != ""))):
             days[unread] = _days(spelled[unread], attempt)
     return days, short & ~np.isnan(days)
+
+
+def year_first_fits(texts: np.ndarray, day_first: bool | None, low: float, high: float) -> str | None:
+    """The format of new dates like 23-03-15, if only with the year first do they lie near training's range."""
+    if not len(texts) or not all(len(text) == 8 and YEAR_LAST.fullmatch(text) for text in texts):
+        return None
+    spelling, margin = texts[0][2].join(["%y", "%m", "%d"]), max(high - low, 366)
+    first, last = (
+        (days >= low - margin) & (days <= high + margin)
+        for days in (_days(texts, spelling), parse_dates(texts, day_first)[0])
+    )
+    return spelling if first.all() and not last.all() else None
+
+
+def first_offsets(series: pd.Series) -> list[bool | None]:
+    """For each of its first times, whether its zone differs from UTC, or None if it has no offset."""
+    matches = (_OFFSET.search(str(cell)) for cell in series.iloc[:HEAD_ROWS].dropna() if ":" in str(cell))
+    return [bool((match[1] or "").strip("0:")) if match else None for match in matches]
 
 
 def stored_dates(series: pd.Series) -> np.ndarray | None:

@@ -14,6 +14,7 @@ _FRENCH_CLOCK = re.compile(r"(\d\d?) ?h ?([0-5]\d)")
 _AS_PANDAS_WRITES = re.compile(
     r"-?\d+ days?,? \+?\d+:\d\d:\d\d(?:\.\d+)?|-?P(?=.)(?:\d+D)?(?:T(?:[\d.]+[HMS])+)?"
 )
+_AS_DOT_NET_WRITES = re.compile(r"^(\d+)\.(?=\d\d:\d\d:\d\d)")
 _PART = re.compile(rf"(\d+(?:\.\d+)?) ?({'|'.join(sorted(SECONDS_IN, key=len, reverse=True))})\.?", re.I)
 _PARTS = re.compile(rf"-?{_PART.pattern}(?:,? ?(?:and )?{_PART.pattern})+", re.I)
 LONGEST = 60
@@ -38,6 +39,7 @@ def read_duration(text: str) -> Amount | None:
             sizes = [SECONDS_IN["mo"] if size == SECONDS_IN["m"] else size for size in sizes]
         seconds = sum(float(count) * size for count, size in zip(counts, sizes, strict=True))
         return Amount(-seconds if text[0] == "-" else seconds, SECONDS)
+    text = _AS_DOT_NET_WRITES.sub(r"\1 days ", text)
     if _AS_PANDAS_WRITES.fullmatch(text):
         length = pd.to_timedelta(text, errors="coerce")
         return None if pd.isna(length) else Amount(length.total_seconds(), SECONDS)

@@ -13,12 +13,14 @@ from automl_bench.contract import InputError, unknown
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns import labels
 from automl_bench.tables.columns.cells import GAPS_AMONG_NUMBERS, Cells, cell_text, holds_numbers, read_cells
+from automl_bench.tables.columns.date_reader import zoned
 from automl_bench.tables.columns.date_spellings import is_date
 from automl_bench.tables.columns.dates import are_numbered_days, stored_dates
 from automl_bench.tables.columns.identifiers import is_number_id, is_numbered_code, is_text_id
 from automl_bench.tables.columns.missing import declared_codes, without_codes
 from automl_bench.tables.columns.numbers import is_code, is_number
-from automl_bench.tables.columns.reading import Reading, read_column
+from automl_bench.tables.columns.reader import read_column
+from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.problem import Column, Kind
 from automl_bench.tables.table import Table
 from automl_bench.tables.wording import counted, listed
@@ -109,8 +111,10 @@ def _inferred(table: Table, name: str, settings: TableSettings) -> Typed:
     if holds_numbers(series):
         return _quantity(table, read_column(table, name, Column(name, "number"), settings), settings)
     if (days := stored_dates(series)) is not None:
-        return _quantity(table, Reading(Column(name, "date"), days), settings)
+        return _quantity(table, zoned(Reading(Column(name, "date"), days), series), settings)
     cells = read_cells(series)
+    if all(map(str.isdecimal, cells.sample())) and are_numbered_days(name, np.array(cells.sample(), float)):
+        return _quantity(table, read_column(table, name, Column(name, "number"), settings, cells), settings)
     if reading := _read_as_quantities(table, name, cells, settings):
         return _quantity(table, reading, settings)
     return _words(table, name, cells, settings)

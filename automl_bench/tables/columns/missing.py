@@ -10,7 +10,7 @@ import pandas as pd
 from automl_bench.tables.columns.cells import cell_text, read_cells, stored_numbers
 from automl_bench.tables.columns.dates import date_text
 from automl_bench.tables.columns.labels import match_levels
-from automl_bench.tables.columns.numbers import read_amount
+from automl_bench.tables.columns.numbers import parse_numbers, read_amount
 from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.table import Table
 from automl_bench.tables.wording import counted
@@ -57,12 +57,16 @@ def suspect_values(reading: Reading) -> list[str]:
     ]
 
 
+def is_nines(value: float) -> bool:
+    return bool(_NINES.fullmatch(cell_text(value)))
+
+
 def _set_apart(reading: Reading, distinct: np.ndarray) -> list[float]:
     """The first few of `distinct`, if they stand apart from the rest."""
     for count in range(1, min(MOST_CODES, len(distinct) - 3) + 1):
         value, nearest, furthest = map(float, (distinct[count - 1], distinct[count], distinct[-1]))
         distance = abs(nearest - value) / abs(furthest - nearest)
-        nines = bool(_NINES.fullmatch(cell_text(value)))
+        nines = is_nines(value)
         negative = count == 1 and value < 0 <= nearest and value.is_integer() and len(distinct) > MANY_VALUES
         if not value or not (negative or distance > (FAR_FOR_NINES if nines else FAR_IF_REPEATED)):
             continue  # zero is an amount, such as of a fee that few pay
@@ -77,9 +81,11 @@ def _set_apart(reading: Reading, distinct: np.ndarray) -> list[float]:
 
 
 def _blanked(series: pd.Series, codes: Sequence[str]) -> pd.Series:
+    numbers = [amount.value for code in codes if (amount := read_amount(code, "."))]
     if (values := stored_numbers(series)) is not None:
-        found = np.isin(values, [amount.value for code in codes if (amount := read_amount(code, "."))])
+        found = np.isin(values, numbers)
     else:
         cells = read_cells(series)
-        found = cells.spread(match_levels(cells.texts, codes)) >= 0
+        amounts = parse_numbers(cells.texts, ".").values  # -999 kg too
+        found = cells.spread((match_levels(cells.texts, codes) >= 0) | np.isin(amounts, numbers)) == 1
     return series.mask(found) if found.any() else series

@@ -13,21 +13,24 @@ from automl_bench.tables.columns.cells import Numeral
 from automl_bench.tables.columns.durations import read_duration
 from automl_bench.tables.columns.units import Amount
 
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR)\b)"
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿]|(?:USD|EUR|GBP|CHF|JPY|CNY|INR|Rp|Rs|RM|kr)(?![^\W\d])\.?)"
+_POWERS = {"": 0, "k": 3, "K": 3, "M": 6, "B": 9, "bn": 9, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
+_POWER_WORDS = {"thousand": 3, "lakh": 5, "million": 6, "mn": 6, "mio": 6, "crore": 7, "billion": 9, "bn": 9}
+_MONEY_POWERS = {"m": 6, "mm": 6, "b": 9}  # only beside a currency
 _WRITTEN = re.compile(
     rf"(?P<sign>[-+(]?) ?(?P<currency>{_CURRENCY})? ?(?P<inner>[-(]?)"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eE](?P<power>[-+]?\d{1,3}))?"
-    r"(?P<scale>[kKMB]|bn)?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?:[eE](?P<power>[-+]?\d{1,3})|,--?)?"
+    rf"(?P<scale>{'|'.join(filter(None, _POWERS))})?"
     rf"(?: ?(?P<unit>{_CURRENCY}|%|°?[^\W\d_]{{1,12}}[23]?(?:/[^\W\d_]{{1,4}})?|°))??"
     r"(?P<close>[-)]?)"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})")
 _DIGITS = {
-    mark: re.compile(
-        rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?"
-    )
-    for mark, group in (".,", ",.")
+    ".": re.compile(
+        r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"
+    ),  # 1,25,000 too
+    ",": re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?"),
 }
-_POWERS = {"": 0, "k": 3, "K": 3, "M": 6, "B": 9, "bn": 9}
 _PUNCTUATION = str.maketrans("−–’", "--'")
 OTHER_MARK = {".": ",", ",": "."}
 _PLAIN_FRACTION = re.compile(r"-?\d+\.(?:\d\d?|\d{4,})")
@@ -58,7 +61,8 @@ def read_amount(text: str, mark: str) -> Amount | None:
     if isinstance(text, Numeral):
         return Amount(float(text))
     if not (match := _match(text)):
-        return read_duration(text)
+        zero = _ACCOUNTING_ZERO.fullmatch(text)
+        return Amount(0, zero[1] or zero[2]) if zero else read_duration(text)
     if not _DIGITS[mark].fullmatch(match["digits"]):
         mark = OTHER_MARK[mark]
         if not _DIGITS[mark].fullmatch(match["digits"]):
@@ -69,10 +73,13 @@ def read_amount(text: str, mark: str) -> Amount | None:
     if signs not in {"", "+", "-", "()"}:
         return None
     scale, unit = match["scale"] or "", match["unit"] or ""
-    if scale and unit.isalnum() and not match["currency"]:  # the k of kg, the M of MB
+    if scale.isascii() and unit.isalnum() and not match["currency"]:  # the k of kg, the M of MB
         scale, unit = "", scale + unit
+    power, word = _POWERS[scale] + int(match["power"] or 0), unit.lower().removesuffix("s")
+    if word in (words := _POWER_WORDS | _MONEY_POWERS if match["currency"] else _POWER_WORDS):
+        power, unit = power + words[word], ""
     digits = re.sub(rf"[^\d{mark}]", "", match["digits"]).replace(",", ".")
-    value = float(f"{digits}e{int(match['power'] or 0) + _POWERS[scale]}")
+    value = float(f"{digits}e{power}")
     singular = unit.removesuffix("s") if len(unit) > 3 else unit
     return Amount(-value if signs in {"-", "()"} else value, (match["currency"] or "") + singular)
 
@@ -88,7 +95,10 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def is_number(text: str) -> bool:
-    return bool(_possible_marks(text) or read_duration(text)) or text.lstrip("+-").lower() == "inf"
+    return (
+        bool(_possible_marks(text) or read_duration(text) or _ACCOUNTING_ZERO.fullmatch(text))
+        or text.lstrip("+-").lower() == "inf"
+    )
 
 
 def is_ambiguous(text: str) -> bool:

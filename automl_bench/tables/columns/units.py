@@ -6,6 +6,7 @@ from typing import NamedTuple
 SECONDS, PERCENT = "s", "%"
 FRACTION = "100%"  # 0.12, which a sheet shows as 12%
 CLOCK, STOPWATCH = "h:mm", "m:ss"  # 10:30 as hours, or as minutes
+COUNT = "1"  # of a column with 500k, where 1.2m is a million and more
 
 _DAY = 86_400
 _TIME_NAMES = {
@@ -20,6 +21,7 @@ _TIME_NAMES = {
 }
 SECONDS_IN = {name: seconds for seconds, names in _TIME_NAMES.items() for name in names.split()}
 _POINTS_IN = {PERCENT: 1, FRACTION: 100}
+MULTIPLES = {COUNT: 1, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
 _SYNONYMS = {
     "usd": "$",
     "us$": "$",
@@ -40,7 +42,9 @@ class Amount(NamedTuple):
 def ratio(unit: str, wanted: str) -> float:
     """How many of `wanted` make one `unit`, or NaN if they measure different things."""
     unit, wanted = (_SYNONYMS.get(name.casefold(), name.casefold()) for name in (unit, wanted))
-    for sizes in (SECONDS_IN, _POINTS_IN):
+    if SECONDS_IN.get(wanted if unit == "m" else unit if wanted == "m" else "", 0) >= SECONDS_IN["month"]:
+        unit, wanted = ("month" if name == "m" else name for name in (unit, wanted))  # 36m among years
+    for sizes in (SECONDS_IN, _POINTS_IN, MULTIPLES if wanted == COUNT else {}):
         if unit in sizes and wanted in sizes:
             return sizes[unit] / sizes[wanted]
     return 1 if unit == wanted else math.nan
