@@ -2,14 +2,15 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from automl_bench.contract import InputError
 from automl_bench.report.escaping import file_name
+from automl_bench.system.scratch import remove_abandoned, scratch_folder
+from automl_bench.system.signals import unwind_on_signals
 
 
 @dataclass(frozen=True)
@@ -20,34 +21,48 @@ class Draft:
 
     def publish(self, name: str) -> Path:
         """Move it to `out`, or else to NAME-TIMESTAMP."""
-        stem = f"{file_name(name)}-{datetime.now():%Y%m%d-%H%M%S}"
-        folder = self.out or self.parent / free_name(stem, {own.name for own in self.parent.iterdir()})
-        if folder.exists():  # an empty folder that the user made, and may be standing in
+        if self.out == self.parent:  # an empty folder that the user made, and may be standing in
             for part in sorted(self.path.iterdir()):
-                shutil.move(part, folder)
-        else:
-            self.path.rename(folder)
-        return folder
+                shutil.move(part, self.parent)
+            return self.parent
+        stem = f"{file_name(name)}-{datetime.now():%Y%m%d-%H%M%S}"
+        taken = {entry.name for entry in self.parent.iterdir()}
+        while True:
+            folder = self.out or self.parent / free_name(stem, taken)
+            try:
+                return self.path.rename(folder)
+            except OSError:
+                if not folder.exists():
+                    raise
+                if self.out:
+                    raise _occupied(self.out) from None
+                taken.add(folder.name)  # by a run that started at the same moment
 
 
 @contextmanager
 def draft_folder(out: str | None) -> Iterator[Draft]:
-    folder = Path(out).expanduser().absolute() if out else None
+    folder, reports = Path(out).expanduser().absolute() if out else None, Path("reports").absolute()
+    parent = reports if folder is None else folder if folder.is_dir() else folder.parent
+    for place in {parent, reports, reports.parent}:
+        remove_abandoned(place)
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{out} already exists, and is never overwritten: name a new folder, or resume it")
-    parent = Path("reports").absolute() if folder is None else folder if folder.exists() else folder.parent
+        raise _occupied(folder)
     parent_is_new = not parent.exists()
-    parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with TemporaryDirectory(prefix=".draft-", dir=parent, ignore_cleanup_errors=True) as hidden:
-            Path(hidden, "run").mkdir()  # with ordinary permissions, unlike the temporary folder
-            yield Draft(Path(hidden, "run"), parent, folder)
-    finally:
-        if parent_is_new and not any(parent.iterdir()):
-            parent.rmdir()
+    with unwind_on_signals():
+        try:
+            with scratch_folder(parent) as path:
+                yield Draft(path, parent, folder)
+        finally:
+            if parent_is_new:
+                with suppress(OSError):  # it holds a run
+                    parent.rmdir()
 
 
 def free_name(name: str, taken: set[str]) -> str:
     """`name`, or else `name_2`, `name_3` and so on."""
     candidates = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
-    return next(own for own in candidates if own not in taken)
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _occupied(folder: Path) -> InputError:
+    return InputError(f"{folder} already exists, and is never overwritten: name a new folder, or resume it")

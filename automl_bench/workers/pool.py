@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Literal, Protocol
 
 import cloudpickle
 
 from automl_bench.contract import one_line
+from automl_bench.system.scratch import scratch_folder
+from automl_bench.system.signals import unwind_on_signals
 
 LOG = "workers.log"
 
@@ -90,16 +91,16 @@ def open_pool(
     workers: int | None = None, memory: int | None = None, folder: Path | None = None, scheduler: Any = None
 ) -> Iterator[Pool]:
     """Local workers, or those of a Dask `scheduler` (an address or a client). Their output goes to `folder`."""
-    with nullcontext(folder) if folder else TemporaryDirectory(ignore_cleanup_errors=True) as name:
+    with unwind_on_signals(), nullcontext(folder) if folder else scratch_folder() as place:
         pool: Pool
         if scheduler is None:
             from automl_bench.workers.local import LocalPool
 
-            pool = LocalPool(Path(name), workers, memory)
+            pool = LocalPool(place, workers, memory)
         else:
             from automl_bench.workers.cluster import ClusterPool
 
-            pool = ClusterPool(Path(name), scheduler, memory)
+            pool = ClusterPool(place, scheduler, memory)
         try:
             yield pool
         finally:

@@ -1,0 +1,1 @@
+"""What differs between machines: signals, temporary folders, limits, shells and standard streams."""

@@ -1,0 +1,51 @@
+"""Cleaning up before a request to end takes effect."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+
+
+class _Ended(BaseException):
+    """Passes through `except Exception`, and is taken for neither Ctrl-C nor a plugin's `sys.exit`."""
+
+
+@contextmanager
+def unwind_on_signals() -> Iterator[None]:
+    """On SIGTERM or SIGHUP, run the block's `finally` clauses, then end the process by that signal.
+
+    Blocks may nest. A signal that the caller handles or ignores, as under nohup, is left alone. Python runs
+    handlers only in the main thread, so in any other this does nothing.
+    """
+    in_main_thread, process = threading.current_thread() is threading.main_thread(), os.getpid()
+    fatal = [number for number in ENDING if in_main_thread and signal.getsignal(number) == signal.SIG_DFL]
+    received: list[int] = []
+
+    def unwind(number: int, _frame: object) -> None:
+        if os.getpid() != process:  # a fork inherits the handler, but the files are its parent's
+            _end_by(number)
+        cleaning_up = bool(received and sys.exception())
+        received.append(number)
+        if not cleaning_up:
+            raise _Ended
+
+    try:
+        for number in fatal:
+            signal.signal(number, unwind)
+        yield
+    finally:
+        for number in fatal:
+            if signal.getsignal(number) is unwind:
+                signal.signal(number, signal.SIG_DFL)
+        if received:
+            _end_by(received[0])
+
+
+def _end_by(number: int) -> None:
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    raise SystemExit(128 + number)  # a container's first process outlives its own signal
