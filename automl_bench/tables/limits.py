@@ -1,6 +1,7 @@
 """The largest tables that are accepted. Past these a refusal is kinder than running out of memory."""
 
 from automl_bench.contract import InputError
+from automl_bench.system.memory import total_memory
 
 MOST_ROWS = 100_000_000
 MOST_COLUMNS = 100_000
@@ -11,9 +12,7 @@ ANY_EXPANSION_BELOW = 256 * 2**20
 
 
 def most_bytes() -> int:
-    import psutil
-
-    return psutil.virtual_memory().total // MEMORY_SHARE
+    return total_memory() // MEMORY_SHARE
 
 
 def check_size(size: int, packed: int | None = None) -> None:
@@ -21,7 +20,7 @@ def check_size(size: int, packed: int | None = None) -> None:
     if size > most_bytes():
         raise InputError(
             f"the data is over the limit of {most_bytes() / 2**30:.1f} GB (1/{MEMORY_SHARE} of this machine's "
-            "memory): use a sample of its rows"
+            "memory, or of the container's or job's): use a sample of its rows"
         )
     if packed is not None and size > max(ANY_EXPANSION_BELOW, MOST_EXPANSION * packed):
         raise InputError(f"it expands past the limit of {MOST_EXPANSION} times its size: unpack it yourself")

@@ -10,17 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from automl_bench.system.memory import total_memory
 from automl_bench.workers.pool import LOG, Failure, Job, Reply
-from automl_bench.workers.process import WorkerProcess, lease, release, usable_cores
+from automl_bench.workers.process import WorkerProcess, default_workers, lease, release
 from automl_bench.workers.sharing import write_state
 
 START_SECONDS = 120  # for an interpreter to import its libraries on a cold, busy machine
 SETUP_SECONDS = 5
 WATCH_SECONDS = 0.05
 LOG_BYTES = 20 * 2**20
-MEMORY_SHARE = 0.75  # of the machine's, divided among the workers
+MEMORY_SHARE = 0.75  # of the total, divided among the workers
 
 
 @dataclass
@@ -36,7 +35,7 @@ class _Slot:
 
 class LocalPool:
     def __init__(self, folder: Path, workers: int | None, memory: int | None) -> None:
-        self.size = workers or usable_cores()
+        self.size = workers or default_workers()
         self._memory = memory or memory_limit(self.size)
         self._folder = folder.absolute()
         self._state: Path | None = None
@@ -108,7 +107,7 @@ class LocalPool:
     def _free_slot(self, quick: bool) -> _Slot | None:
         slot = min(
             self._slots,
-            key=lambda own: (len(own.jobs), not all(job.quick for job in own.jobs), not own.worker),
+            key=lambda slot: (len(slot.jobs), not all(job.quick for job in slot.jobs), not slot.worker),
         )
         return slot if not slot.jobs or (quick and len(slot.jobs) == 1 and slot.jobs[0].quick) else None
 
@@ -185,8 +184,9 @@ class LocalPool:
 
 
 def memory_limit(workers: int, total: int | None = None) -> int:
-    """The bytes that each of `workers` may hold, out of a `total` or else the machine's."""
-    return max(2**30, int((total or psutil.virtual_memory().total) * MEMORY_SHARE / workers))
+    """The bytes that each of `workers` may hold, out of a `total` or else all that is allowed here."""
+    shared = (total or total_memory()) * MEMORY_SHARE
+    return int(max(min(2**30, shared), shared / workers))
 
 
 def _cause_of_death(code: int) -> str:

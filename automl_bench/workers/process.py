@@ -12,11 +12,11 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import psutil
 
+from automl_bench.system.memory import slurm_number, total_memory
 from automl_bench.workers.forking import IDLE_SECONDS, Fork, ForkServer
 
 THREAD_VARIABLES = (
@@ -29,6 +29,7 @@ THREAD_VARIABLES = (
     "LOKY_MAX_CPU_COUNT",
 )
 WARM_SECONDS = 0.75 * IDLE_SECONDS  # safely less than a worker waits before it exits
+LEAST_WORKER_BYTES = 2**28
 FORKS = sys.platform == "linux"  # macOS's own libraries do not survive a fork
 
 
@@ -41,6 +42,7 @@ class WorkerProcess:
         self.born = time.time()
         self.idle_since = time.monotonic()
         self.ended = False
+        self.imported: list[str] = []  # the files of its modules
         self.process = _fork() if FORKS else _interpreter(subprocess.PIPE, subprocess.PIPE)
         self._handle = psutil.Process(self.process.pid)  # which knows if the id has passed to another
         threading.Thread(target=self._listen, daemon=True).start()
@@ -63,7 +65,7 @@ class WorkerProcess:
             # On Windows, a virtual environment's python.exe only launches the real one.
             family = [self._handle, *self._handle.children()] if sys.platform == "win32" else [self._handle]
             return sum(
-                info.rss - getattr(info, "shared", 0) for info in (own.memory_info() for own in family)
+                info.rss - getattr(info, "shared", 0) for info in (member.memory_info() for member in family)
             )
         except psutil.Error:
             return 0
@@ -88,8 +90,11 @@ class WorkerProcess:
         assert self.process.stdout is not None
         with self.process.stdout as replies, contextlib.suppress(Exception):
             while True:
-                message = pickle.load(replies)
-                self.inbox.put((self, *message))
+                kind, value = pickle.load(replies)
+                if kind == "imported":
+                    self.imported = value
+                else:
+                    self.inbox.put((self, kind, value))
         self.ended = True
         self.inbox.put((self, "died", None))
 
@@ -104,7 +109,7 @@ def warm_up(count: int | None) -> None:
     if FORKS:
         _server()
     else:
-        _warm.extend(WorkerProcess() for _ in range(min(count or usable_cores(), 8) - len(_warm)))
+        _warm.extend(WorkerProcess() for _ in range(min(count or default_workers(), 8) - len(_warm)))
 
 
 def lease() -> WorkerProcess:
@@ -112,7 +117,7 @@ def lease() -> WorkerProcess:
         while _warm:
             worker = _warm.pop(0)
             fresh = time.monotonic() - worker.idle_since < WARM_SECONDS
-            current = worker.surroundings == _surroundings() and not _edited_since(worker.born)
+            current = worker.surroundings == _surroundings() and not _holds_old_code(worker)
             if fresh and current and not worker.ended:
                 return worker
             worker.kill()
@@ -148,7 +153,13 @@ if sys.platform != "win32":
 def usable_cores() -> int:
     import joblib
 
-    return joblib.cpu_count()
+    cores = joblib.cpu_count()  # which heeds a container's quota, and the cores that the process is bound to
+    return min(cores, slurm_number("CPUS_ON_NODE") or cores)
+
+
+def default_workers() -> int:
+    """One for each core, unless the memory is too small for that many."""
+    return max(1, min(usable_cores(), total_memory() // LEAST_WORKER_BYTES))
 
 
 def _interpreter(stdin: Any, stdout: int = subprocess.DEVNULL) -> subprocess.Popen:
@@ -188,15 +199,11 @@ def _surroundings() -> tuple:
     return tuple(sorted(item for item in os.environ.items() if not item[0].startswith(("KMP_", "PYTEST_"))))
 
 
-def _edited_since(moment: float) -> bool:
-    """Whether the user has changed a module of their own, of which a warm worker may hold the old version."""
-    for module in list(sys.modules.values()):
-        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-        with contextlib.suppress(OSError):
-            if (
-                file
-                and not file.startswith((sys.prefix, sys.base_prefix))
-                and Path(file).stat().st_mtime > moment
-            ):
-                return True
-    return False
+def _holds_old_code(worker: WorkerProcess) -> bool:
+    """Whether a module that it imported has been edited, upgraded or removed since it started."""
+    try:
+        return any(
+            max(status.st_mtime, status.st_ctime) > worker.born for status in map(os.stat, worker.imported)
+        )
+    except OSError:
+        return True

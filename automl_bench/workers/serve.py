@@ -14,6 +14,7 @@ import traceback
 import warnings
 from importlib import import_module, invalidate_caches
 from pathlib import Path
+from types import ModuleType
 from typing import Any, BinaryIO
 
 from automl_bench.contract import UnavailableError, one_line
@@ -40,7 +41,7 @@ def serve(forks: bool) -> None:
     _preload()
     warnings.simplefilter("default")
 
-    shared, state = None, None
+    shared, state, modules_reported = None, None, 0
     with contextlib.suppress(queue.Empty, BrokenPipeError):
         while True:
             kind, *details = inbox.get(timeout=None if shared else IDLE_SECONDS)
@@ -62,6 +63,9 @@ def serve(forks: bool) -> None:
                 failure = Failure(one_line(error), "unavailable")
             except BaseException as error:
                 failure = Failure(one_line(error), traceback=traceback.format_exc())
+            if modules_reported != len(sys.modules):
+                modules_reported = len(sys.modules)
+                _send(replies, "imported", _module_files(), timeout)
             _send(replies, "done", failure, timeout)
             faulthandler.cancel_dump_traceback_later()
     _exit()
@@ -73,6 +77,17 @@ def _preload() -> None:
         import_module(module)
     gc.freeze()
     gc.enable()
+
+
+def _module_files() -> list[str]:
+    """The user's modules, and of each library only its first: an upgrade replaces that one too."""
+    files = []
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+        if isinstance(file, str) and name not in sys.stdlib_module_names:
+            installed = file.startswith((sys.prefix, sys.base_prefix))
+            files += [file] if not (installed and "." in name) and Path(file).exists() else []
+    return files
 
 
 def _send(replies: BinaryIO, kind: str, value: Any, timeout: float) -> None:

@@ -1,0 +1,58 @@
+"""How much memory this process and its workers may use."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+import psutil
+
+
+def total_memory(root: Path = Path("/")) -> int:
+    """In bytes: the least of the machine's memory, its control groups' limits and the SLURM job's."""
+    limits = (psutil.virtual_memory().total, _slurm_limit(), *_cgroup_limits(root))
+    return min(limit for limit in limits if limit)
+
+
+def slurm_number(name: str) -> int:
+    """The job's variable SLURM_`name`, or 0 outside a job."""
+    return _number(os.environ.get(f"SLURM_{name}", ""))
+
+
+def _slurm_limit() -> int:
+    megabytes = slurm_number("MEM_PER_NODE") or slurm_number("MEM_PER_CPU") * slurm_number("CPUS_ON_NODE")
+    return megabytes * 2**20
+
+
+def _cgroup_limits(root: Path) -> Iterator[int]:
+    for folder in _cgroup_folders(root):
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):  # the last is version 1's
+            yield from map(_number, _lines(folder / name))
+        for line in _lines(folder / "memory.stat"):  # version 1 also tells of groups that a container hides
+            yield _number(line.partition("hierarchical_memory_limit ")[2])
+
+
+def _cgroup_folders(root: Path) -> Iterator[Path]:
+    """This process's memory group and each one above it, since all their limits bind. See proc(5)."""
+    groups = {}
+    for line in _lines(root / "proc/self/cgroup"):
+        _, controllers, path = line.split(":", 2)
+        if not controllers or "memory" in controllers.split(","):
+            groups["cgroup" if controllers else "cgroup2"] = PurePosixPath(path)
+    for line in _lines(root / "proc/self/mountinfo"):
+        mount, _, file_system = line.partition(" - ")
+        if group := groups.get(file_system.partition(" ")[0]):
+            top_group, mount_point = mount.split()[3:5]
+            below = group.relative_to(top_group) if group.is_relative_to(top_group) else PurePosixPath()
+            yield from (root / mount_point.lstrip("/") / level for level in (below, *below.parents))
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        return os.fsdecode(path.read_bytes()).splitlines()
+    except OSError:
+        return []
+
+
+def _number(text: str) -> int:
+    """0 stands for no limit, which version 2 writes as `max`."""
+    return int(text) if text.isdecimal() else 0
