@@ -6,19 +6,21 @@ from typing import Any
 
 from automl_bench.api.intake import file_stamp
 from automl_bench.contract import InputError
-from automl_bench.registry import Registry
+from automl_bench.registry import Entry, Registry
+from automl_bench.search.enrolment import RESTART
 from automl_bench.search.entrants import enter_models
 from automl_bench.search.session import Observer
 from automl_bench.settings.config import BUDGETS, to_plain
 from automl_bench.settings.options import build
-from automl_bench.settings.run import RESUMABLE, RunSettings
+from automl_bench.settings.run import RESUMABLE, RestartSettings, RunSettings
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import WHOLE_RUN, Store
-from automl_bench.store.records import Budget
+from automl_bench.store.records import Budget, DatasetRecord
 
 
 def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:
     """The run's settings with `options` applied. Models and plugin files are added to those that it has."""
+    options = {key: value for key, value in options.items() if key != "restart"}
     given = build(RunSettings, options)
     if fixed := sorted(options.keys() - set(RESUMABLE)):
         raise InputError(
@@ -46,6 +48,7 @@ def extend(
     for record in records:  # a misspelt model must fail before anything is changed
         assert record.task is not None
         enter_models(registry, build(RunSettings, to_plain(settings) | record.settings), record.task)
+    restarted = _models_to_restart(records, options)
     store.put(WHOLE_RUN, "run", replace(store.run(), settings=to_plain(settings)))
     for record in records:
         if record.file and file_stamp(record.file) != record.file_stamp:
@@ -58,3 +61,23 @@ def extend(
                 "dataset",
                 replace(record, budget=Budget(time, settings.trials, settings.time_per_model)),
             )
+    if restarted:
+        _mark_for_restart(store, restarted)
+
+
+def _models_to_restart(records: list[DatasetRecord], options: dict[str, Any]) -> set[str]:
+    names = build(RestartSettings, {"restart": options.get("restart")}).restart
+    entered = Registry(
+        [Entry("model", model.name, model.source) for record in records for model in record.models]
+    )
+    return {entered.entry("model", name).name for name in names}
+
+
+def _mark_for_restart(store: Store, names: set[str], parent: int | None = None) -> None:
+    """Each search acts on the mark as it begins, a nested audit's inner ones too."""
+    for record in store.datasets(parent):
+        models = (
+            replace(model, fingerprint=RESTART) if model.name in names else model for model in record.models
+        )
+        store.put(record.id, "dataset", replace(record, models=tuple(models)))
+        _mark_for_restart(store, names, record.id)

@@ -30,6 +30,9 @@ from automl_bench.registry.patience import time_limit
 
 IMPORT_SECONDS = 30
 KINDS = {"model": Model, "preprocessor": Preprocessor, "metric": Metric, "dataset": Dataset}
+_helpers: dict[
+    str, tuple[Path, int]
+] = {}  # the modules that plugin files brought in: each one's file and its age
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ def load_registry(files: Sequence[str] = ()) -> Registry:
     registry = Registry()
     for entry in _installed(tuple(sys.path)):
         registry.add(entry)
+    _forget_edited_helpers()
     for path in dict.fromkeys(Path(file).resolve() for file in files):
         if not path.is_file():
             raise InputError(f"No such plugin file: {path}")
@@ -166,6 +170,24 @@ def _import_file(path: Path) -> types.ModuleType:
     sys.modules[module.__name__] = module
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for the modules beside it
-    exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    loaded = set(sys.modules)
+    try:
+        exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
+    finally:
+        _remember_helpers(set(sys.modules) - loaded, path.parent)
     cloudpickle.register_pickle_by_value(module)
     return module
+
+
+def _remember_helpers(names: set[str], folder: Path) -> None:
+    for name in names:
+        file, top = Path(getattr(sys.modules[name], "__file__", None) or ""), folder / name.partition(".")[0]
+        if file.suffix == ".py" and (file.is_relative_to(top) or file.with_suffix("") == top):
+            _helpers[name] = (file, file.stat().st_mtime_ns)
+
+
+def _forget_edited_helpers() -> None:
+    """In a notebook, a plugin file that is run again must see the present code of the modules beside it."""
+    if any(not file.exists() or file.stat().st_mtime_ns != modified for file, modified in _helpers.values()):
+        while _helpers:
+            sys.modules.pop(_helpers.popitem()[0], None)

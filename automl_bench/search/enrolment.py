@@ -6,11 +6,14 @@ from automl_bench.search.entrants import Entrant
 from automl_bench.search.session import Session
 from automl_bench.store.records import ModelRecord
 
+RESTART = "restart"  # in place of a fingerprint: the user has asked for the model to start again
+
 
 def enrol(session: Session) -> list[str]:
     """Record who takes part, and return the models that have yet to start or must start again."""
     result = session.result
-    missing = session.pool.missing(sorted({name for own in session.entrants for name in own.model.requires}))
+    required = {name for entrant in session.entrants for name in entrant.model.requires}
+    missing = session.pool.missing(sorted(required))
     session.entrants = [_checked(session, entrant, missing) for entrant in session.entrants]
     models, fresh = {model.name: model for model in result.record.models}, []
     for now in (entrant.record for entrant in session.entrants):
@@ -34,11 +37,15 @@ def _checked(session: Session, entrant: Entrant, missing: dict[str, str]) -> Ent
 
 def _retire_if_stale(session: Session, before: ModelRecord, now: ModelRecord) -> bool:
     """Set aside the trials of code that has changed, and of a model that only ever failed."""
-    result, edited = session.result, before.fingerprint != now.fingerprint
+    # A run from 0.2.0 has only the fingerprint's first part.
+    result, edited = session.result, not now.fingerprint.startswith(before.fingerprint)
     trials = [trial for trial in result.trials if trial.model == now.name]
     if not trials or not (edited or all(trial.failed for trial in trials)):
         return edited
-    session.observer.note(f"{now.name} {'has changed' if edited else 'had failed'}, so it starts again.")
+    if before.fingerprint == RESTART:
+        session.observer.note(f"{now.name} starts again, as asked.")
+    else:
+        session.observer.note(f"{now.name} {'has changed' if edited else 'had failed'}, so it starts again.")
     result.reopen()
     session.fitted.drop_model(now.name)
     result.store.retire(result.record.id, now.name)

@@ -7,6 +7,7 @@ from automl_bench.contract import InputError, Model, Params, Task
 from automl_bench.evaluation.pipeline import Choices, Step, stage_choices
 from automl_bench.evaluation.plans import Plan
 from automl_bench.registry import Entry, Registry
+from automl_bench.registry.dependencies import Dependencies
 from automl_bench.registry.models import fingerprint, make_variant
 from automl_bench.settings.run import RunSettings
 from automl_bench.store.database import to_json
@@ -28,7 +29,7 @@ class Entrant:
         """What a worker needs. Spaces stay behind, so that workers need not import Optuna."""
         params = {**params, **self.model.params}
         chosen = (self.choices[stage][self.chosen(stage, params)] for stage in self.choices)
-        recipe = tuple(Step(replace(own, space={}), _under(own.name, params)) for own in chosen if own)
+        recipe = tuple(Step(replace(step, space={}), _under(step.name, params)) for step in chosen if step)
         model = replace(self.model, space={}, starts=(), params={})
         return Plan(
             model,
@@ -63,14 +64,17 @@ def enter_models(registry: Registry, settings: RunSettings, task: Task) -> list[
         raise InputError(
             f"No model is left to run ({'; '.join(reasons) or 'all excluded'}). Choices: {', '.join(suited)}"
         )
+    dependencies = Dependencies()
     return [
-        _enter(entries[name], registry, settings, task)
+        _enter(entries[name], registry, settings, task, dependencies)
         for name in names
         if entries[name].reason or name in suited
     ]
 
 
-def _enter(entry: Entry, registry: Registry, settings: RunSettings, task: Task) -> Entrant:
+def _enter(
+    entry: Entry, registry: Registry, settings: RunSettings, task: Task, dependencies: Dependencies
+) -> Entrant:
     model: Model = entry.plugin
     unavailable = entry.reason
     try:
@@ -79,8 +83,9 @@ def _enter(entry: Entry, registry: Registry, settings: RunSettings, task: Task) 
         # The user's mistake is raised again here. A plugin's own makes only that plugin unavailable.
         stage_choices(replace(model, preprocess=()), settings.preprocess, registry, task)
         choices, unavailable = {}, str(error)
-    preprocessors = [own for options in choices.values() for own in options.values() if own]
-    files = [entry.file, *(registry.entry("preprocessor", own.name).file for own in preprocessors)]
+    preprocessors = [step for options in choices.values() for step in options.values() if step]
+    entries = [entry, *(registry.entry("preprocessor", step.name) for step in preprocessors)]
+    code = fingerprint([model, *preprocessors], [member.file for member in entries])
     asked = {*settings.preprocess, *model.overrides}
     fixed = {
         f"preprocess.{stage}": name for stage, (name, *rest) in choices.items() if name in asked and not rest
@@ -88,7 +93,7 @@ def _enter(entry: Entry, registry: Registry, settings: RunSettings, task: Task) 
     record = ModelRecord(
         model.name,
         entry.source,
-        fingerprint([model, *preprocessors], files),
+        f"{code}-{dependencies.fingerprint(entries)}",
         model.description,
         model.baseline,
         {stage: list(options) for stage, options in choices.items()},

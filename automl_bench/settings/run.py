@@ -99,6 +99,13 @@ class RunSettings(WorkSettings):
             raise InputError("Give --holdout or --test, not both")
 
 
+@dataclass(frozen=True, kw_only=True)
+class RestartSettings:
+    """For this once"""
+
+    restart: Names = option((), "MODEL,...", "set these models' trials aside and search them again")
+
+
 # What `resume` may change: none of it alters the meaning of a stored trial.
 RESUMABLE = (
     "time",
