@@ -5,7 +5,6 @@ import atexit
 import contextlib
 import faulthandler
 import gc
-import io
 import os
 import sys
 import time
@@ -14,6 +13,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from automl_bench import InputError, __version__
+from automl_bench.system.signals import unwind_on_signals
+from automl_bench.system.streams import open_closed_streams, steady_output
 
 STARTED = time.monotonic()  # `--time` counts from here
 
@@ -41,27 +42,42 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
-    if argv is None:  # the process is ours: spare it collections while libraries load, and the one at exit
-        gc.set_threshold(200_000)
+    open_closed_streams()
+    if argv is None:  # the process is ours
+        _leave_ascii_locale()
+        gc.set_threshold(200_000)  # spare it collections while libraries load, and the one at exit
         atexit.register(gc.freeze)
-        with contextlib.suppress(OSError, RuntimeError):  # there may be no standard error
+        with contextlib.suppress(OSError, RuntimeError):  # standard error may be no real file
             faulthandler.enable()  # names a plugin whose library crashes as it loads
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except (InputError, OSError) as error:
-        from automl_bench.report.escaping import printable
+    with unwind_on_signals(), steady_output():
+        try:
+            try:
+                return _dispatch(list(sys.argv[1:] if argv is None else argv))
+            finally:
+                sys.stdout.flush()  # while a full disk can still be reported
+        except (InputError, OSError) as error:
+            return _fail(str(error))
+        except UnicodeEncodeError as error:
+            text = error.object[max(0, error.start - 40) : error.end + 40]
+            return _fail(
+                f"{text!r} is not valid {error.encoding} text: rename it, or set a locale that suits it"
+            )
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            return 130
 
-        print(f"automl-bench: error: {printable(str(error))}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("Interrupted.", file=sys.stderr)
-        return 130
+
+def _leave_ascii_locale() -> None:
+    """Start again in Python's UTF-8 mode, the only way to decode other file names and arguments there."""
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+
+
+def _fail(message: str) -> int:
+    from automl_bench.report.escaping import printable
+
+    print(f"automl-bench: error: {printable(message)}", file=sys.stderr)
+    return 2
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -1,8 +1,10 @@
 """`automl-bench new-plugin`: write an installable plugin package with a passing test."""
 
 import argparse
-import shlex
+import sys
 from pathlib import Path
+
+from automl_bench.system.shell import command_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -15,10 +17,11 @@ def execute(args: argparse.Namespace) -> int:
 
     folder = Path(args.name)
     names = write_package(folder)
+    enter = "pushd" if sys.platform == "win32" else "cd"  # cmd.exe's cd changes to no other drive or share
     for line in (
         f"Wrote {folder}. Put your algorithm in {names['module']}.py there, then:",
-        f"  cd {shlex.quote(str(folder))}",
-        "  pip install -e '.[test]'",
+        f"  {command_line(enter, folder)}",
+        f"  {command_line('pip', 'install', '-e', '.[test]')}",
         "  pytest",
         f"  automl-bench run titanic --models {names['model']},logistic,lightgbm --trials 20",
     ):

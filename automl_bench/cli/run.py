@@ -1,7 +1,6 @@
 """`automl-bench run`: tune and compare models."""
 
 import argparse
-import shlex
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from automl_bench.cli.flags import add_format, add_settings, given
 from automl_bench.contract import InputError
 from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
+from automl_bench.system.shell import command_line
 
 if TYPE_CHECKING:
     from automl_bench.api.run import Run
@@ -36,7 +36,7 @@ def execute(args: argparse.Namespace) -> int:
     def start() -> "Run":
         from automl_bench.api.compare import start_run
 
-        command = shlex.join(["automl-bench", *sys.argv[1:]])
+        command = command_line("automl-bench", *sys.argv[1:])
         return start_run(args.data or None, options, args.config, True, STARTED, command=command)
 
     return search_and_print(start, build(RunSettings, options), args.format)
@@ -57,7 +57,7 @@ def search_and_print(search: Callable[[], "Run"], settings: RunSettings, format:
         run = search()
     except Interrupted as stop:
         print_run(stop.folder, stop.results, format)
-        note(f"Interrupted. To go on: automl-bench resume {shlex.quote(str(stop.folder))}", "yellow")
+        note(f"Interrupted. To go on: {command_line('automl-bench', 'resume', stop.folder)}", "yellow")
         return 130
     print_run(run.folder, run.results, format)
     note(f"Report: {run.folder / REPORT}" if (run.folder / REPORT).exists() else f"Run: {run.folder}", "cyan")

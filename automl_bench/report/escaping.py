@@ -3,6 +3,16 @@
 import re
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_TERMINAL_CODE = re.compile(
+    r"""
+    (?:\x1b\[|\x9b) [0-?]* [ -/]* [@-~]                                       # colours, moves of the cursor
+    | (?:\x1b[]PX^_]|[\x90\x98\x9d-\x9f]) [^\x07\x1b\x80-\x9f\n]* (?:\x07|\x1b\\|\x9c)  # titles, links
+    | \x1b [ -/]* [0-~]                                                       # any other escape
+    | [\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]                                   # a lone control character
+    """,
+    re.VERBOSE,
+)
+_LONE_RETURN = re.compile(r"\r(?!\n)")  # a terminal would write over the line
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -34,8 +44,11 @@ def latex(text: str) -> str:
 
 
 def spreadsheet(value: object) -> object:
-    """A cell that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    """A cell that is safe in CSV: no terminal codes, and an apostrophe before a formula. Tabs and lines stay."""
+    if not isinstance(value, str):
+        return value
+    text = value if value.isprintable() else _LONE_RETURN.sub("\n", _TERMINAL_CODE.sub("", value))
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def file_name(text: str) -> str:

@@ -20,11 +20,16 @@ _NUMERIC = re.compile(r"[+-]?\d[\d,.]*(e[+-]\d+)?s?")
 PIPED_WIDTH = 10_000  # a pipe has no edge to wrap at
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Fall silent, where Rich would end the process."""
+        self.quiet = True
+
+
 def console(*, stderr: bool = False) -> Console:
-    terminal = (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(
-        stderr=stderr, markup=False, emoji=False, highlight=False, width=None if terminal else PIPED_WIDTH
-    )
+    stream = sys.stderr if stderr else sys.stdout  # None if it is closed, or under pythonw
+    width = None if stream and stream.isatty() else PIPED_WIDTH
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
 def note(text: str, style: str = "dim") -> None:
@@ -128,9 +133,7 @@ def print_json(document: Any) -> None:
 def _csv_cell(value: Any) -> Any:
     if isinstance(value, dict | list | tuple):
         return json.dumps(value)
-    if isinstance(value, str):
-        return escaping.spreadsheet(escaping.printable(value) if sys.stdout.isatty() else value)
-    return None if value != value else value
+    return None if value != value else escaping.spreadsheet(value)
 
 
 def _columns(records: Sequence[Record]) -> dict[str, bool]:
