@@ -1,11 +1,19 @@
-"""The run's SQLite file: records as JSON, and each trial's predictions."""
+"""The run's SQLite file: records as JSON, and each trial's predictions.
+
+It has a rollback journal, which needs only file locks. SQLite's write-ahead log needs memory that all readers
+share, so another host could not read a run on a network file system.
+"""
 
 import contextlib
 import io
+import os
 import sqlite3
+import threading
+import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, TypeVar
+from pathlib import Path, PurePath
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 import filelock
 import msgspec
@@ -28,6 +36,12 @@ CREATE INDEX trials_by_name ON trials (dataset, kind, model, number);
 PRAGMA user_version = {FORMAT};
 """
 ONE_TRIAL = "dataset = ? AND kind = ? AND model = ? AND number = ?"
+LOCKED_SECONDS = 600  # how long to wait for another process, which may be paused in the middle of a query
+JOURNAL_SECONDS = 2  # a journal that stays this long with no lock on it is a killed writer's
+# Writes wait for the disk, so as to survive a power cut, for at most this share of the time after a first allowance.
+# A kill loses nothing either way.
+SYNC_SHARE = 0.02
+SYNC_ALLOWANCE = 0.1
 
 
 class Store:
@@ -35,7 +49,8 @@ class Store:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder).absolute()
-        self._connection: sqlite3.Connection | None = None
+        self._connections: dict[int, sqlite3.Connection] = {}  # by thread
+        self._sync_from = 0.0
         if not (self.folder / DATABASE).is_file():
             raise InputError(f"{folder} is not a run's folder: it has no {DATABASE}")
         (version,) = self._read("PRAGMA user_version")[0]
@@ -58,20 +73,21 @@ class Store:
         except filelock.Timeout:
             raise InputError(f"Another process is writing to {self.folder}: wait for it to end") from None
         try:
-            with self._connected() as connection:
-                connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            with self._connected("rw") as connection:
+                self._read("PRAGMA journal_mode = TRUNCATE")  # also folds in the log of a killed 0.2.0 run
+                self._sync_from = time.monotonic() - SYNC_ALLOWANCE / SYNC_SHARE
                 try:
                     yield
                 finally:
-                    # One file again, which opens on a read-only disk.
                     with contextlib.suppress(sqlite3.Error):
-                        connection.executescript("PRAGMA busy_timeout = 100; PRAGMA journal_mode = DELETE")
+                        connection.execute("PRAGMA journal_mode = DELETE")  # one file again
         finally:
             lock.release()
 
     def reading(self) -> contextlib.AbstractContextManager:
         """Keep one connection for many reads."""
-        return self._connected()  # SQLite falls back to read-only by itself, and can recover after a kill
+        connection = self._connections.get(threading.get_ident())
+        return contextlib.nullcontext(connection) if connection else self._connected("ro")
 
     def get(self, dataset: int, name: str, kind: type[T]) -> T | None:
         rows = self._read("SELECT json FROM documents WHERE dataset = ? AND name = ?", dataset, name)
@@ -147,27 +163,49 @@ class Store:
 
     def _read(self, query: str, *values: Any) -> list[Any]:
         with self.reading() as connection:
-            return connection.execute(query, values).fetchall()
+            return self._execute(connection, query, values)
 
     def _write(self, query: str, *values: Any) -> None:
-        assert self._connection is not None
-        self._connection.execute(query, values)
+        connection, start = self._connections[threading.get_ident()], time.monotonic()
+        synced = start >= self._sync_from
+        self._execute(connection, f"PRAGMA synchronous = {'NORMAL' if synced else 'OFF'}")
+        self._execute(connection, query, values)
+        if synced:
+            self._sync_from += (time.monotonic() - start) / SYNC_SHARE
+
+    def _execute(self, connection: sqlite3.Connection, query: str, values: tuple = ()) -> list[Any]:
+        """Waits here for other processes, because Ctrl-C does not reach a wait inside SQLite."""
+        start = time.monotonic()
+        while True:
+            try:
+                return connection.execute(query, values).fetchall()
+            except sqlite3.OperationalError as error:
+                waited = time.monotonic() - start
+                unfinished = error.sqlite_errorname == "SQLITE_READONLY_ROLLBACK"
+                if waited > LOCKED_SECONDS or not (unfinished or "SQLITE_BUSY" in error.sqlite_errorname):
+                    raise
+            # Where hosts do not share locks a live writer looks killed, so a reader is slow to undo its work.
+            if unfinished and waited > JOURNAL_SECONDS:
+                with contextlib.closing(connect(self.folder / DATABASE, "rw")) as recovering:
+                    recovering.execute("PRAGMA user_version")
+            time.sleep(0.01)
 
     @contextlib.contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        if self._connection:
-            yield self._connection
-            return
+    def _connected(self, mode: Literal["ro", "rw"]) -> Iterator[sqlite3.Connection]:
         try:
-            address = f"{(self.folder / DATABASE).as_uri()}?mode=rw"
-            with contextlib.closing(
-                sqlite3.connect(address, timeout=30, isolation_level=None, uri=True)
-            ) as self._connection:
-                yield self._connection
+            with contextlib.closing(connect(self.folder / DATABASE, mode)) as connection:
+                self._connections[threading.get_ident()] = connection
+                yield connection
         except sqlite3.DatabaseError as error:
             raise InputError(f"Cannot use {self.folder / DATABASE}: {error}") from None
         finally:
-            self._connection = None
+            self._connections.pop(threading.get_ident(), None)
+
+
+def connect(path: PurePath, mode: Literal["ro", "rw"]) -> sqlite3.Connection:
+    """The path is escaped whole: `as_uri` makes a Windows share's server the URI's host, which SQLite refuses."""
+    address = f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"
+    return sqlite3.connect(address, timeout=1, isolation_level=None, uri=True)
 
 
 def to_json(document: Any) -> str:
