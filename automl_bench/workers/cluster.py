@@ -6,6 +6,7 @@ locally, and the Dask worker lives on.
 
 import contextlib
 import io
+import logging
 import queue
 import shutil
 import tempfile
@@ -20,6 +21,7 @@ from typing import Any
 
 from automl_bench.contract import InputError, one_line
 from automl_bench.registry.models import library_version
+from automl_bench.workers.demand import Demand
 from automl_bench.workers.local import LocalPool, memory_limit
 from automl_bench.workers.pool import LOG, Failure, Job, Reply, call_pickled
 from automl_bench.workers.sharing import write_state
@@ -31,8 +33,10 @@ except ImportError:
 
 CONNECT_SECONDS = 3
 FIRST_WORKER_SECONDS = 600  # a batch queue may take a while to grant one
+QUIET_SECONDS = 15  # a longer wait for a worker is announced
 QUEUED_PER_THREAD = 1.25
 ESSENTIAL = ("automl-bench", "scikit-learn", "numpy")
+PLUGIN_PREFIX = "automl-bench/"  # then the client's id
 
 
 class _SharedState(distributed.WorkerPlugin):
@@ -67,7 +71,7 @@ class _SharedState(distributed.WorkerPlugin):
         while not (replies := pool.wait(0.5)):
             if self.ended:
                 pool.close()
-                return Reply(None, failure=Failure("the run has ended")), b""
+                raise distributed.Reschedule  # the worker is retiring, or else the job is cancelled already
         with (folder / LOG).open("a+b") as log:
             log.seek(0)
             printed = log.read()
@@ -79,6 +83,12 @@ def _run(plugin: str, payload: bytes, timeout: float) -> tuple[Reply, bytes]:
     """The job stays pickled until it reaches our own process, so no plugin code runs in Dask's."""
     shared: Any = distributed.get_worker().plugins[plugin]
     return shared.run(Job(None, call_pickled, (payload,), timeout))
+
+
+def _no_worker() -> str:
+    return (
+        f"The Dask cluster had no worker for {FIRST_WORKER_SECONDS:g} s: start some, or check its batch queue"
+    )
 
 
 class ClusterPool:
@@ -96,9 +106,11 @@ class ClusterPool:
         self._running: dict[Any, Job] = {}
         self._done: queue.SimpleQueue = queue.SimpleQueue()
         self._replies: list[Reply] = []
-        self._counted = (0.0, 0)
+        self._counted, self._staffed = (0.0, 0), time.monotonic()
+        self._demand = Demand(self._client)
         try:
-            self._client.wait_for_workers(1, FIRST_WORKER_SECONDS)
+            self._await_worker()
+            self._forget_abandoned_states()
             # The standard library asks for these, because a worker may lack this very package.
             if problems := self._mismatches(metadata.version, ESSENTIAL):
                 raise InputError(f"The cluster does not match this machine: {next(iter(problems.values()))}")
@@ -109,8 +121,8 @@ class ClusterPool:
     @property
     def size(self) -> int:
         if time.monotonic() - self._counted[0] > 2:
-            self._counted = (time.monotonic(), max(1, sum(self._client.nthreads().values())))
-        return self._counted[1]
+            self._counted = (time.monotonic(), sum(self._client.nthreads().values()))
+        return max(1, self._counted[1])
 
     @property
     def hungry(self) -> bool:
@@ -118,7 +130,7 @@ class ClusterPool:
 
     def share(self, state: Any) -> None:
         self._forget_state()
-        file, self._plugin = io.BytesIO(), f"automl-bench-{uuid.uuid4().hex}"
+        file, self._plugin = io.BytesIO(), f"{PLUGIN_PREFIX}{self._client.id}/{uuid.uuid4().hex}"
         write_state(state, file)
         self._client.register_plugin(_SharedState(file.getvalue(), self._memory), name=self._plugin)
 
@@ -141,6 +153,7 @@ class ClusterPool:
             raise InputError(
                 "The connection to the Dask scheduler was lost. Finished trials are kept: resume the run"
             )
+        self._ask_for_workers()
         finished = [future for future in finished if future in self._running]
         sound = [future for future in finished if future.status == "finished"]
         outcomes = dict(zip(sound, self._client.gather(sound), strict=True))  # one trip for all
@@ -157,9 +170,42 @@ class ClusterPool:
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be gone
+            self._demand.withdraw()
             self._forget_state()
         if self._owned:
             self._client.close()
+
+    def _await_worker(self) -> None:
+        self._demand.keep_one_worker()
+        start, announced = time.monotonic(), False
+        while not self._client.nthreads():
+            if (waited := time.monotonic() - start) > FIRST_WORKER_SECONDS:
+                raise InputError(_no_worker())
+            if waited > QUIET_SECONDS and not announced:
+                logging.getLogger(__name__).warning("Waiting for the Dask cluster to start a worker.")
+                announced = True
+            time.sleep(0.1)
+        self._staffed = time.monotonic()
+
+    def _ask_for_workers(self) -> None:
+        self._demand.update(len(self._running), self.size)
+        if self._counted[1] or not self._running:
+            self._staffed = time.monotonic()
+        elif time.monotonic() - self._staffed > FIRST_WORKER_SECONDS:
+            raise InputError(f"{_no_worker()}. Finished trials are kept: resume the run")
+
+    def _forget_abandoned_states(self) -> None:
+        """Take the tables of killed runs off the cluster."""
+        with contextlib.suppress(Exception):  # a scheduler on another Python cannot run this
+            plugins, clients = self._client.run_on_scheduler(
+                lambda dask_scheduler: (list(dask_scheduler.worker_plugins), list(dask_scheduler.clients))
+            )
+            for name in plugins:
+                if (
+                    name.startswith(PLUGIN_PREFIX)
+                    and name.removeprefix(PLUGIN_PREFIX).rpartition("/")[0] not in clients
+                ):
+                    self._client.unregister_worker_plugin(name)
 
     def _mismatches(self, version_of: Callable[[str], str | None], names: Iterable[str]) -> dict[str, str]:
         found = {}

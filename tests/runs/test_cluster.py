@@ -8,10 +8,17 @@ import pytest
 from distributed import Client, LocalCluster
 
 from automl_bench import InputError, open_run
-from automl_bench.workers.pool import open_pool
+from automl_bench.workers import cluster as cluster_module
+from automl_bench.workers.pool import Job, open_pool, run_all
 
 TIMINGS = ["seconds", "fit_seconds", "predict_seconds"]
 SETTINGS = {"models": "ridge,knn", "trials": 25, "repeats": 1}
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "silence_logs": 50,
+    "threads_per_worker": 1,
+}
 TROUBLE = """
 import os, time
 from sklearn.linear_model import Ridge
@@ -26,8 +33,7 @@ def automl_bench_models():
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, **LOOPBACK) as cluster, Client(cluster) as client:
         yield client
 
 
@@ -71,3 +77,64 @@ def test_an_unreachable_scheduler_is_a_clear_error_that_leaves_no_run(run, tmp_p
         with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
             run("iris", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}", out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+@pytest.fixture
+def empty_cluster(monkeypatch):
+    monkeypatch.setattr(cluster_module, "FIRST_WORKER_SECONDS", 90)
+    with LocalCluster(n_workers=0, **LOOPBACK) as cluster:
+        yield cluster
+
+
+def test_a_run_wakes_an_adaptive_cluster(run, empty_cluster):
+    empty_cluster.adapt(minimum=0, maximum=1, interval="100ms")
+    finished = run("iris", models="knn", trials=3, scheduler=empty_cluster.scheduler_address)
+    assert set(finished.leaderboard().status) == {"ok"}
+
+
+def test_an_adaptive_cluster_grows_while_short_jobs_wait_and_shrinks_afterwards(empty_cluster):
+    empty_cluster.adapt(minimum=0, maximum=3, interval="100ms")
+    give_up = time.monotonic() + 120
+    with open_pool(scheduler=empty_cluster.scheduler_address) as pool:
+        pool.share(None)
+        assert pool.size == 1
+        while pool.size < 3:
+            assert time.monotonic() < give_up
+            while pool.hungry:
+                pool.submit(Job(0, lambda state: iter([time.sleep(0.02)])))
+            assert not any(reply.failure for reply in pool.wait(0.2))
+    while empty_cluster.scheduler.workers:
+        assert time.monotonic() < give_up
+        time.sleep(0.1)
+
+
+def test_a_cluster_that_gets_no_worker_is_one_line(cli, empty_cluster, monkeypatch, tmp_path):
+    monkeypatch.setattr(cluster_module, "FIRST_WORKER_SECONDS", 0.5)
+    done = cli("run", "iris", "--scheduler", empty_cluster.scheduler_address, "--out", tmp_path / "run")
+    assert (done.status, done.err.count("\n"), "had no worker" in done.err) == (2, 1, True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_cluster_that_loses_every_worker_does_not_hang_the_run(empty_cluster, monkeypatch):
+    empty_cluster.scale(1)
+    with open_pool(scheduler=empty_cluster.scheduler_address) as pool:
+        pool.share(None)
+        empty_cluster.scale(0)
+        monkeypatch.setattr(cluster_module, "FIRST_WORKER_SECONDS", 0.5)
+        with pytest.raises(InputError, match=r"no worker.*resume"):
+            list(run_all(pool, [Job(0, lambda state: iter([time.sleep(600)]))], time.monotonic() + 60))
+
+
+def test_the_table_of_a_killed_run_leaves_the_cluster_and_a_live_one_stays(client, python):
+    def tables():
+        return [name for name in client.cluster.scheduler.worker_plugins if name.startswith("automl-bench")]
+
+    killed = "with open_pool(scheduler=sys.argv[1]) as pool: pool.share([1]); os._exit(0)"
+    with open_pool(scheduler=client) as live:
+        live.share([2])
+        before = tables()
+        imports = "import os, sys; from automl_bench.workers.pool import open_pool"
+        python("-c", f"{imports}\n{killed}", client.scheduler.address)
+        assert len(tables()) == 2
+        with open_pool(scheduler=client.scheduler.address):
+            assert tables() == before
