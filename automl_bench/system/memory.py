@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 import psutil
@@ -23,12 +24,15 @@ def _slurm_limit() -> int:
     return megabytes * 2**20
 
 
-def _cgroup_limits(root: Path) -> Iterator[int]:
+@cache
+def _cgroup_limits(root: Path) -> list[int]:
+    texts = []
     for folder in _cgroup_folders(root):
         for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):  # the last is version 1's
-            yield from map(_number, _lines(folder / name))
-        for line in _lines(folder / "memory.stat"):  # version 1 also tells of groups that a container hides
-            yield _number(line.partition("hierarchical_memory_limit ")[2])
+            texts += _lines(folder / name)
+        # Version 1 also tells of the groups above, which a container hides.
+        texts += [line.partition("hierarchical_memory_limit ")[2] for line in _lines(folder / "memory.stat")]
+    return [_number(text) for text in texts]
 
 
 def _cgroup_folders(root: Path) -> Iterator[Path]:
