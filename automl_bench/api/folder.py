@@ -1,5 +1,6 @@
 """A new run's folder, which appears whole or not at all."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -41,12 +42,14 @@ class Draft:
 
 @contextmanager
 def draft_folder(out: str | None) -> Iterator[Draft]:
-    folder, reports = Path(out).expanduser().absolute() if out else None, Path("reports").absolute()
+    folder, reports = _located(out) if out else None, Path("reports").absolute()
     parent = reports if folder is None else folder if folder.is_dir() else folder.parent
     for place in {parent, reports, reports.parent}:
         remove_abandoned(place)
     if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise _occupied(folder)
+    if parent.is_file():
+        raise InputError(f"{parent} is a file, so it cannot hold the run: name another folder with --out")
     parent_is_new = not parent.exists()
     with unwind_on_signals():
         try:
@@ -62,6 +65,12 @@ def free_name(name: str, taken: set[str]) -> str:
     """`name`, or else `name_2`, `name_3` and so on."""
     candidates = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
     return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def _located(out: str) -> Path:
+    """A link to a folder that is yet to be made stands for that folder."""
+    folder = Path(os.path.expanduser(out)).absolute()  # noqa: PTH111 (never raises)
+    return Path(os.path.realpath(folder)) if folder.is_symlink() and not folder.exists() else folder
 
 
 def _occupied(folder: Path) -> InputError:

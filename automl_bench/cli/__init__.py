@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 from automl_bench import InputError, __version__
@@ -56,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             finally:
                 sys.stdout.flush()  # while a full disk can still be reported
         except (InputError, OSError) as error:
-            return _fail(str(error))
+            return _fail(_explained(error))
         except UnicodeEncodeError as error:
             text = error.object[max(0, error.start - 40) : error.end + 40]
             return _fail(
@@ -71,6 +72,15 @@ def _leave_ascii_locale() -> None:
     """Start again in Python's UTF-8 mode, the only way to decode other file names and arguments there."""
     if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        try:
+            Path.cwd()
+        except FileNotFoundError:
+            return "The current folder no longer exists: change to another"
+    return str(error)
 
 
 def _fail(message: str) -> int:

@@ -48,7 +48,7 @@ class Store:
     """Any number of readers, and inside `writing()` one writer."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).absolute()
+        self.folder = Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111 (never raises)
         self._connections: dict[int, sqlite3.Connection] = {}  # by thread
         self._sync_from = 0.0
         if not (self.folder / DATABASE).is_file():
@@ -61,7 +61,8 @@ class Store:
 
     @classmethod
     def create(cls, folder: Path) -> "Store":
-        with contextlib.closing(sqlite3.connect(folder / DATABASE)) as connection:
+        (folder / DATABASE).touch()  # SQLite's own mode would keep the user's group from resuming the run
+        with contextlib.closing(connect(folder / DATABASE, "rw")) as connection:
             connection.executescript(f"PRAGMA synchronous = OFF; {SCHEMA}")
         return cls(folder)
 

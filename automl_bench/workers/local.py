@@ -63,6 +63,7 @@ class LocalPool:
     def share_file(self, path: Path) -> None:
         self.cancel()
         self._state = path
+        (self._folder / LOG).touch()  # a warm worker may have another umask
         for slot in self._slots:
             if slot.worker:
                 slot.worker.attach(path, self._folder / LOG)

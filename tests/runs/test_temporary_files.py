@@ -68,7 +68,7 @@ def test_a_signal_leaves_nothing_and_still_ends_the_process(code, name, tmp_path
     with paused(code, tmp_path) as process:
         process.send_signal(signal.Signals[name])
         assert process.wait() == -signal.Signals[name]
-    assert not list(tmp_path.iterdir())
+    assert {path.name for path in tmp_path.iterdir()} <= {"workers.log"}
 
 
 def test_a_killed_draft_goes_with_the_next_run_and_a_live_one_stays(run, tmp_path):
