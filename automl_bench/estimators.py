@@ -1,6 +1,5 @@
 """The whole search as a scikit-learn estimator."""
 
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from sklearn.utils.validation import (
 from automl_bench.api.compare import compare
 from automl_bench.contract import InputError, Task
 from automl_bench.report.verdict import scored_models
+from automl_bench.system.scratch import scratch_folder
 from automl_bench.tables.formats.frames import as_pandas
 
 TARGET = "(target)"
@@ -64,7 +64,7 @@ class _AutoEstimator(BaseEstimator):
         options |= self.settings or {}
         if (options["task"] == "regression") != (task == "regression"):
             raise InputError(f"{type(self).__name__} cannot do a {options['task']} task")
-        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        with scratch_folder() as folder:
             run = compare(table.assign(**{options["target"]: y}), **{"out": folder, **options})
             self.leaderboard_, record = run.leaderboard(), run.result().record
             if not scored_models(run.result()):

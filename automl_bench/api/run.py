@@ -258,7 +258,7 @@ class Run:
         return Figure(figures[name])
 
     def resume(self, *, verbose: bool | None = None, started: float | None = None, **settings: Any) -> Run:
-        """Finish the run, or extend it: `time=` more seconds, `trials=` in all, further `models=`.
+        """Finish the run, or extend it: `time=` more seconds, `trials=` in all, further `models=`, `restart=`.
 
         The time counts from `started`, a reading of `time.monotonic()`, or else from now.
         """

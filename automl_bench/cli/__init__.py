@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from automl_bench import InputError, __version__
+from automl_bench.report.messages import showing_everything
 from automl_bench.system.signals import unwind_on_signals
 from automl_bench.system.streams import open_closed_streams, steady_output
 
@@ -101,4 +102,5 @@ def _dispatch(argv: list[str]) -> int:
             module.configure(command)
             command.set_defaults(execute=module.execute)
     args = parser.parse_args(argv or ["--help"])
-    return args.execute(args)
+    with showing_everything():
+        return args.execute(args)

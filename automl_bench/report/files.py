@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from pandas.api.types import is_numeric_dtype
 from automl_bench.contract import InputError
 from automl_bench.report import escaping
 from automl_bench.store.database import DATABASE
+from automl_bench.system.scratch import scratch_folder
 
 # The suffixes of each kind of output, the usual one first. One that names no format at all is accepted too.
 ROWS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zip")
@@ -46,6 +46,8 @@ class Output:
             raise InputError(f"Writing {path} would overwrite a part of the run {run}: name another")
         if place.is_dir():
             raise InputError(f"{path} is a folder: name a file")
+        if place.is_file() and not os.access(place, os.W_OK):
+            raise InputError(f"{path} is read-only: name another")
         if (suffix := place.suffix.lower()) in _FORMATS and suffix not in suffixes:
             raise InputError(f"Cannot write {suffix} files here: name a {suffixes[0]} file")
         return cls(place)
@@ -57,17 +59,14 @@ class Output:
             yield self.path
             return
         final = self.path.resolve()
-        draft = final.parent / f".partial-{uuid.uuid4().hex[:8]}" / self.path.name
         try:
-            draft.parent.mkdir(parents=True)
-            yield draft
-            if final.exists():
-                shutil.copymode(final, draft)
-            draft.replace(final)
+            with scratch_folder(final.parent) as folder:
+                yield folder / self.path.name
+                if final.exists():
+                    shutil.copymode(final, folder / self.path.name)
+                (folder / self.path.name).replace(final)
         except OSError as error:
             raise InputError(f"Cannot write {self.path}: {error.strerror or error}") from None
-        finally:
-            shutil.rmtree(draft.parent, ignore_errors=True)
 
     def write(self, content: bytes) -> None:
         with self.writing() as draft:

@@ -37,13 +37,6 @@ def note(text: str, style: str = "dim") -> None:
     console(stderr=True).print(escaping.printable(text), style=style, soft_wrap=True)  # paths stay whole
 
 
-def print_remarks(notes: Iterable[str], warnings: Iterable[str]) -> None:
-    for line in notes:
-        note(line)
-    for line in warnings:
-        note(f"Warning: {line}", "yellow")
-
-
 def say(text: str, format: str, style: str = "") -> None:
     """A sentence that goes with a table: beside it where the format has room for prose, else as a note."""
     if format == "table":

@@ -84,6 +84,12 @@ def _enter(
         stage_choices(replace(model, preprocess=()), settings.preprocess, registry, task)
         choices, unavailable = {}, str(error)
     preprocessors = [step for options in choices.values() for step in options.values() if step]
+    prefixes = {"preprocess", *(step.name for step in preprocessors)}
+    for name in model.params if not unavailable else ():
+        if "." in name and name.partition(".")[0] not in prefixes:
+            unavailable = (
+                f"the parameter {name!r} would have no effect: {model.name} has no such preprocessor"
+            )
     entries = [entry, *(registry.entry("preprocessor", step.name) for step in preprocessors)]
     code = fingerprint([model, *preprocessors], [member.file for member in entries])
     asked = {*settings.preprocess, *model.overrides}

@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
-import psutil
 
 from automl_bench.selection.walk import Subset
+from automl_bench.system.memory import total_memory
 from automl_bench.workers.pool import Job, Pool, run_all
 from automl_bench.workers.process import usable_cores
 
@@ -61,7 +61,7 @@ class Judges:
 
 @cache
 def _memory_per_core() -> float:
-    return psutil.virtual_memory().total / usable_cores()
+    return total_memory() / usable_cores()
 
 
 @dataclass

@@ -23,6 +23,7 @@ from automl_bench import (
     InputError,
     InputWarning,
     Metric,
+    get_model,
     rank_features,
     select_features,
 )
@@ -167,3 +168,9 @@ def test_class_weights_are_keyed_by_the_users_labels(run, labels):
     assert finished.predict_proba(X, "mine").to_numpy() == pytest.approx(
         model.fit(X, y).predict_proba(X), abs=1e-3
     )
+
+
+def test_a_parameter_of_a_preprocessor_that_is_not_used_is_refused(run, spend):
+    unused = get_model("ridge").variant("unused", params={"pca.n_components": 1})
+    row = run(spend, "spend", models=["linear", unused]).leaderboard().set_index("model").loc["unused"]
+    assert row.status == "skipped" and "'pca.n_components' would have no effect" in row.error
