@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,8 @@ def start_run(
     )
     if isinstance(cv, int):
         options["folds"], cv = cv, None
+    elif isinstance(cv, Iterator):  # it is split more than once
+        cv = list(cv)
     configured = read_config(config) if config else {}
     if options.keys() & set(BUDGETS):
         configured = {key: value for key, value in configured.items() if key not in BUDGETS}

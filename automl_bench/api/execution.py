@@ -20,7 +20,6 @@ from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import Store
-from automl_bench.store.records import DatasetRecord
 from automl_bench.tables.wording import counted
 from automl_bench.workers.pool import Pool, open_pool
 
@@ -58,7 +57,7 @@ class Execution:
                 import_module("automl_bench.selection.linear")
             with open_pool(settings.workers, settings.memory_bytes(), self.store.folder, scheduler) as pool:
                 for result in results:
-                    self._introduce(result.record)
+                    self._introduce(result)
                     if not result.record.error:
                         deadline = self._search(result, pool, alone=len(results) == 1)
             if settings.report:
@@ -85,7 +84,8 @@ class Execution:
             result.release_table()
         return session.deadline
 
-    def _introduce(self, record: DatasetRecord) -> None:
+    def _introduce(self, result: Result) -> None:
+        record = result.record
         if record.error:
             self.observer.note(f"{record.name} is skipped: {record.error}", warning=True)
             return
@@ -95,9 +95,12 @@ class Execution:
             budget.trials and f"{counted(budget.trials, 'trial')} per model",
             budget.time_per_model and f"{budget.time_per_model:g} s per model",
         ]
+        again = (
+            f", and again in each of {len(result.outer_folds)} outer folds" if result.settings.nested else ""
+        )
         self.observer.note(
             f"{record.name}: {record.rows:,} rows, {record.task}, {record.metric} over {record.folds} folds."
-            f" Budget: {' or '.join(limit for limit in limits if limit)}."
+            f" Budget: {' or '.join(limit for limit in limits if limit)}{again}."
         )
         for text in record.notes:
             self.observer.note(text)

@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, read_settings, starting_time
+from automl_bench.api.validation import pose_strictly
 from automl_bench.contract.messages import tell
 from automl_bench.selection.importance import Importance
 from automl_bench.selection.measures import correlated_sets, measure
 from automl_bench.selection.permutation import permute
 from automl_bench.settings.selection import ImportanceSettings
 from automl_bench.store.database import DATABASE
-from automl_bench.tables.posing import pose_problem
 from automl_bench.tables.problem import Problem
 from automl_bench.tables.sources import load_table
 from automl_bench.tables.wording import counted, listed
@@ -56,7 +56,7 @@ def rank_features(
         problem, cv = result.problem, cv or list(zip(result.folds.train, result.folds.valid, strict=True))
     else:
         warm_up(chosen.workers)
-        problem = pose_problem(load_table(table, chosen, registry), chosen)
+        problem = pose_strictly(load_table(table, chosen, registry), chosen, cv)[0]
     workspace = make_workspace(problem, chosen, registry, cv)
     timeout, deadline = fit_timeout(workspace, chosen), chosen.time and started + chosen.time
     with open_pool(chosen.workers, chosen.memory_bytes()) as pool:

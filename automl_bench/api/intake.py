@@ -12,9 +12,11 @@ from typing import Any
 
 from automl_bench import __version__
 from automl_bench.api.folder import draft_folder, free_name
+from automl_bench.api.validation import pose_strictly, suited
 from automl_bench.contract import InputError, Metric, one_line, unknown
-from automl_bench.evaluation.folds import make_folds, split_holdout
-from automl_bench.evaluation.scoring import make_scorer
+from automl_bench.evaluation.folds import Folds
+from automl_bench.evaluation.scoring import Scorer, make_scorer
+from automl_bench.evaluation.splitting import follow_splitter, inner_folds, make_folds, split_holdout
 from automl_bench.registry import Registry
 from automl_bench.registry.models import library_version
 from automl_bench.search.entrants import enter_models
@@ -26,7 +28,6 @@ from automl_bench.store.database import WHOLE_RUN, Store
 from automl_bench.store.records import Budget, DatasetRecord, RunRecord
 from automl_bench.tables.holdout import read_test
 from automl_bench.tables.new_rows import Origin
-from automl_bench.tables.posing import pose_problem
 from automl_bench.tables.problem import Problem
 from automl_bench.tables.profiles import with_profiles
 from automl_bench.tables.sources import expand_sources, load_table
@@ -35,6 +36,7 @@ from automl_bench.tables.table import Table
 
 LIBRARIES = ("scikit-learn", "optuna", "numpy", "scipy", "pandas")
 SUITE_TRIALS = 10
+SUITE_OUTER_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -83,15 +85,30 @@ class Intake:
         own |= tables.get(name, {})
         check_dataset_table(name, own)
         settings = build(RunSettings, base | own)
-        problem = replace(pose_problem(table, settings), name=name)
-        store.put(record.id, "summary", summary := summarize(table, settings))
-        metric = make_scorer(self.registry, problem.task, settings).metric
-        problem, holdout = self._set_aside(problem, table, Origin.of(summary), settings, metric)
+        problem, stricter = pose_strictly(table, settings, self.cv)
+        problem, own = replace(problem, name=name), own | stricter
+        settings = build(RunSettings, base | own)
+        store.put(
+            record.id, "summary", summary := replace(summarize(table, settings), warnings=problem.warnings)
+        )
+        scorer = make_scorer(self.registry, problem.task, settings, classes=len(problem.classes))
+        if hasattr(self.cv, "split"):
+            problem = follow_splitter(problem, self.cv)
+        problem, holdout = self._set_aside(problem, table, Origin.of(summary), settings, scorer.metric)
+        if self.cv is not None and not hasattr(
+            self.cv, "split"
+        ):  # its positions are among the rows that are left
+            problem = follow_splitter(problem, self.cv)
         del table  # a large one should not outlive its use
 
         budget = Budget(settings.time, settings.trials, settings.time_per_model)
         if budget == Budget():
             budget = Budget(time=default_time(problem)) if alone else Budget(trials=SUITE_TRIALS)
+        # What these default to is stored, so that it stays so when the run is resumed with another budget.
+        if settings.nested is None and (not alone or settings.outer_folds):
+            own["nested"] = True
+        if settings.calibrate is None and not budget.fair:
+            own["calibrate"] = True
         stamp = file_stamp(str(source)) if isinstance(source, str | Path) else None
         test_notes, test_warnings = (holdout.notes, holdout.warnings) if holdout else ((), ())
         record = replace(
@@ -99,7 +116,7 @@ class Intake:
             name=name,
             settings=own,
             task=problem.task,
-            metric=metric.name,
+            metric=scorer.metric.name,
             budget=budget,
             notes=(*problem.notes, *test_notes),
             warnings=(*problem.warnings, *test_warnings, *self._plugin_warnings(problem, settings)),
@@ -110,7 +127,26 @@ class Intake:
         )
         if holdout and len(holdout.y):
             snapshot.save_problem(store.folder, f"{record.id}-holdout", holdout)
-        return snapshot.save(store.folder, record, problem, make_folds(problem, settings, self.cv))
+        folds = suited(make_folds(problem, settings, self.cv), scorer)
+        record = snapshot.save(store.folder, record, folds)
+        if settings.nested or own.get("nested"):
+            self._plan_nesting(store.folder, record.id, folds, scorer, settings, alone)
+        return record
+
+    def _plan_nesting(
+        self, folder: Path, dataset: int, folds: Folds, scorer: Scorer, settings: RunSettings, alone: bool
+    ) -> None:
+        """Store the outer folds, and the folds inside each. The user's own folds are the outer ones too."""
+        outer = folds.first_repeat()
+        if self.cv is not None and settings.outer_folds:
+            raise InputError("cv sets the outer folds too: leave out outer_folds")
+        if self.cv is None and not settings.fold_column and (settings.outer_folds or not alone):
+            count = settings.outer_folds or SUITE_OUTER_FOLDS
+            outer = suited(make_folds(folds.problem, replace(settings, folds=count, repeats=1)), scorer)
+        snapshot.save_folds(folder, f"{dataset}-outer", outer)
+        for fold in range(len(outer)):
+            inner = suited(inner_folds(outer, fold, settings, self.cv), scorer)
+            snapshot.save_folds(folder, f"{dataset}-inner{fold}", inner)
 
     def _set_aside(
         self, problem: Problem, table: Table, origin: Origin, settings: RunSettings, metric: Metric

@@ -1,15 +1,17 @@
 """What selecting and ranking columns share: their settings, their folds, and the one model that judges."""
 
 import time
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from automl_bench.api.objects import name_objects, registry_with
+from automl_bench.api.validation import suited
 from automl_bench.contract import InputError, one_line
-from automl_bench.evaluation.folds import make_folds
 from automl_bench.evaluation.pipeline import build as build_estimator
 from automl_bench.evaluation.pipeline import default_recipe, stage_choices
 from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.scoring import make_scorer
+from automl_bench.evaluation.splitting import follow_splitter, make_folds
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.registry import Registry
 from automl_bench.settings.options import build
@@ -36,7 +38,10 @@ def read_settings(kind: type[Settings], options: dict[str, Any]) -> tuple[Settin
 
 def make_workspace(problem: Problem, settings: ModelSettings, registry: Registry, cv: Any) -> Workspace:
     scorer = make_scorer(registry, problem.task, settings, classes=len(problem.classes))
-    return Workspace(problem, make_folds(problem, settings, cv), scorer, settings.seed)
+    if cv is not None:
+        cv = list(cv) if isinstance(cv, Iterator) else cv
+        problem = follow_splitter(problem, cv)
+    return Workspace(problem, suited(make_folds(problem, settings, cv), scorer), scorer, settings.seed)
 
 
 def make_plan(workspace: Workspace, settings: ModelSettings, registry: Registry, default: str) -> Plan:

@@ -19,7 +19,6 @@ from automl_bench.api.objects import load_objects, name_objects, registry_with, 
 from automl_bench.api.resuming import extend, extended_settings
 from automl_bench.contract import InputError, Metric, unknown
 from automl_bench.contract.messages import tell
-from automl_bench.evaluation.scoring import decide
 from automl_bench.registry import Registry, load_registry
 from automl_bench.report import documents, pages
 from automl_bench.report.files import PAGE, PICKLE, Output
@@ -153,13 +152,13 @@ class Run:
 
         result = self.result(dataset)
         problem, folds, trial = result.problem, result.folds, result.best_trial(model)
-        rows, output = np.concatenate(folds.valid), np.concatenate(result.predictions(trial))
-        fold = np.repeat(np.arange(len(folds)), [len(valid) for valid in folds.valid])
+        rows, output = folds.rows, result.predictions(trial)
+        fold = np.repeat(np.arange(len(folds)), folds.sizes)
         frame = pd.DataFrame({"row": problem.rows[rows], "repeat": folds.repeat[fold], "fold": fold})
         if problem.classes:
             labels = pd.Series(problem.classes).to_numpy()
             frame["actual"] = labels[problem.y[rows]]
-            frame["prediction"] = labels[decide(output, result.threshold(trial))]
+            frame["prediction"] = labels[result.labels(trial)]
             frame = frame.join(by_sorted_label(output, problem.classes).add_prefix("proba_"))
         else:
             frame = frame.assign(actual=problem.y[rows], prediction=output)

@@ -1,8 +1,10 @@
 """Selecting a table's columns."""
 
+from dataclasses import replace
 from typing import Any
 
 from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, read_settings, starting_time
+from automl_bench.api.validation import pose_strictly
 from automl_bench.contract import InputError
 from automl_bench.contract.messages import tell
 from automl_bench.report.columns import watch_steps
@@ -12,7 +14,6 @@ from automl_bench.selection.methods import CRITERIA, Method
 from automl_bench.selection.nested import NestedSelection
 from automl_bench.selection.result import Selection
 from automl_bench.settings.selection import SelectSettings
-from automl_bench.tables.posing import pose_problem
 from automl_bench.tables.problem import Problem
 from automl_bench.tables.roles import find_roles
 from automl_bench.tables.sources import load_table
@@ -49,7 +50,9 @@ def select_features(
     page = Output.checked(chosen.html, PAGE, [data]) if chosen.html else None
     warm_up(chosen.workers)
     table = load_table(data, chosen, registry)
-    workspace = make_workspace(pose_problem(table, chosen), chosen, registry, cv)
+    problem, stricter = pose_strictly(table, chosen, cv)
+    chosen = replace(chosen, **stricter)
+    workspace = make_workspace(problem, chosen, registry, cv)
     method = _method(table, workspace.problem, chosen)
     plan = make_plan(workspace, chosen, registry, _default_model(workspace.problem, method))
     deadline = started + (chosen.time or float("inf"))

@@ -68,6 +68,9 @@ def _add_flag(group: Any, field: Any, hint: Any) -> None:
             f"--no-{flag}" if on else f"--{flag}", action="store_const", const=not on, **common
         )
         return
+    if hint == bool | None:
+        group.add_argument(f"--{flag}", action=argparse.BooleanOptionalAction, **common)
+        return
     containers = {typing.get_origin(part) for part in (hint, *typing.get_args(hint))}
     if field.metadata["repeat"]:
         common["action"] = "append"

@@ -84,7 +84,7 @@ class Model:
     preprocess: Sequence[str] = ()  # replaces the default of each stage named; several in one are searched
     requires: Mapping[str, str] | Sequence[str] = ()  # modules to import, optionally each with its cure
     scale_target: bool = False  # standardise a regression target for the fit
-    calibrate: bool = False  # rescale its probabilities, from the other folds' predictions
+    calibrate: bool = False  # always rescale its probabilities, as `--calibrate` does for every model
     steps: Steps | None = None
     complexity: str | None = None  # the parameter that leads from underfitting to overfitting
     max_rows: int | None = None  # larger training folds are sampled down to this

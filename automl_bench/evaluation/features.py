@@ -143,7 +143,7 @@ def _common(counts: np.ndarray, rows: int) -> np.ndarray:
 def _targets(problem: Problem, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
     """The columns that terms are encoded against, and the groups that must not encode themselves."""
     y = problem.y[rows]
-    groups = np.arange(len(y)) if problem.groups is None else problem.groups[rows]
+    groups = np.arange(len(y)) if problem.units is None else problem.units[rows]
     if not problem.classes:
         return (y / (y.std() or 1))[:, None], groups
     frequent = np.argsort(-np.bincount(y), kind="stable")[

@@ -15,11 +15,13 @@ from automl_bench.evaluation.pipeline import describe
 from automl_bench.evaluation.plans import Bar, Outcome, Plan, compact
 from automl_bench.evaluation.scoring import Scorer, Truth, smooth_loss
 from automl_bench.evaluation.stepping import fit_steps
-from automl_bench.evaluation.workspace import Prepared, Workspace
+from automl_bench.evaluation.workspace import ALL_ROWS, Prepared, Workspace
 from automl_bench.registry.loading import missing_requirement
+from automl_bench.tables.profiles import target_bounds
 
 TRAINING_SCORE_ROWS = 500
 TIMED_ROWS = 128
+TUNING_TIME = 0.55  # of a fit's, for finding the number of steps that the rest then trains
 
 
 def fit_folds(
@@ -32,12 +34,17 @@ def fit_folds(
     held: list[_Fit] = []  # pickling can take a quarter of a fit's time, so it waits for the last bar
     for count, fold in enumerate(folds, 1):
         prepared = workspace.prepare(fold, plan.recipe, plan.rows)
-        context = replace(describe(workspace.context, prepared.train), seed=plan.seed, seconds=plan.seconds)
-        learner = Learner.build(plan.model, plan.params, context, prepared.train_truth.y)
-        learner.bounds = workspace.problem.target.bounds
+        learner = _learner(workspace, plan, prepared)
         if held or count == 1:
             yield None
-        held.append(_fit(learner, plan, prepared, fold, workspace.scorer))
+        tuning = _tune_within(workspace, plan, fold, learner)
+        if tuning:
+            yield None
+        exact = replace(plan, step=tuning.best_step) if tuning and tuning.best_step else plan
+        held.append(_fit(learner, exact, prepared, fold, workspace.scorer))
+        if tuning:
+            held[-1].outcome.tuning = replace(tuning, outputs={})
+            held[-1].outcome.fit_seconds += tuning.fit_seconds
         del prepared, learner  # before the next fold's are made
         outcomes = [fit.outcome for fit in held]
         if count <= len(bars) and bars[count - 1].stops(outcomes):
@@ -45,6 +52,37 @@ def fit_folds(
             return
         while held and count >= min(len(bars), len(folds)):
             yield held.pop(0).completed(workspace.scorer)
+
+
+def _learner(workspace: Workspace, plan: Plan, prepared: Prepared) -> Learner:
+    context = replace(describe(workspace.context, prepared.train), seed=plan.seed, seconds=plan.seconds)
+    learner, problem = (
+        Learner.build(plan.model, plan.params, context, prepared.train_truth.y),
+        workspace.problem,
+    )
+    from_the_past = problem.order is not None and not problem.classes
+    learner.bounds = target_bounds(prepared.train_truth.y) if from_the_past else problem.target.bounds
+    return learner
+
+
+def _tune_within(workspace: Workspace, plan: Plan, fold: int, learner: Learner) -> Outcome | None:
+    """A fit on part of the training rows, if that is the only fair way to a number of steps or a calibration."""
+    folds = workspace.folds
+    if fold == ALL_ROWS or plan.step or not folds.stops_itself(fold):
+        return None
+    calibrated = learner.classes and (learner.gives_scores or plan.model.calibrate)
+    if not (plan.steps or (calibrated and not folds.may_tune[fold].any())):
+        return None
+    prepared = workspace.prepare(fold, plan.recipe, plan.rows, tuning=True)
+    hurried = replace(
+        plan, seconds=plan.seconds and plan.seconds * TUNING_TIME, cut_off=plan.cut_off * TUNING_TIME
+    )
+    fit = _fit(_learner(workspace, plan, prepared), hurried, prepared, fold, workspace.scorer)
+    if plan.steps and fit.learner.trivial:  # those rows hold one class, so they show nothing
+        return replace(
+            fit.outcome, outputs={plan.steps.patience: np.zeros(0)}, losses={plan.steps.patience: 0.0}
+        )
+    return replace(fit.outcome, calibration=fit.calibration)
 
 
 @dataclass(frozen=True)

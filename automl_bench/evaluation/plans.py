@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from automl_bench.contract import Model, Params, Steps, Task
+from automl_bench.evaluation.calibration import Calibration
 from automl_bench.evaluation.pipeline import Recipe
 from automl_bench.evaluation.scoring import mean_score
 
@@ -60,6 +61,9 @@ class Outcome:
     training_score: float | None = None
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0
+    # Where no other fold may choose its step or its calibration: the fit within its training rows that did.
+    tuning: "Outcome | None" = None
+    calibration: Calibration | None = None
     fitted: bytes = b""  # the pickled transform and learner
 
     @property

@@ -11,7 +11,6 @@ import numpy as np
 
 from automl_bench.contract import InputError, Metric, Task, unknown
 from automl_bench.evaluation.calibration import FLOOR, chance_of_truth
-from automl_bench.evaluation.folds import Folds
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
 from automl_bench.tables.problem import Problem
@@ -29,11 +28,6 @@ class Truth(NamedTuple):
 
     def take(self, rows: np.ndarray | slice) -> "Truth":
         return Truth(self.y[rows], None if self.weight is None else self.weight[rows])
-
-    @classmethod
-    def join(cls, parts: Sequence["Truth"]) -> "Truth":
-        weights = [part.weight for part in parts if part.weight is not None]
-        return cls(np.concatenate([part.y for part in parts]), np.concatenate(weights) if weights else None)
 
 
 @dataclass(frozen=True)
@@ -97,18 +91,14 @@ class Scorer:
         gains = np.nan_to_num(self.sign * (scores[:, :1] - scores))
         chosen = []
         for marked in voters:
+            if not marked.any():
+                chosen.append(self.plain_threshold)
+                continue
             mean = gains[marked].mean(axis=0)
             best = mean.argmax()
             clear = mean[best] > gains[marked, best].std() / math.sqrt(max(marked.sum() - 1, 1))
             chosen.append(float(grid[best if clear else 0]))
         return chosen
-
-    def fold_scores(
-        self, truths: Sequence[Truth], predictions: Sequence[np.ndarray], folds: Folds
-    ) -> list[float]:
-        """Each fold's score, under a threshold that the other folds chose."""
-        cuts = self.thresholds(truths, predictions, folds.others)
-        return [self.score(*fold) for fold in zip(truths, predictions, cuts, strict=True)]
 
     @cached_property
     def _extras(self) -> dict[str, Any]:

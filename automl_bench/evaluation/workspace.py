@@ -63,13 +63,18 @@ class Workspace:
         """The same folds of fewer columns."""
         return replace(self, problem=replace(self.problem, features=self.problem.features.select(columns)))
 
-    def prepare(self, fold: int, recipe: Recipe, rows: int | None = None) -> Prepared:
-        """The fold after `recipe`, fitted on at most `rows` training rows. Recipes share their common start."""
-        key = (fold, rows, *(step.key for step in recipe))
+    def prepare(self, fold: int, recipe: Recipe, rows: int | None = None, tuning: bool = False) -> Prepared:
+        """The fold after `recipe`, fitted on at most `rows` training rows. Recipes share their common start.
+
+        For `tuning`, it is the fold's training rows that are split.
+        """
+        key = (fold, rows, tuning, *(step.key for step in recipe))
         if key not in self._cache:
-            before = self.prepare(fold, recipe[:-1], rows) if recipe else None
+            before = self.prepare(fold, recipe[:-1], rows, tuning) if recipe else None
             self._make_room(before.nbytes if before else self.problem.features.values.nbytes // 2)
-            self._cache[key] = self._apply(recipe[-1], before) if before else self._featurize(fold, rows)
+            self._cache[key] = (
+                self._apply(recipe[-1], before) if before else self._featurize(fold, rows, tuning)
+            )
         self._cache.move_to_end(key)
         return self._cache[key]
 
@@ -78,9 +83,11 @@ class Workspace:
         while self._cache and needed + sum(own.nbytes for own in self._cache.values()) > CACHE_BYTES:
             self._cache.popitem(last=False)
 
-    def _featurize(self, fold: int, rows: int | None) -> Prepared:
+    def _featurize(self, fold: int, rows: int | None, tuning: bool) -> Prepared:
         problem, valid = self.problem, self.folds.valid[fold]
         train = np.arange(len(problem.y)) if fold == ALL_ROWS else self.folds.train[fold]
+        if tuning:
+            train, valid = self.folds.tuning_split(fold)
         train = sample_rows(train, rows or len(train), problem.y if problem.classes else None)
         featurizer, matrix = Featurizer.fit_transform(problem, train)
         valid_matrix = featurizer.transform(problem.features, valid)

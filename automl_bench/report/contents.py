@@ -21,7 +21,7 @@ from automl_bench.report.charts.regression import regression_charts
 from automl_bench.report.charts.summary import summary_charts
 from automl_bench.report.charts.tuning import members_chart, tuning_charts
 from automl_bench.report.privacy import masked
-from automl_bench.report.verdict import scored_models, verdict
+from automl_bench.report.verdict import new_rows, scored_models, verdict
 from automl_bench.selection.design import Design, make_design
 from automl_bench.selection.importance import Importance
 from automl_bench.statistics.result import Result
@@ -75,6 +75,10 @@ class Contents:
         return verdict(self.result, self.standings)
 
     @property
+    def new_rows(self) -> str:
+        return new_rows(self.result)
+
+    @property
     def scored(self) -> list[Row]:
         """The rows with a score, apart from the baseline."""
         return scored_models(self.result)
@@ -124,9 +128,8 @@ class Contents:
         if not self.scored:
             return []
         result, best = self.result, self.result.best_trial()
-        once = len(result.folds.first_repeat())  # so that each row counts once
-        y, weight = Truth.join(result.truths[:once])
-        prediction = np.concatenate(result.predictions(best)[:once])
+        y, weight = Truth.of(result.problem, result.folds.first_repeat().rows)  # so that each row counts once
+        prediction = result.predictions(best)[: len(y)]
         rows = Predicted(y, prediction, np.ones(len(y)) if weight is None else weight)
         schema, colour = result.schema, self.palette[best.model]
         if not schema.classes:
@@ -212,8 +215,9 @@ class Contents:
     def _pass_seconds(self, metric: str) -> float:
         """What ranking all trials under `metric` should take, from the time for one fold."""
         result = self.result
-        scorer, (prediction, *_) = result.scorer(metric), result.predictions(result.best_trial())
-        seconds = min(timeit.repeat(lambda: scorer.score(result.truths[0], prediction), number=1, repeat=2))
+        scorer, truth = result.scorer(metric), Truth.of(result.problem, result.folds.valid[0])
+        prediction = result.predictions(result.best_trial())[: len(truth.y)]
+        seconds = min(timeit.repeat(lambda: scorer.score(truth, prediction), number=1, repeat=2))
         scorings = SCORES_PER_PASS + SCORES_PER_THRESHOLD * scorer.tunes_threshold
         return seconds * scorings * len(result.folds) * sum(trial.status == "ok" for trial in result.trials)
 

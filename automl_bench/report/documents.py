@@ -40,6 +40,7 @@ def run_document(folder: Path, results: Sequence[Result], metrics: Metrics = ())
         ranking = rank_across(results, boards)
         document["ranking"] = [asdict(rank) for rank in ranking.ranks] if ranking else []
         if ranking:
+            document["references"] = [asdict(rank) for rank in ranking.references]
             document["significance"] = {
                 "friedman_p": ranking.friedman_p,
                 "pairs": list(map(asdict, ranking.pairs)),
@@ -93,6 +94,7 @@ def trial_records(results: Sequence[Result], folds: bool) -> list[dict[str, Any]
 def _dataset(result: Result, metrics: Metrics) -> dict[str, Any]:
     record, standings = result.record, result.standings(*metrics[:1])
     parts = {"expected": standings.expected, "holdout": result.holdout, "decision": standings.decision}
+    parts["holdout_decision"] = result.holdout_decision
     return {
         "name": record.name,
         "task": record.task,

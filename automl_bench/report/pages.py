@@ -110,7 +110,7 @@ def _ranking(results: Sequence[Result]) -> "Ranking | None":
 
 
 def _suite_charts(ranking: "Ranking | None", palette: Palette) -> list[Chart]:
-    if ranking is None:
+    if ranking is None or not ranking.ranks:
         return []
     from automl_bench.report.charts.suite import suite_charts
 
@@ -118,6 +118,6 @@ def _suite_charts(ranking: "Ranking | None", palette: Palette) -> list[Chart]:
 
 
 def _palette(results: Sequence[Result], ranking: "Ranking | None" = None) -> Palette:
-    names = [rank.model for rank in ranking.ranks] if ranking else []
+    names = [rank.model for rank in (*ranking.ranks, *ranking.references)] if ranking else []
     names += [row.model for result in results for row in result.standings().rows]
     return model_palette(names, {name for result in results for name in result.record.baselines})

@@ -37,7 +37,7 @@ def _print_dataset(dataset: dict[str, Any], format: str, metrics: Sequence[str])
         styles = [
             "bold green" if row["model"] == dataset["best"] else "" if row["tied"] else "dim" for row in rows
         ]
-        print_table([_cells(row, rows[0], metrics, nested) for row in rows], format, styles)
+        print_table([_cells(row, rows[0], dataset["best"], metrics, nested) for row in rows], format, styles)
     for line in _footnotes(rows):
         say(line, format, "dim")
     say(dataset["verdict"], format, "bold")
@@ -45,7 +45,9 @@ def _print_dataset(dataset: dict[str, Any], format: str, metrics: Sequence[str])
         print()
 
 
-def _cells(row: dict[str, Any], best: dict[str, Any], metrics: Sequence[str], nested: bool) -> dict[str, Any]:
+def _cells(
+    row: dict[str, Any], best: dict[str, Any], chosen: str, metrics: Sequence[str], nested: bool
+) -> dict[str, Any]:
     scored = row["status"] == "ok"
     cells = {
         "model": row["model"],
@@ -58,7 +60,7 @@ def _cells(row: dict[str, Any], best: dict[str, Any], metrics: Sequence[str], ne
     return cells | {
         "CV": row["score"],
         "gain": None if row["gain"] is None else gap(row["gain"], best["adjusted"]),
-        "tied": "best" if row is best and scored else row["tied"],
+        "tied": "chosen" if row["model"] == chosen else "best" if row is best and scored else row["tied"],
         "trials": row["trials"] if row["model"] != ENSEMBLE else None,
         "time": f"{row['seconds']:.1f}s",
     }
@@ -94,7 +96,7 @@ def _print_ranking(document: dict[str, Any], format: str) -> None:
     records = [
         {
             "model": rank["model"],
-            "rank": f"{rank['mean_rank']:.1f}",
+            "rank": None if rank["mean_rank"] is None else f"{rank['mean_rank']:.1f}",
             "Elo": round(rank["elo"]),
             "95% interval": _span(f"{rank['elo_low']:.0f}", f"{rank['elo_high']:.0f}"),
             "wins": rank["wins"],
@@ -102,9 +104,9 @@ def _print_ranking(document: dict[str, Any], format: str) -> None:
             "default: Elo": None if rank["default_elo"] is None else round(rank["default_elo"]),
             "default: time": None if rank["default_seconds"] is None else f"{rank['default_seconds']:.1f}s",
         }
-        for rank in document["ranking"]
+        for rank in (*document["ranking"], *document["references"])
     ]
-    print_table(records, format)
+    print_table(records, format, ("" if record["rank"] else "dim" for record in records))
     pairs = [
         f"{pair['better']} > {pair['worse']}"
         for pair in document["significance"]["pairs"]

@@ -6,7 +6,7 @@ from automl_bench.contract import STAGES
 from automl_bench.report.text import gap, number
 from automl_bench.statistics.intervals import Estimate
 from automl_bench.statistics.result import Result
-from automl_bench.statistics.standings import Row, Standings
+from automl_bench.statistics.standings import Decision, Row, Standings
 from automl_bench.store.records import ENSEMBLE
 
 # A difference is too uncertain to judge when its margin is this share of the lead over the baseline.
@@ -22,17 +22,19 @@ def verdict(result: Result, standings: Standings) -> list[str]:
     sentences = [_headline(result, standings)]
     if standings.metric != result.record.metric:
         sentences.append(f"The search tuned for {result.record.metric}, and predict uses its winner.")
-    if holdout := result.holdout:
-        sentences.append(f"On the rows set aside it scored {result.record.metric} {with_interval(holdout)}.")
-    sentences += result.record.test_warnings
+    else:
+        sentences += _explanations(result, standings)
     if decision := standings.decision:
-        precision, recall = (
-            "undefined" if own is None else f"{own:.0%}" for own in (decision.precision, decision.recall)
-        )
         sentences.append(
             f"It predicts {result.schema.classes[1]!r} above a probability threshold of {decision.threshold:.3g}"
-            f" (chosen for {decision.tuned_for}): precision {precision}, recall {recall}."
+            f" (chosen for {decision.tuned_for}): {_rates(decision)} in cross-validation."
         )
+    if holdout := result.holdout:
+        rates = f", with {_rates(measured)}" if (measured := result.holdout_decision) else ""
+        sentences.append(
+            f"On the rows set aside it scored {result.record.metric} {with_interval(holdout)}{rates}."
+        )
+    sentences += result.record.test_warnings
     return [*sentences, *_stage_findings(result, standings), *result.record.leaks]
 
 
@@ -42,9 +44,46 @@ def scored_models(result: Result) -> list[Row]:
     return [row for row in result.standings().rows if row.status == "ok" and row.model not in baselines]
 
 
+def new_rows(result: Result) -> str:
+    """The rows for which the scores hold."""
+    group, order = result.settings.group, result.settings.order_by
+    later = f"later rows by {order!r}" if order else "new rows"
+    return f"{later if order else 'rows'} with a new {group!r}" if group else later
+
+
+def _explanations(result: Result, standings: Standings) -> list[str]:
+    """Why the first row is first, and why what to expect differs from it."""
+    first, sentences = standings.rows[0], []
+    assert standings.expected is not None and first.adjusted is not None
+    ahead = [
+        row
+        for row in standings.rows[1:2]
+        if row.adjusted is not None and standings.sign * (row.adjusted - first.adjusted) < 0
+    ]
+    if ahead:
+        sentences.append(
+            f"The ensemble is used unless a single model is clearly better, and {ahead[0].model} is not."
+        )
+    if any(row.nested is not None for row in standings.rows):
+        sentences.append("What to expect is the whole search's score on outer folds.")
+    elif standings.rivals and number(standings.expected.score) != number(first.adjusted):
+        sentences.append(
+            f"That is its adjusted score, {number(first.adjusted)}, less the luck of being picked among "
+            f"{standings.rivals} close models."
+        )
+    return sentences
+
+
+def _rates(decision: Decision) -> str:
+    precision, recall = (
+        "undefined" if rate is None else f"{rate:.0%}" for rate in (decision.precision, decision.recall)
+    )
+    return f"precision {precision}, recall {recall}"
+
+
 def _headline(result: Result, standings: Standings) -> str:
     assert standings.expected is not None
-    expect = f"expect {standings.metric} {with_interval(standings.expected)} on new rows"
+    expect = f"expect {standings.metric} {with_interval(standings.expected)} on {new_rows(result)}"
     baselines = [standings.row(name) for name in result.record.baselines]
     if any(row.tied for row in baselines):
         found = "Nothing beats the baseline, which ignores the features, by more than chance"

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.folds import Folds
-from automl_bench.evaluation.scoring import decide
+from automl_bench.evaluation.scoring import Truth, decide
 from automl_bench.evaluation.workspace import ALL_ROWS, Workspace
 from automl_bench.search.assembly import (
     REFITTED,
@@ -22,6 +23,7 @@ from automl_bench.search.session import Session
 from automl_bench.selection.importance import Importance, permute_fitted
 from automl_bench.statistics.ensemble import build_ensemble
 from automl_bench.statistics.intervals import Bootstrap
+from automl_bench.statistics.standings import Decision
 from automl_bench.store import snapshot
 from automl_bench.store.records import ENSEMBLE, Trial, defined
 from automl_bench.workers.pool import Job, run_all
@@ -45,10 +47,7 @@ def add_ensemble(session: Session) -> None:
         return
     start = time.perf_counter()
 
-    def load(trial: Trial) -> np.ndarray:
-        return np.concatenate(result.predictions(trial))
-
-    ensemble, predictions = build_ensemble(trials, load, result.truths, result.folds, session.scorer)
+    ensemble, predictions = build_ensemble(trials, result.predictions, session.by_folds)
     store.add_trial(dataset, replace(ensemble, seconds=time.perf_counter() - start), predictions)
     result.forget_trials()
 
@@ -85,14 +84,15 @@ def score_holdout(session: Session) -> None:
         holdout = snapshot.load_problem(result.folder, name)
         predictions = predict_in_worker(session, result.best_trial(), holdout.features)
         everything, decision = np.arange(len(holdout.y)), result.standings().decision
-        threshold = decision.threshold if decision else None
+        threshold = decision.threshold if decision else session.scorer.plain_threshold
         if predictions.ndim == 1 and holdout.classes:  # a third class is the one that was not predicted
-            wrong = 1 - decide(
-                predictions, session.scorer.plain_threshold if threshold is None else threshold
-            )
-            holdout = replace(holdout, y=np.where(holdout.y > 1, wrong, holdout.y))
-        bootstrap = Bootstrap(session.scorer, holdout, Folds((everything,), (everything,)))
-        estimate = bootstrap.interval([predictions], threshold)
+            flagged = decide(predictions, threshold)
+            holdout = replace(holdout, y=np.where(holdout.y > 1, 1 - flagged, holdout.y))
+            if decision:
+                measured = Decision.measure(threshold, decision.tuned_for, flagged, Truth.of(holdout))
+                result.store.put(result.record.id, "holdout_decision", measured)
+        rows = Folds(holdout, (everything[:0],), (everything,))
+        estimate = Bootstrap(FoldScorer(session.scorer, rows, threshold=threshold)).interval(predictions)
         if defined(estimate.score) is not None:
             result.store.put(result.record.id, "holdout", estimate)
         else:

@@ -108,7 +108,8 @@ def _enter(
         json.loads(to_json({**model.params, **fixed})),
         unavailable,
     )
-    return Entrant(model, choices, record)
+    calibrate = model.calibrate or bool(settings.calibrate and not model.baseline)
+    return Entrant(replace(model, calibrate=calibrate), choices, record)
 
 
 def _under(prefix: str, params: Params) -> Params:

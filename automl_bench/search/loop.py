@@ -60,10 +60,11 @@ class Search:
         self._reserve = fixed + RESERVE_PER_CELL * cells
         self._most_for_refits = REFIT_SHARE * seconds if session.deadline else 0
         active = [tuner for tuner in self.tuners if not only or tuner.name in only]
+        racing = settings.racing and not result.folds.tiny  # a few rows cannot show that a trial is behind
         self._schedule: FairSchedule | TimedSchedule
         if budget.fair:
             self._schedule = FairSchedule(
-                active, budget, self._folds, settings.racing, settings.lookahead, settings.seed
+                active, budget, self._folds, racing, settings.lookahead, settings.seed
             )
             if self._schedule.starves(self._pool.size):
                 session.observer.note(
@@ -71,7 +72,7 @@ class Search:
                 )
         else:
             sizing = Sizing(active, context, seconds, self._folds, self._pool.size)
-            self._schedule = TimedSchedule(active, sizing, settings.racing, self._end)
+            self._schedule = TimedSchedule(active, sizing, racing, self._end)
 
     def run(self) -> None:
         updated = 0.0

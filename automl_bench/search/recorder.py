@@ -11,7 +11,6 @@ import numpy as np
 from automl_bench.contract import one_line
 from automl_bench.evaluation.crossfit import cross_fit
 from automl_bench.evaluation.plans import Outcome
-from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.session import Session
 from automl_bench.search.tuner import Attempt, Tuner
 from automl_bench.statistics.ensemble import PER_MODEL
@@ -95,20 +94,21 @@ class Recorder:
     def _scored(self, trial: Trial, outcomes: list[Outcome], calibrate: bool) -> tuple[Trial, np.ndarray]:
         result, scorer = self._session.result, self._session.scorer
         complete = len(outcomes) == len(result.folds)
-        truths = result.truths[: len(outcomes)]
-        others = result.folds.others if complete else np.eye(len(outcomes), dtype=bool)
-        predictions, finishes = cross_fit(outcomes, truths, others, calibrate and scorer.task != "regression")
+        by_fold, finishes = cross_fit(outcomes, result.folds, calibrate)
+        predictions = np.concatenate(by_fold)
         if not complete:
             scores = [defined(scorer.sign * outcome.loss) for outcome in outcomes]
-            return replace(trial, fold_scores=scores), np.concatenate(predictions)
-        start = time.perf_counter()
-        fold_scores = scorer.fold_scores(truths, predictions, result.folds)
+            return replace(trial, fold_scores=scores), predictions
+        start, by_folds = time.perf_counter(), self._session.by_folds
+        score, fold_scores = by_folds.score(by_folds.decided(predictions))
         self._scorings += 1
         self._scoring_seconds += time.perf_counter() - start
-        if math.isnan(score := mean_score(fold_scores)):
-            scorer.call(scorer.metric.score, truths[0], predictions[0], None)  # its own error says more
-            raise ValueError(f"{scorer.metric.name} is undefined on every fold")
-        first = outcomes[0]
+        if math.isnan(score):  # it is never ranked on the rest, against models that have all
+            scorer.call(scorer.metric.score, by_folds.truth, predictions, None)  # its own error says more
+            missing = np.isnan(fold_scores).sum()
+            where = "every fold" if missing == len(outcomes) else f"{missing} of {len(outcomes)} folds"
+            raise ValueError(f"{scorer.metric.name} is undefined on {where}")
+        first, tuned = outcomes[0], outcomes[0].tuning or outcomes[0]
         return replace(
             trial,
             status="ok",
@@ -116,10 +116,10 @@ class Recorder:
             fold_scores=[defined(own) for own in fold_scores],
             training_score=defined(first.training_score),
             curve=[
-                (step, loss, first.training_losses.get(step)) for step, loss in first.losses.items() if step
+                (step, loss, tuned.training_losses.get(step)) for step, loss in tuned.losses.items() if step
             ],
             finishes=finishes,
-        ), np.concatenate(predictions)
+        ), predictions
 
     def _keep_fitted(self, tuner: Tuner, trial: Trial, outcomes: list[Outcome]) -> None:
         """Cache the fitted models of each model's leading trials; of runners-up, only while there is room."""

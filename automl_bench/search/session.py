@@ -8,6 +8,7 @@ from functools import cached_property
 
 from automl_bench.contract import InputError, Params
 from automl_bench.contract.messages import tell
+from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.scoring import Scorer
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.search.entrants import Entrant
@@ -56,6 +57,10 @@ class Session:
     @cached_property
     def scorer(self) -> Scorer:
         return self.result.scorer()
+
+    @cached_property
+    def by_folds(self) -> FoldScorer:
+        return FoldScorer(self.scorer, self.result.folds)
 
     @cached_property
     def workspace(self) -> Workspace:

@@ -124,7 +124,7 @@ class NestedSelection:
             return workspace
         problem, folds = workspace.problem, workspace.folds
         sample = partial(sample_rows, size=size, labels=problem.y if problem.classes else None)
-        folds = Folds(tuple(map(sample, folds.train)), tuple(map(sample, folds.valid)))
+        folds = Folds(problem, tuple(map(sample, folds.train)), tuple(map(sample, folds.valid)))
         return replace(workspace, folds=folds)
 
     def _repeat_without_folds(self, separable: bool, deadline: float, steps: int | None) -> Iterator[Subset]:

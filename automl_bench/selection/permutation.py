@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from automl_bench.evaluation.crossfit import Finish
+from automl_bench.evaluation.crossfit import Finish, cross_fit
 from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.predictor import Predictor, load_fold_model
 from automl_bench.evaluation.workspace import Workspace
-from automl_bench.selection.audit import finish
 from automl_bench.selection.importance import Effort, Importance, plan_effort, score_drops, summarize
 from automl_bench.selection.panel import run_jobs
 from automl_bench.workers.pool import Pool
@@ -32,7 +31,9 @@ def permute(
     ]
     fits = [
         (own.fold, own.fitted, use)
-        for own, use in zip(outcomes, finish(outcomes, workspace, plan)[1], strict=True)
+        for own, use in zip(
+            outcomes, cross_fit(outcomes, workspace.folds, plan.model.calibrate)[1], strict=True
+        )
     ]
     seconds = SHUFFLE_SECONDS if deadline is None else max(deadline - time.time(), 0.2)
     [[effort]] = run_jobs(pool, _plan, [(*fits[0], len(folds), seconds * len(folds) / rounds)], timeout)

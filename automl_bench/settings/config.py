@@ -57,7 +57,7 @@ def _as_fields(values: Any) -> Any:
     if not isinstance(values, dict):
         return values
     fields = {key.replace("-", "_"): value for key, value in values.items()}
-    for key in ("racing", "ensemble", "report"):
+    for key in ("racing", "ensemble", "report", "nested", "calibrate"):
         if isinstance(fields.get(f"no_{key}"), bool):
             fields[key] = not fields.pop(f"no_{key}")
     return fields

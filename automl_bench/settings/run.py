@@ -43,6 +43,9 @@ class ValidationSettings(TableSettings):
     )
     folds: Folds = option(5, "K", "cross-validation folds (default: 5)")
     repeats: Count | None = option(None, "R", "repeat the folds (default: 2 under 500 rows, else 1)")
+    plain_folds: bool = option(
+        False, "", "shuffle the rows even if a date, a key or copies make that flatter"
+    )
     preprocess: Names = option((), "A,B", "one name in a stage fixes it; several are searched")
     seed: Seed = option(0, "N", "the random seed (default: 0)")
 
@@ -85,7 +88,15 @@ class RunSettings(WorkSettings):
     ensemble: bool = option(True, "", "leave out the ensemble")
     holdout: Fraction | None = option(None, "FRACTION", "set these rows aside and score them once at the end")
     test: str | None = option(None, "FILE", "score this file once at the end")
-    nested: bool = option(False, "", "audit the scores by repeating the whole search inside each fold")
+    nested: bool | None = option(
+        None, "", "search again inside each outer fold (default: with several data sets)"
+    )
+    outer_folds: Folds | None = option(
+        None, "K", "for that (default: 3 with several data sets, else --folds)"
+    )
+    calibrate: bool | None = option(
+        None, "", "calibrate every model's probabilities (default: under --time alone)"
+    )
     scheduler: str | None = option(None, "ADDRESS", "run the fits on this Dask cluster")
     out: str | None = option(None, "RUN", "the run's folder (default: reports/NAME-TIMESTAMP)")
     report: bool = option(True, "", "skip the HTML report and the feature importances")
@@ -97,6 +108,10 @@ class RunSettings(WorkSettings):
         super().__post_init__()
         if self.holdout and self.test:
             raise InputError("Give --holdout or --test, not both")
+        if self.outer_folds and (self.nested is False or self.fold_column):
+            raise InputError(
+                "--outer-folds cannot go with --no-nested, or with --fold-column, which sets them"
+            )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 
 from automl_bench.evaluation.calibration import FLOOR, chance_of_truth, fit_calibration, logits
-from automl_bench.evaluation.folds import Folds
+from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.predictor import Blend
-from automl_bench.evaluation.scoring import Scorer, Truth, mean_score, smooth_loss
+from automl_bench.evaluation.scoring import Truth, mean_score, smooth_loss
 from automl_bench.store.records import ENSEMBLE, Trial, defined
 
 PER_MODEL = 4  # a model's best trials are eligible, and only their fitted models are cached
@@ -30,35 +30,46 @@ Losses = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def build_ensemble(
-    trials: Sequence[Trial],
-    load: Callable[[Trial], np.ndarray],
-    truths: Sequence[Truth],
-    folds: Folds,
-    scorer: Scorer,
+    trials: Sequence[Trial], load: Callable[[Trial], np.ndarray], by_folds: FoldScorer
 ) -> tuple[Trial, np.ndarray]:
     """The ensemble as a trial, with its out-of-fold predictions.
 
-    For each fold the candidates, their calibration and their weights are all chosen again on the other folds.
+    For each block of rows the candidates, their calibration and their weights are all chosen again, on the blocks
+    that may tune it.
     """
     stacked = cache(lambda position: load(trials[position]))
-    truth = Truth.join(truths)
-    positions = folds.split(np.arange(len(truth.y)))
+    scorer, truth, blocks = by_folds.scorer, by_folds.truth, by_folds.folds.blocks
 
-    def choose(voters: np.ndarray, most_rows: int) -> tuple[list[int], Blend]:
-        eligible = _eligible(trials, voters, scorer.sign)
-        rows = np.concatenate([positions[fold] for fold in voters])
+    def choose(scores: Sequence[float], rows: np.ndarray, most_rows: int) -> tuple[list[int], Blend]:
+        eligible = _eligible(trials, np.nan_to_num(scorer.sign * np.array(scores, float)))
         rows = rows[:: 1 + int(len(rows) * max(stacked(eligible[0])[0].size / 10, 1) / most_rows)]
         chosen, blend = _fit_blend(
             [stacked(at)[rows] for at in eligible], truth.take(rows), scorer.task == "regression"
         )
         return [eligible[at] for at in chosen], blend
 
-    predictions = []
-    for rows, others in zip(positions, folds.others, strict=True):
-        members, blend = choose(np.flatnonzero(others), CROSS_FIT_ROWS)
-        predictions.append(blend([stacked(at)[rows] for at in members]))
-    members, blend = choose(np.arange(len(folds)), FINAL_ROWS)
-    scores = scorer.fold_scores(truths, predictions, folds)
+    def predict(block: int) -> np.ndarray:
+        scored, voters = blocks.positions[block], np.flatnonzero(blocks.may_tune[block])
+        if not len(voters):  # nothing precedes the first period, so each model's first trial has an equal say
+            firsts = {trials[at].model: at for at in reversed(range(len(trials)))}
+            opinions = [stacked(at)[scored] for at in firsts.values()]
+            return np.mean(opinions, axis=0) if opinions[0].ndim == 2 else np.median(opinions, axis=0)
+        rows = np.concatenate([blocks.positions[voter] for voter in voters])
+        if blocks.folds is None or by_folds.pooled:  # the folds' own scores will not do
+            scores = [
+                scorer.sign * smooth_loss(scorer.task, truth.take(rows), stacked(at)[rows])
+                for at in range(len(trials))
+            ]
+        else:
+            folds = np.concatenate([blocks.folds[voter] for voter in voters])
+            scores = [mean_score([trial.fold_scores[fold] for fold in folds]) for trial in trials]
+        members, blend = choose(scores, rows, CROSS_FIT_ROWS)
+        return blend([stacked(at)[scored] for at in members])
+
+    parts = [predict(block) for block in range(len(blocks.positions))]
+    predictions = np.concatenate(parts)[np.argsort(np.concatenate(blocks.positions), kind="stable")]
+    members, blend = choose([trial.score or 0 for trial in trials], np.arange(len(truth.y)), FINAL_ROWS)
+    score, scores = by_folds.score(by_folds.decided(predictions))
     ensemble = Trial(
         ENSEMBLE,
         0,
@@ -67,7 +78,7 @@ def build_ensemble(
             f"{trials[at].model}#{trials[at].number}": weight
             for at, weight in zip(members, blend.weights, strict=True)
         },
-        score=defined(mean_score(scores)),
+        score=defined(score),
         fold_scores=[defined(score) for score in scores],
         fit_seconds=np.sum([trials[at].fit_seconds for at in members], axis=0).tolist(),
         predict_seconds=np.sum([trials[at].predict_seconds for at in members], axis=0).tolist(),
@@ -75,14 +86,11 @@ def build_ensemble(
         members=[trials[at].key for at in members],
         blend=blend,
     )
-    return ensemble, np.concatenate(predictions)
+    return ensemble, predictions
 
 
-def _eligible(trials: Sequence[Trial], voters: np.ndarray, sign: int) -> list[int]:
-    """Every model's best trial on these folds, then the best of the runners-up."""
-    losses = [
-        np.nan_to_num(sign * mean_score([trial.fold_scores[fold] for fold in voters])) for trial in trials
-    ]
+def _eligible(trials: Sequence[Trial], losses: np.ndarray) -> list[int]:
+    """Every model's best trial by these `losses`, then the best of the runners-up."""
     by_model: dict[str, list[int]] = {}
     for at in np.argsort(losses, kind="stable"):
         by_model.setdefault(trials[at].model, []).append(int(at))

@@ -4,25 +4,23 @@ Each candidate's score is split into one share per independent unit (a row, a gr
 through the metric's influence function. Resampling is then a matrix product, whatever the metric.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from automl_bench.evaluation.folds import Folds
-from automl_bench.evaluation.scoring import Scorer, Truth, decide, mean_score
-from automl_bench.tables.problem import Problem
+from automl_bench.evaluation.fold_scoring import FoldScorer
+from automl_bench.evaluation.folds import Folds, periods
+from automl_bench.evaluation.scoring import mean_score
+from automl_bench.statistics.evidence import one_unit_effects, score_bound
 
 RESAMPLES = 1000
 MOST_UNITS = 1000  # more are merged at random, which changes no variance
 TIME_BLOCKS = 30
 JACKKNIFE_UNITS = 20  # for a metric with no influence function, which is called once per unit
 ALPHA = 0.05
-# The rows left out have still trained the fold models and steered the search, so the bootstrap sees only
-# about five sixths of the luck on pure noise (benchmarks/honesty.py).
-UNSEEN_LUCK = 1.2
+TRIMMED = 0.05  # of the differences between two candidates
 
 
 @dataclass(frozen=True)
@@ -46,15 +44,14 @@ class Scored:
 class Bootstrap:
     """The same resamples for every candidate, so that comparisons are paired."""
 
-    def __init__(self, scorer: Scorer, problem: Problem, folds: Folds) -> None:
-        self.scorer, self.folds = scorer, folds
-        self.truths = [Truth.of(problem, rows) for rows in folds.valid]
-        stacked = np.concatenate(folds.valid)
-        self._rows = len(np.unique(stacked))
-        self._unit = _units(problem, stacked, MOST_UNITS if scorer.metric.influence else JACKKNIFE_UNITS)
+    def __init__(self, by_folds: FoldScorer) -> None:
+        self.by_folds, self.scorer = by_folds, by_folds.scorer
+        self._unit = _units(by_folds.folds, MOST_UNITS if self.scorer.metric.influence else JACKKNIFE_UNITS)
         self._count = int(self._unit.max()) + 1
-        weights = [np.ones(len(y)) if weight is None else weight for y, weight in self.truths]
-        self._row_mass = np.concatenate([weight / (weight.sum() or 1) for weight in weights]) / len(folds)
+        self._row_mass = np.zeros(len(self._unit))
+        for pool in by_folds.pools:
+            weight = np.ones(len(pool.truth.y)) if pool.truth.weight is None else pool.truth.weight
+            self._row_mass[pool.positions] = weight / (weight.sum() or 1) / len(by_folds.pools)
         self._mass = np.bincount(self._unit, self._row_mass)
 
         picks = np.random.default_rng(0).integers(self._count, size=(RESAMPLES, self._count))
@@ -66,76 +63,90 @@ class Bootstrap:
             counts[usable] / (counts[usable] @ self._mass)[:, None] for counts in (drawn, left_out)
         )
 
-    def score(self, predictions: Sequence[np.ndarray], threshold: float | None = None) -> Scored:
-        """Score each fold apart and average: pooling folds biases AUC low.
-
-        Where the metric tunes a `threshold` and none is given, the other folds choose each fold's.
-        """
-        scorer = self.scorer
-        if scorer.tunes_threshold and threshold is None:
-            cuts = scorer.thresholds(self.truths, predictions, self.folds.others)
-            predictions, threshold = [decide(*pair) for pair in zip(predictions, cuts, strict=True)], 0.5
-        scores = [scorer.score(*fold, threshold) for fold in zip(self.truths, predictions, strict=True)]
-        mean, defined = mean_score(scores), ~np.isnan(scores)
-        levels = np.repeat(np.where(defined, scores, mean), [len(own) for own in predictions])
-        shares = np.bincount(self._unit, levels * self._row_mass)
+    def score(self, predictions: np.ndarray) -> Scored:
+        """`predictions` are stacked as the folds' rows are."""
+        by_folds, scorer = self.by_folds, self.scorer
+        decided = by_folds.decided(predictions)
+        mean, fold_scores = by_folds.score(decided)
+        levels, influences = np.zeros((2, len(decided)))
+        one_each = len(by_folds.pools) == len(fold_scores) and not np.isnan(fold_scores).any()
+        for at, pool in enumerate(by_folds.pools if mean == mean else ()):
+            levels[pool.positions] = fold_scores[at] if one_each else by_folds.pool_score(pool, decided)
+            if scorer.metric.influence:
+                influences[pool.positions] = scorer.call(
+                    scorer.metric.influence, pool.truth, decided[pool.positions], 0.5
+                )
         if scorer.metric.influence:
-            influences = [
-                scorer.call(scorer.metric.influence, truth, own, threshold) if ok else np.zeros(len(own))
-                for truth, own, ok in zip(self.truths, predictions, defined, strict=True)
-            ]
-            influence = np.bincount(self._unit, np.nan_to_num(np.concatenate(influences))) / max(
-                defined.sum(), 1
-            )
+            influence = np.bincount(self._unit, np.nan_to_num(influences)) / len(by_folds.pools)
         else:
-            truth, pooled = Truth.join(self.truths), np.concatenate(predictions)
             rests = (self._unit != unit for unit in range(self._count))
-            without = np.array([scorer.score(truth.take(rest), pooled[rest], threshold) for rest in rests])
+            without = np.array(
+                [scorer.score(by_folds.truth.take(rest), decided[rest], 0.5) for rest in rests]
+            )
             influence = np.nan_to_num(mean_score(list(without)) - without) * (1 - self._mass)
-        return Scored(mean, scores, shares + influence - influence.sum() * self._mass)
+        shares = np.bincount(self._unit, levels * self._row_mass)
+        return Scored(mean, fold_scores, shares + influence - influence.sum() * self._mass)
 
-    def best_of(self, candidates: Sequence[Scored]) -> Estimate:
-        """What picking the best candidate is worth: pick on the rows drawn, score on those left out."""
-        sign = self.scorer.sign
-        shares = np.column_stack([candidate.shares for candidate in candidates])
-        best = min(candidates, key=lambda candidate: sign * candidate.score)
-        picked = (sign * self._drawn @ shares).argmin(axis=1)
-        outcomes = np.einsum("ru,ur->r", self._left_out, shares[:, picked])
-        # Measured against the best on the same rows, so that a lone candidate keeps its score exactly.
-        luck = max(0.0, sign * float(np.mean(outcomes - self._left_out @ best.shares)))
-        score = best.score + sign * luck * UNSEEN_LUCK if len(candidates) > 1 else best.score
-        spread = (np.quantile(outcomes, [ALPHA / 2, 1 - ALPHA / 2]) - outcomes.mean()) * self._few_units(
-            ALPHA
-        )
-        low, high = self.scorer.metric.bounds
-        if math.isfinite(high - low):  # a perfect score on n rows still allows 3/n of errors
-            margin = 3 / self._rows * (high - low)
-            spread = np.array([min(spread[0], high - margin - score), max(spread[1], low + margin - score)])
-        return Estimate(
-            *np.clip([score, score + min(spread[0], 0), score + max(spread[1], 0)], low, high).tolist()
-        )
+    def luck(self, candidates: Sequence[Scored], kept: int = 1) -> float:
+        """By how much the best `kept` candidates flatter: pick on the rows drawn, and score on those left out."""
+        losses = self.scorer.sign * np.column_stack([candidate.shares for candidate in candidates])
+        if kept >= len(candidates):
+            return 0.0
+        picked = np.argpartition(self._drawn @ losses, kept - 1, axis=1)[:, :kept]
+        best, left_out = np.argsort(losses.sum(axis=0), kind="stable")[:kept], self._left_out @ losses
+        return max(0.0, float(np.take_along_axis(left_out, picked, axis=1).mean() - left_out[:, best].mean()))
 
-    def interval(self, predictions: Sequence[np.ndarray], threshold: float | None = None) -> Estimate:
+    def estimate(self, candidate: Scored, predictions: np.ndarray, luck: float = 0.0) -> Estimate:
+        """The candidate's score less its `luck`, with an interval. The `predictions` are its own."""
+        sign, (low, high) = self.scorer.sign, self.scorer.metric.bounds
+        losses = sign * candidate.shares
+        # The rows left out are fewer than those drawn, which allows for the folds' models varying too.
+        outcomes = self._left_out @ losses
+        spread = np.quantile(outcomes, [1 - ALPHA / 2, ALPHA / 2]) - outcomes.mean()
+        quantile, error = self._quantile(ALPHA), float(np.std(self._drawn @ losses))
+        worse, better = one_unit_effects(self.by_folds, self.by_folds.decided(predictions))
+        worse = max(worse, float((losses - losses.sum() * self._mass).max()))
+        ends = [
+            side
+            * max(
+                side * end * quantile / ndtri(1 - ALPHA / 2), score_bound(error, step, quantile, high - low)
+            )
+            for side, end, step in zip((1, -1), spread, (worse, better), strict=True)
+        ]
+        score = candidate.score + sign * luck
+        return Estimate(*np.clip([score, *sorted(score + sign * end for end in ends)], low, high).tolist())
+
+    def interval(self, predictions: np.ndarray) -> Estimate:
         """The score of predictions that were not chosen among others."""
-        return self.best_of([self.score(predictions, threshold)])
+        scored = self.score(predictions)
+        return self.estimate(scored, predictions) if scored.score == scored.score else Estimate(*[np.nan] * 3)
 
     def margin(self, first: Scored, second: Scored, comparisons: int) -> float:
         """Half the interval of a paired difference, wide enough for all `comparisons` at once (Bonferroni)."""
-        alpha = ALPHA / comparisons
-        error = float(np.std(self._drawn @ (first.shares - second.shares)))
-        return error * float(ndtri(1 - alpha / 2)) * self._few_units(alpha)
+        return float(np.std(self._drawn @ (first.shares - second.shares))) * self._quantile(
+            ALPHA / comparisons
+        )
 
-    def _few_units(self, alpha: float) -> float:
-        """Student's widening, which matters when there are only a few groups."""
-        return float(stdtrit(max(self._count - 1, 1), 1 - alpha / 2) / ndtri(1 - alpha / 2))
+    def mostly_worse(self, first: Scored, second: Scored, handicap: float, comparisons: int) -> bool:
+        """Whether `first` is clearly worse once the largest differences are pulled in, with `handicap` added.
+
+        A few huge losses make a difference uncertain, yet they should not hide that the other rows are worse too.
+        """
+        gaps = self.scorer.sign * (first.shares - second.shares)
+        gaps = gaps.clip(None, np.quantile(gaps, 1 - TRIMMED))
+        return bool(gaps.sum() + handicap > np.std(self._drawn @ gaps) * self._quantile(ALPHA / comparisons))
+
+    def _quantile(self, alpha: float) -> float:
+        """Student's, which matters when there are only a few groups."""
+        return float(stdtrit(max(self._count - 1, 1), 1 - alpha / 2))
 
 
-def _units(problem: Problem, rows: np.ndarray, most: int) -> np.ndarray:
-    """The unit of each of `rows`. A row's repeats, and a group's rows, share one."""
+def _units(folds: Folds, most: int) -> np.ndarray:
+    """The unit of each validation row. A row's repeats and copies, and a group's rows, share one."""
+    problem, rows = folds.problem, folds.rows
     if problem.order is not None:
-        order = problem.order[rows]
-        unit = np.searchsorted(np.sort(order), order) * min(most, TIME_BLOCKS) // len(rows)
+        unit = periods(problem.order[rows], min(most, TIME_BLOCKS))
     else:
-        unit = np.unique(rows if problem.groups is None else problem.groups[rows], return_inverse=True)[1]
+        unit = np.unique(rows if problem.units is None else problem.units[rows], return_inverse=True)[1]
         unit = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % most
     return np.unique(unit, return_inverse=True)[1]

@@ -1,7 +1,8 @@
-"""Models across data sets: mean rank, Bradley-Terry Elo, and the tests of Demšar (2006)."""
+"""Models across data sets: mean rank, Bradley-Terry Elo, and Friedman's and Wilcoxon's tests."""
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,18 +17,20 @@ from automl_bench.store.records import ENSEMBLE, defined
 ELO_MEAN = 1000
 ELO_PER_LOGIT = 400 / math.log(10)
 SHRINKAGE = 0.01  # keeps the rating of a model that never loses finite
+LONGEST_STEP = 2
 ELO_RESAMPLES = 200
+MOST_COUNTS_LISTED = 6
 FEWEST_FOR_TESTS = 6  # with fewer data sets a two-sided Wilcoxon test cannot reach 5%
 
 
 @dataclass(frozen=True)
 class Rank:
     model: str
-    mean_rank: float
+    mean_rank: float | None  # a reference has none, and no wins
     elo: float
     elo_low: float
     elo_high: float
-    wins: int  # data sets on which it came first
+    wins: int | None  # data sets on which it came first
     datasets: int
     failures: int
     seconds: float
@@ -47,65 +50,77 @@ class Pair:
 
 @dataclass(frozen=True)
 class Ranking:
-    ranks: list[Rank]  # best first
+    ranks: list[Rank]  # best first, and those that suit only some data sets last
+    references: list[Rank]  # the ensemble and the baseline
     datasets: int
     friedman_p: float | None
     pairs: list[Pair]
     notes: list[str]
 
+    @property
+    def leader(self) -> Rank | None:
+        """The model to recommend, which must have run on every data set."""
+        return next((rank for rank in self.ranks if rank.datasets == self.datasets), None)
+
 
 def rank_across(results: Sequence[Result], boards: Sequence[Standings] | None = None) -> Ranking | None:
-    """Rank adjusted scores, or outer-fold ones where they exist. A failure counts as the baseline's score."""
+    """Rank outer-fold scores if every data set has them, else adjusted ones."""
     boards = boards or [result.standings() for result in results]
     results = [result for result, board in zip(results, boards, strict=True) if board.chosen]
     boards = [board for board in boards if board.chosen]
     if len(results) < 2:
         return None
-    names = list(dict.fromkeys(row.model for board in boards for row in board.rows))
-    tuned, default = (
-        np.array(
-            [
-                _losses(result, board, names, at_defaults)
-                for result, board in zip(results, boards, strict=True)
-            ]
-        )
-        for at_defaults in (False, True)
-    )
-    duels = head_to_head(tuned)
+    apart = {ENSEMBLE, *(name for result in results for name in result.record.baselines)}
+    names = sorted(dict.fromkeys(row.model for board in boards for row in board.rows), key=apart.__contains__)
+    count = len(set(names) - apart)
+    outer = all(any(row.nested is not None for row in board.rows) for board in boards)
+    losses = np.array([_losses(*pair, names, outer) for pair in zip(results, boards, strict=True)])
+    tuned, default = losses[:, :, 0], losses[:, :count, 1]
+
+    # One tournament: each model at its defaults and tuned, then the references.
+    duels = head_to_head(np.hstack([default, tuned]))
     draws = np.random.default_rng(0).integers(len(tuned), size=(ELO_RESAMPLES, len(tuned)))
-    low, high = np.quantile(
-        [elo(duels[draw].sum(axis=0)) for draw in draws], [ALPHA / 2, 1 - ALPHA / 2], axis=0
-    )
-    wins = duels.sum(axis=0)
-    ratings, default_ratings = elo(wins), elo(head_to_head(default).sum(axis=0))
-    ranks, default_ranks = mean_ranks(tuned), mean_ranks(default)
-    firsts = (tuned == np.nanmin(tuned, axis=1, keepdims=True)).sum(axis=0)
+    ratings, *resampled = (elo(duels[draw].sum(axis=0), 2 * count) for draw in (slice(None), *draws))
+    low, high = np.quantile(resampled, [ALPHA / 2, 1 - ALPHA / 2], axis=0)[:, count:]
+    wins, rivals = duels.sum(axis=0)[count:, count:], tuned[:, :count]
+    ranks, default_ranks = mean_ranks(rivals), mean_ranks(default)
+    firsts = (rivals == np.fmin.reduce(rivals, axis=1, keepdims=True, initial=np.inf)).sum(axis=0)
 
     entries = []
     for at, name in enumerate(names):
         rows = [row for board in boards for row in board.rows if row.model == name]
-        first_trials = [trial for result in results for trial in result.trials if trial.key == (name, 0)]
-        has_defaults = name != ENSEMBLE
+        trials = [trial for result in results for trial in result.trials]
+        first_trials, rating, ranked = (
+            [trial for trial in trials if trial.key == (name, 0)],
+            ratings[count + at],
+            at < count,
+        )
         entries.append(
             Rank(
                 name,
-                float(ranks[at]),
-                float(ratings[at]),
-                float(min(low[at], ratings[at])),
-                float(max(high[at], ratings[at])),
-                wins=int(firsts[at]),
+                float(ranks[at]) if ranked else None,
+                float(rating),
+                float(min(low[at], rating)),
+                float(max(high[at], rating)),
+                wins=int(firsts[at]) if ranked else None,
                 datasets=len(rows),
-                failures=sum(row.status != "ok" for row in rows),
-                seconds=sum(row.seconds for row in rows),
-                default_mean_rank=defined(default_ranks[at]),
-                default_elo=float(default_ratings[at]) if has_defaults else None,
-                default_seconds=sum(trial.seconds for trial in first_trials) if has_defaults else None,
-                pairwise_wins={other: float(wins[at, to]) for to, other in enumerate(names) if to != at},
+                failures=sum(row.status != "ok" or (outer and row.nested is None) for row in rows),
+                # The ensemble draws on every model's search.
+                seconds=sum(timed.seconds for timed in (trials if name == ENSEMBLE else rows)),
+                default_mean_rank=defined(default_ranks[at]) if ranked else None,
+                default_elo=float(ratings[at]) if ranked else None,
+                default_seconds=sum(trial.seconds for trial in first_trials) if ranked else None,
+                pairwise_wins={
+                    other: float(wins[at, to]) for to, other in enumerate(names[:count]) if to != at
+                },
             )
         )
-    friedman_p, pairs = significance(tuned, names)
-    entries.sort(key=lambda entry: (entry.mean_rank, -entry.elo))
-    return Ranking(entries, len(results), friedman_p, pairs, _notes(results, tuned, friedman_p, pairs))
+    friedman_p, pairs = significance(rivals, names) if outer else (None, [])
+    models = sorted(
+        entries[:count], key=lambda entry: (entry.datasets < len(results), entry.mean_rank, -entry.elo)
+    )
+    notes = _notes(results, rivals, outer, friedman_p, pairs)
+    return Ranking(models, entries[count:], len(results), friedman_p, pairs, notes)
 
 
 def head_to_head(losses: np.ndarray) -> np.ndarray:
@@ -114,26 +129,37 @@ def head_to_head(losses: np.ndarray) -> np.ndarray:
     return ((first < second) + 0.5 * (first == second)) * ~np.eye(losses.shape[1], dtype=bool)
 
 
-def elo(wins: np.ndarray) -> np.ndarray:
-    """Bradley-Terry strengths by Newton's method, on the Elo scale: 400 points are odds of ten to one."""
-    games, strength = wins + wins.T, np.zeros(len(wins))
-    for _ in range(100):
+def elo(wins: np.ndarray, players: int | None = None) -> np.ndarray:
+    """Bradley-Terry strengths on the Elo scale, where 400 points are odds of ten to one.
+
+    The first `players` are rated among themselves. Any others are rated against them, and move none of them.
+    """
+    pool = np.arange(len(wins)) < (len(wins) if players is None else players)
+    strength = _fit_strengths(wins * np.outer(pool, pool), np.zeros(len(wins)), pool)
+    return ELO_MEAN + ELO_PER_LOGIT * _fit_strengths(wins * np.not_equal.outer(pool, pool), strength, ~pool)
+
+
+def _fit_strengths(wins: np.ndarray, strength: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """By Newton's method. scikit-learn's logistic regression cannot hold some of them fixed."""
+    games = wins + wins.T
+    for _ in range(100 if free.any() else 0):
         chance = 1 / (1 + np.exp(strength - strength[:, None]))
         gradient = (wins - games * chance).sum(axis=1) - 2 * SHRINKAGE * strength
         curve = games * chance * (1 - chance)
-        change = np.linalg.solve(np.diag(curve.sum(axis=1) + 2 * SHRINKAGE) - curve, gradient)
-        strength += change
+        hessian = np.diag(curve.sum(axis=1) + 2 * SHRINKAGE) - curve
+        change = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
+        strength[free] += change / max(1, np.abs(change).max() / LONGEST_STEP)
         if np.abs(change).max() < 1e-8:
             break
-    return ELO_MEAN + ELO_PER_LOGIT * strength
+    return strength
 
 
 def mean_ranks(losses: np.ndarray) -> np.ndarray:
-    """Where only some models suit a data set, their ranks are stretched over the whole field."""
+    """Ranks among the models that ran on every data set. Any other is ranked beside those, where it ran."""
     played = ~np.isnan(losses)
-    stretch = (played.any(axis=0).sum() - 1) / np.maximum(played.sum(axis=1, keepdims=True) - 1, 1)
-    ranks = 1 + (stats.rankdata(losses, axis=1, nan_policy="omit") - 1) * stretch
-    return np.nansum(ranks, axis=0) / np.where(played.any(axis=0), played.sum(axis=0), np.nan)
+    field = played.all(axis=0) if played.all(axis=0).any() else played.any(axis=0)
+    ranks = 1 + head_to_head(losses)[:, field].sum(axis=1)
+    return (ranks * played).sum(axis=0) / np.where(played.any(axis=0), played.sum(axis=0), np.nan)
 
 
 def significance(losses: np.ndarray, names: Sequence[str]) -> tuple[float | None, list[Pair]]:
@@ -147,9 +173,8 @@ def significance(losses: np.ndarray, names: Sequence[str]) -> tuple[float | None
         if len(everywhere) > 2 and varied
         else None
     )
-    ordered = everywhere[np.argsort(mean_ranks(losses[:, everywhere]), kind="stable")]
-    couples = list(itertools.combinations(ordered, 2))
-    raw = np.array([_wilcoxon(losses[:, first] - losses[:, second]) for first, second in couples])
+    tests = [_wilcoxon(losses, *couple) for couple in itertools.combinations(everywhere.tolist(), 2)]
+    couples, raw = [test[:2] for test in tests], np.array([test[2] for test in tests])
     order = np.argsort(raw, kind="stable")
     holm = np.empty(len(raw))
     holm[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
@@ -160,46 +185,57 @@ def significance(losses: np.ndarray, names: Sequence[str]) -> tuple[float | None
     ]
 
 
-def _wilcoxon(differences: np.ndarray) -> float:
+def _wilcoxon(losses: np.ndarray, first: int, second: int) -> tuple[int, int, float]:
+    """The better model, the worse and the p-value, all by the signed ranks."""
+    differences = losses[:, first] - losses[:, second]
     differences = differences[differences != 0]
     if not len(differences):
-        return 1.0
+        return first, second, 1.0
     # Left to itself SciPy permutes when sizes tie, which takes minutes over hundreds of pairs.
-    return float(
+    p_value = float(
         stats.wilcoxon(differences, method="exact" if len(differences) <= 50 else "asymptotic").pvalue
     )
+    first_loses = np.sign(differences) @ stats.rankdata(np.abs(differences)) > 0
+    return (second, first, p_value) if first_loses else (first, second, p_value)
 
 
-def _losses(result: Result, board: Standings, names: list[str], at_defaults: bool) -> list[float]:
-    """Lower is better, and in units of the baseline's score, so that data sets can be compared."""
+def _losses(result: Result, board: Standings, names: list[str], outer: bool) -> np.ndarray:
+    """Each model's loss, tuned and at its defaults, or NaN if it did not run. A failure gets the baseline's.
+
+    A loss such as RMSE is divided by the baseline's, so that data sets can be compared. A score has no unit.
+    """
     scores = {
-        row.model: row.default_score if at_defaults else row.adjusted if row.nested is None else row.nested
+        row.model: (row.nested, row.nested_default) if outer else (row.adjusted, row.default_score)
         for row in board.rows
-        if not (at_defaults and row.model == ENSEMBLE)
     }
-    losses = {name: board.sign * score for name, score in scores.items() if score is not None}
-    baselines = [losses[name] for name in result.record.baselines if name in losses]
-    floor = baselines[0] if baselines else max(losses.values(), default=0)
-    unit = 1 if board.greater_is_better else abs(floor) or 1
-    return [losses.get(name, floor) / unit if name in scores else math.nan for name in names]
+    if outer and not any(default is not None for _, default in scores.values()):  # an early run stored none
+        scores = {row.model: (row.nested, row.default_score) for row in board.rows}
+    losses = board.sign * np.array([scores.get(name, (None, None)) for name in names], float)
+    baselines = [losses[names.index(name), 0] for name in result.record.baselines if name in scores]
+    floor = next((loss for loss in baselines if loss == loss), np.nanmax(losses))
+    losses[np.isnan(losses) & np.isin(names, list(scores))[:, None]] = floor
+    return losses / (1 if board.greater_is_better else abs(floor) or 1)
 
 
 def _notes(
-    results: Sequence[Result], losses: np.ndarray, friedman_p: float | None, pairs: list[Pair]
+    results: Sequence[Result], losses: np.ndarray, outer: bool, friedman_p: float | None, pairs: list[Pair]
 ) -> list[str]:
-    nested = all(result.settings.nested for result in results)
     notes = [
-        f"Ranked by {'outer-fold' if nested else 'adjusted'} scores. A failure counts as the baseline's score."
+        f"Ranked by {'outer-fold' if outer else 'adjusted'} scores. A failure counts as the baseline's score. The "
+        "ensemble, whose time is that of all models, and the baseline are only rated against the models."
     ]
-    if any(result.record.budget.time for result in results):
+    if unequal := _unequal_budgets(results):
         notes.append(
-            "Budgets were unequal: --time favours the leaders. For a fair ranking use --trials or --time-per-model."
+            f"Budgets were unequal{unequal}. For a fair ranking, start a run with --trials or --time-per-model."
         )
     if np.isnan(losses).any():
         notes.append(
-            "Some models suit only some of the data sets, and are left out of the significance tests."
+            "Some models suit only some of the data sets. They come last, each ranked beside the others where it "
+            "ran, and are left out of the significance tests."
         )
-    if len(losses) < FEWEST_FOR_TESTS:
+    if not outer:
+        notes.append("Without outer folds the scores are too biased for a significance test: see --nested.")
+    elif len(losses) < FEWEST_FOR_TESTS:
         notes.append(
             f"{len(losses)} data sets are too few for a significance test, which needs {FEWEST_FOR_TESTS}."
         )
@@ -212,3 +248,16 @@ def _notes(
         if 2 ** (1 - len(losses)) * len(pairs) >= ALPHA:
             notes.append(f"{len(losses)} data sets are too few to separate any of so many pairs.")
     return notes
+
+
+def _unequal_budgets(results: Sequence[Result]) -> str | None:
+    """How, going by the trials themselves, since a resumed run's budget may have changed."""
+    for result in results:
+        budget, trials = result.record.budget, [trial for trial in result.trials if trial.model != ENSEMBLE]
+        counts = Counter(trial.model for trial in trials if trial.model not in result.record.baselines)
+        timed = budget.time or any(trial.fit_limit for trial in trials)
+        if timed or max(counts.values(), default=0) > (budget.trials or math.inf):
+            listed = ", ".join(f"{name} {count}" for name, count in counts.most_common(MOST_COUNTS_LISTED))
+            more = ", ..." if len(counts) > MOST_COUNTS_LISTED else ""
+            return f"{': --time favours the leaders' if timed else ''}. Trials on {result.record.name}: {listed}{more}"
+    return None

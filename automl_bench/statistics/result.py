@@ -2,20 +2,22 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.folds import Folds
-from automl_bench.evaluation.scoring import Scorer, Truth, decide, make_scorer
+from automl_bench.evaluation.scoring import Scorer, decide, make_scorer
 from automl_bench.registry import Registry, load_registry
 from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
 from automl_bench.statistics.intervals import Bootstrap, Estimate, Scored
-from automl_bench.statistics.standings import Decision, Row, Standings, rank_models
+from automl_bench.statistics.racing import racing_luck
+from automl_bench.statistics.standings import Decision, Ranker, Row, Standings
 from automl_bench.store import snapshot
 from automl_bench.store.database import Store
 from automl_bench.store.records import ENSEMBLE, DatasetRecord, Trial, defined
@@ -23,6 +25,7 @@ from automl_bench.tables.problem import Problem
 from automl_bench.tables.profiles import with_profiles
 
 RARE_POSITIVES = 0.1  # below this share a threshold of one half finds too few of them
+AT_DEFAULTS = -1  # in a nested search, the trial number under which a model's defaults are stored
 WHOLE_SEARCH = "*"  # in a nested audit, whichever model each inner search chose
 
 
@@ -63,11 +66,14 @@ class Result:
 
     @cached_property
     def folds(self) -> Folds:
-        return snapshot.load_folds(self.folder, str(self.record.id))
+        return snapshot.load_folds(self.folder, str(self.record.id), self.problem)
 
-    @cached_property
-    def truths(self) -> list[Truth]:
-        return [Truth.of(self.problem, rows) for rows in self.folds.valid]
+    @property
+    def outer_folds(self) -> Folds:
+        """Those of a nested search."""
+        name = f"{self.record.id}-outer"
+        stored = snapshot.has_folds(self.folder, name)
+        return snapshot.load_folds(self.folder, name, self.problem) if stored else self.folds.first_repeat()
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -87,6 +93,10 @@ class Result:
         """The chosen model's score on the rows of `--holdout` or `--test`."""
         return self.store.get(self.record.id, "holdout", Estimate)
 
+    @property
+    def holdout_decision(self) -> Decision | None:
+        return self.store.get(self.record.id, "holdout_decision", Decision)
+
     def update(self, **changes: Any) -> None:
         """Change fields of the record, here and in the store."""
         self.record = replace(self.record, **changes)
@@ -105,18 +115,18 @@ class Result:
 
     def release_table(self) -> None:
         """Free the memory that grows with the rows, so that a suite holds one table at a time."""
-        for name in ("problem", "folds", "truths"):
+        for name in ("problem", "folds"):
             vars(self).pop(name, None)
 
     def scorer(self, metric: Metric | str | None = None) -> Scorer:
         task, classes = self.schema.task, len(self.schema.classes)
         return make_scorer(self.registry, task, self.settings, metric or self.record.metric, classes=classes)
 
-    def predictions(self, trial: Trial) -> list[np.ndarray]:
-        """A complete trial's predictions for each fold's validation rows."""
+    def predictions(self, trial: Trial) -> np.ndarray:
+        """A complete trial's predictions, stacked as the folds' rows are."""
         stacked = self.store.predictions(self.record.id, trial)
         assert stacked is not None
-        return self.folds.split(stacked)
+        return stacked
 
     def trial(self, model: str, number: int) -> Trial:
         return next(trial for trial in self.trials if trial.key == (model, number))
@@ -157,17 +167,15 @@ class Result:
         scorer = self._decision_scorer()
         if scorer is None:
             return None
-        predictions, everyone = self.predictions(trial), np.ones((1, len(self.folds)), bool)
-        *cuts, threshold = scorer.thresholds(
-            self.truths, predictions, np.vstack([self.folds.others, everyone])
-        )
-        flagged = np.concatenate([decide(*pair) for pair in zip(predictions, cuts, strict=True)])
-        y, weight = Truth.join(self.truths)
-        hits, alarms, positives = (
-            float(np.average(rows, weights=weight)) for rows in (flagged * y, flagged, y)
-        )
-        precision, recall = (hits / total if total else None for total in (alarms, positives))
-        return Decision(threshold, scorer.metric.name, precision, recall)
+        by_folds, predictions = FoldScorer(scorer, self.folds), self.predictions(trial)
+        threshold = by_folds.thresholds(predictions)[-1]
+        return Decision.measure(threshold, scorer.metric.name, by_folds.decided(predictions), by_folds.truth)
+
+    def labels(self, trial: Trial) -> np.ndarray:
+        """Each validation row's class number, under a threshold that the row had no say in."""
+        predictions, scorer = self.predictions(trial), self._decision_scorer()
+        labels = FoldScorer(scorer, self.folds).decided(predictions) if scorer else predictions
+        return decide(labels, 0.5)
 
     def _decision_scorer(self) -> Scorer | None:
         if self.record.task != "binary":
@@ -179,42 +187,53 @@ class Result:
         name = "cost" if self.settings.costs else "f1" if rare else None
         return self.scorer(name) if name in metrics else None
 
+    def _by_folds(self, scorer: Scorer, folds: Folds) -> FoldScorer:
+        """Whatever the metric, labels come from the threshold that `predict` uses."""
+        if scorer.metric.name == self.record.metric:
+            return FoldScorer(scorer, folds)
+        decider = self._decision_scorer()
+        return FoldScorer(scorer, folds, decider, None if decider else 0.5)
+
     def _rank(self, scorer: Scorer) -> Standings:
-        bootstrap = Bootstrap(scorer, self.problem, self.folds)
+        bootstrap, load = (
+            Bootstrap(self._by_folds(scorer, self.folds)),
+            partial(self.store.predictions, self.record.id),
+        )
         scored: dict[tuple[str, int], Scored] = {}
         for trial in self.trials:
-            fitted = trial.status == "ok" and trial.copy_of is None
-            stacked = self.store.predictions(self.record.id, trial) if fitted else None
-            own = None if stacked is None else bootstrap.score(self.folds.split(stacked))
-            if own and not math.isnan(own.score):
-                scored[trial.key] = own
-        tuned = scorer.metric.name == self.record.metric
-        chosen = None if tuned or not self.standings().chosen else self.best_trial().key
-        standings = rank_models(
-            self.record.models, self.trials, scored, bootstrap, chosen, not self.record.budget.fair
+            stacked = load(trial) if trial.status == "ok" and trial.copy_of is None else None
+            if stacked is not None and not math.isnan((candidate := bootstrap.score(stacked)).score):
+                scored[trial.key] = candidate
+        tuned, luck_of = scorer.metric.name == self.record.metric, racing_luck(bootstrap.by_folds, load)
+        raced = {model for model, _ in scored} if tuned else ()
+        luck = {model: luck_of([trial for trial in self.trials if trial.model == model]) for model in raced}
+        chosen = None if tuned or not self.standings().chosen else self.best_trial()
+        standings = Ranker(bootstrap, self.trials, scored, self.predictions, luck).standings(
+            self.record.models, chosen
         )
         if not tuned:
             standings = replace(standings, decision=self.standings().decision)
         elif standings.chosen:
             number = standings.rows[0].trial or 0
             standings = replace(standings, decision=self.decision(self.trial(standings.chosen, number)))
-        return self._with_audit(standings, scorer)
+        return self._with_outer_scores(standings, scorer)
 
-    def _with_audit(self, standings: Standings, scorer: Scorer) -> Standings:
-        """Add the outer-fold scores of `--nested`, which then say what to expect."""
+    def _with_outer_scores(self, standings: Standings, scorer: Scorer) -> Standings:
+        """Add the scores of a nested search, which then say what to expect."""
         audits = self.store.trials(self.record.id, "nested")
         if not audits:
             return standings
-        outer = self.folds.first_repeat()
-        bootstrap = Bootstrap(scorer, self.problem, outer)
-        estimates = {}
+        bootstrap, scores = Bootstrap(self._by_folds(scorer, self.outer_folds)), {}
         for audit in audits:
             stacked = self.store.predictions(self.record.id, audit, "nested")
             assert stacked is not None
-            estimates[audit.model] = bootstrap.interval(outer.split(stacked))
+            scores[audit.key] = defined(bootstrap.by_folds.score(bootstrap.by_folds.decided(stacked))[0])
+            if audit.model == WHOLE_SEARCH and scores[audit.key] is not None:
+                standings = replace(standings, expected=bootstrap.interval(stacked), rivals=0)
 
         def audited(row: Row) -> Row:
-            return replace(row, nested=defined(estimates[row.model].score)) if row.model in estimates else row
+            return replace(
+                row, nested=scores.get((row.model, 0)), nested_default=scores.get((row.model, AT_DEFAULTS))
+            )
 
-        expected = estimates.get(WHOLE_SEARCH, standings.expected)
-        return replace(standings, rows=[audited(row) for row in standings.rows], expected=expected)
+        return replace(standings, rows=[audited(row) for row in standings.rows])

@@ -1,11 +1,14 @@
 """The leaderboard of one data set under one metric."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from automl_bench.contract import Params
+from automl_bench.evaluation.scoring import Truth
 from automl_bench.statistics.intervals import Bootstrap, Estimate, Scored
 from automl_bench.store.records import ENSEMBLE, ModelRecord, Trial, defined
 
@@ -22,7 +25,8 @@ class Row:
     gain: float | None = None  # adjusted minus default
     tied: bool | None = None
     difference: Estimate | None = None  # this row's adjusted score minus the best's
-    nested: float | None = None
+    nested: float | None = None  # on outer folds
+    nested_default: float | None = None  # its defaults', likewise
     trials: int = 0
     failed_trials: int = 0
     stopped_trials: int = 0
@@ -38,22 +42,31 @@ class Row:
 
 @dataclass(frozen=True)
 class Decision:
-    """The threshold that `predict` applies, and how it does when chosen on other folds."""
+    """The threshold that `predict` applies, and how it does on rows that had no say in it."""
 
     threshold: float
     tuned_for: str
     precision: float | None
     recall: float | None
 
+    @classmethod
+    def measure(cls, threshold: float, tuned_for: str, flagged: np.ndarray, truth: Truth) -> "Decision":
+        hits, alarms, positives = (
+            float(np.average(rows, weights=truth.weight)) for rows in (flagged * truth.y, flagged, truth.y)
+        )
+        precision, recall = (hits / total if total else None for total in (alarms, positives))
+        return cls(threshold, tuned_for, precision, recall)
+
 
 @dataclass(frozen=True)
 class Standings:
     metric: str
     greater_is_better: bool
-    rows: list[Row]  # best first
+    rows: list[Row]  # the chosen model under the tuned metric, then the best first
     chosen: str | None = None  # the model that `predict` uses
     expected: Estimate | None = None
     decision: Decision | None = None
+    rivals: int = 0  # the models that it was picked among, whose luck `expected` takes off too
 
     @property
     def sign(self) -> int:
@@ -64,104 +77,130 @@ class Standings:
         return next(row for row in self.rows if row.model == model)
 
 
-def rank_models(
-    models: Sequence[ModelRecord],
-    trials: Sequence[Trial],
-    scored: Mapping[tuple[str, int], Scored],
-    bootstrap: Bootstrap,
-    chosen: tuple[str, int] | None = None,
-    timed: bool = False,
-) -> Standings:
-    """Rank by the adjusted score. `chosen` is the trial that `predict` uses, if another metric picked it."""
-    metric, sign = bootstrap.scorer.metric, bootstrap.scorer.sign
-    if any(trial.model == ENSEMBLE for trial in trials):
-        models = [*models, ModelRecord(ENSEMBLE, "", "")]
-    rows = [
-        _row(model, [own for own in trials if own.model == model.name], scored, bootstrap) for model in models
-    ]
-    rows.sort(key=lambda row: math.inf if row.adjusted is None else sign * row.adjusted)
-    singles = {model for model, _ in scored} - {ENSEMBLE, *(model.name for model in models if model.baseline)}
-    if timed and singles and (ENSEMBLE, 0) in scored:
-        field = bootstrap.best_of([own for (model, _), own in scored.items() if model in singles]).score
-        top = next(row.adjusted for row in rows if row.model in singles and row.adjusted is not None)
-        rows = [_shrunk(row, top, field, sign) if row.model in singles else row for row in rows]
-        rows.sort(key=lambda row: math.inf if row.adjusted is None else sign * row.adjusted)
-    ranked = [
-        (row, scored[row.model, row.trial], row.adjusted)
-        for row in rows
-        if row.trial is not None and row.adjusted is not None
-    ]
-    if not ranked:
-        return Standings(metric.name, metric.greater_is_better, rows)
+@dataclass(frozen=True)
+class Ranker:
+    """Makes the leaderboard from the complete trials' scores."""
 
-    best, best_scored, best_adjusted = ranked[0]
-    for position, (row, own, adjusted) in enumerate(ranked):
-        gap, margin = adjusted - best_adjusted, bootstrap.margin(own, best_scored, max(len(ranked) - 1, 1))
-        rows[position] = replace(
-            row, tied=abs(gap) <= margin, difference=Estimate(gap, gap - margin, gap + margin)
+    bootstrap: Bootstrap
+    trials: Sequence[Trial]
+    scored: Mapping[tuple[str, int], Scored]
+    load: Callable[[Trial], np.ndarray]
+    racing_luck: Mapping[str, float]  # by model
+
+    def standings(self, models: Sequence[ModelRecord], chosen: Trial | None = None) -> Standings:
+        """`chosen` is the trial that `predict` uses, if another metric picked it."""
+        metric, sign = self.bootstrap.scorer.metric, self.bootstrap.scorer.sign
+        if any(trial.model == ENSEMBLE for trial in self.trials):
+            models = [*models, ModelRecord(ENSEMBLE, "", "")]
+        rows = sorted(
+            map(self._row, models), key=lambda row: math.inf if row.adjusted is None else sign * row.adjusted
+        )
+        ranked = [row for row in rows if row.status == "ok"]
+        if not ranked:
+            return Standings(metric.name, metric.greater_is_better, rows)
+        first = ranked[0] if chosen else self._choose(ranked)
+        ranked = self._with_ties([first, *(row for row in ranked if row is not first)])
+        rows = [*ranked, *rows[len(ranked) :]]
+        if chosen:
+            expected, rivals = self._interval(chosen), 0
+        else:
+            expected, rivals = self._expected(ranked, {model.name for model in models if model.baseline})
+        return Standings(
+            metric.name, metric.greater_is_better, rows, (chosen or first).model, expected, rivals=rivals
         )
 
-    # The choice among all models is one more choice, so the whole field goes through the correction.
-    expected = bootstrap.best_of(list(scored.values()))
-    centre = sign * max(sign * expected.score, sign * best_adjusted)
-    if chosen and chosen in scored:
-        centre += scored[chosen].score - sign * min(sign * own.score for own in scored.values())
-    shifted = (value + centre - expected.score for value in (expected.score, expected.low, expected.high))
-    expected = Estimate(*(min(max(value, metric.bounds[0]), metric.bounds[1]) for value in shifted))
-    return Standings(
-        metric.name, metric.greater_is_better, rows, chosen[0] if chosen else best.model, expected
-    )
+    def _choose(self, ranked: list[Row]) -> Row:
+        """The ensemble, unless the best single model is clearly better: picking among many is mostly luck."""
+        ensemble = next((row for row in ranked if row.model == ENSEMBLE), ranked[0])
+        return ranked[0] if self._is_worse(ensemble, ranked[0], 1) else ensemble
 
+    def _with_ties(self, ranked: list[Row]) -> list[Row]:
+        """Each row against the first. A row that scores better than a tied one is tied too."""
+        first, comparisons = ranked[0], max(len(ranked) - 1, 1)
+        last_tied = max(
+            place for place, row in enumerate(ranked) if not self._is_worse(row, first, comparisons)
+        )
+        rows = []
+        for place, row in enumerate(ranked):
+            gap = (row.adjusted or 0) - (first.adjusted or 0)
+            margin = self.bootstrap.margin(self._best(row), self._best(first), comparisons)
+            rows.append(
+                replace(row, tied=place <= last_tied, difference=Estimate(gap, gap - margin, gap + margin))
+            )
+        return rows
 
-def _shrunk(row: Row, top: float, field: float, sign: int) -> Row:
-    """A timed search picks one winner among many models, and that is luck too, which the ensemble does not have.
+    def _is_worse(self, row: Row, other: Row, comparisons: int) -> bool:
+        bootstrap, pair = self.bootstrap, (self._best(row), self._best(other))
+        gap = bootstrap.scorer.sign * ((row.adjusted or 0) - (other.adjusted or 0))
+        luck = gap - bootstrap.scorer.sign * (pair[0].score - pair[1].score)
+        return gap > 0 and (
+            gap > bootstrap.margin(*pair, comparisons) or bootstrap.mostly_worse(*pair, luck, comparisons)
+        )
 
-    The `top` single score moves to `field`, what such picking is worth. Those near it move less, keeping their order.
-    """
-    if row.adjusted is None or row.low is None or row.high is None:
-        return row
-    adjusted = row.adjusted + sign * max(0, sign * (field - top) - abs(row.adjusted - top) / 2)
-    return replace(row, adjusted=adjusted, low=min(row.low, adjusted), high=max(row.high, adjusted))
+    def _expected(self, ranked: list[Row], baselines: set[str]) -> tuple[Estimate, int]:
+        """The first row's figures. A single model also loses the luck of having beaten those that came near it."""
+        first, sign = ranked[0], self.bootstrap.scorer.sign
+        assert first.adjusted is not None and first.low is not None and first.high is not None
+        near = {row.model for row in ranked if first.low <= (row.adjusted or 0) <= first.high}
+        luck = 0.0
+        if first.model not in {ENSEMBLE, *baselines} and len(near) > 1:
+            field = [scored for (model, _), scored in self.scored.items() if model in near]
+            picked = min(sign * scored.score for scored in field) + self.bootstrap.luck(field)
+            luck = max(0, picked + self.racing_luck.get(first.model, 0) - sign * first.adjusted)
+        figures = np.array([first.adjusted, first.low, first.high]) + sign * luck
+        return Estimate(*figures.clip(*self.bootstrap.scorer.metric.bounds).tolist()), len(
+            near
+        ) if luck else 0
 
+    def _interval(self, trial: Trial) -> Estimate | None:
+        scored = self.scored.get(trial.key)
+        return self.bootstrap.estimate(scored, self.load(trial)) if scored else None
 
-def _row(
-    model: ModelRecord, trials: list[Trial], scored: Mapping[tuple[str, int], Scored], bootstrap: Bootstrap
-) -> Row:
-    failures = [trial for trial in trials if trial.failed]
-    row = Row(
-        model.name,
-        "skipped",
-        trials=len(trials),
-        failed_trials=len(failures),
-        stopped_trials=sum(trial.status == "pruned" for trial in trials),
-        seconds=sum(trial.seconds for trial in trials),
-        error=failures[0].error if failures else None,
-    )
-    complete = [trial for trial in trials if trial.key in scored]
-    if not complete:
-        if any(trial.status == "ok" for trial in trials):
-            return replace(row, error=f"{bootstrap.scorer.metric.name} is undefined on every fold")
-        if failures:
-            return replace(row, status="timeout" if failures[0].status == "timeout" else "failed")
-        return replace(row, error=model.unavailable or (trials[0].error if trials else "it got no time"))
+    def _best(self, row: Row) -> Scored:
+        return self.scored[row.model, row.trial or 0]
 
-    best = min(complete, key=lambda trial: bootstrap.scorer.sign * scored[trial.key].score)
-    estimate = bootstrap.best_of([scored[trial.key] for trial in complete])
-    default = scored.get((model.name, 0)) if model.name != ENSEMBLE else None
-    steps = {model.steps_parameter: best.step} if model.steps_parameter and best.step else {}
-    return replace(
-        row,
-        status="ok",
-        score=scored[best.key].score,
-        default_score=default.score if default else None,
-        adjusted=estimate.score,
-        low=estimate.low,
-        high=estimate.high,
-        gain=estimate.score - default.score if default else None,
-        trial=best.number,
-        fold_scores=[defined(score) for score in scored[best.key].fold_scores],
-        fit_seconds=sum(best.fit_seconds) / len(best.fit_seconds),
-        predict_seconds=sum(best.predict_seconds) / len(best.predict_seconds),
-        sampled_rows=best.rows,
-        params={**model.fixed, **best.params, **steps},
-    )
+    def _row(self, model: ModelRecord) -> Row:
+        bootstrap, scored = self.bootstrap, self.scored
+        trials = [trial for trial in self.trials if trial.model == model.name]
+        failures = [trial for trial in trials if trial.failed]
+        row = Row(
+            model.name,
+            "skipped",
+            trials=len(trials),
+            failed_trials=len(failures),
+            stopped_trials=sum(trial.status == "pruned" for trial in trials),
+            seconds=sum(trial.seconds for trial in trials),
+            error=failures[0].error if failures else None,
+        )
+        complete = [trial for trial in trials if trial.key in scored]
+        if not complete:
+            if any(trial.status == "ok" for trial in trials):
+                return replace(row, error=f"{bootstrap.scorer.metric.name} is undefined on some of its folds")
+            if failures:
+                return replace(row, status="timeout" if failures[0].status == "timeout" else "failed")
+            return replace(row, error=model.unavailable or (trials[0].error if trials else "it got no time"))
+
+        best = min(complete, key=lambda trial: bootstrap.scorer.sign * scored[trial.key].score)
+        luck = bootstrap.luck([scored[trial.key] for trial in complete])
+        # An ensemble's weights never saw the rows that score it, but its members got through their races on them.
+        raced = zip(best.members or [best.key], best.blend.weights, strict=True)
+        luck += sum(weight * self.racing_luck.get(name, 0) for (name, _), weight in raced)
+        estimate = bootstrap.estimate(scored[best.key], self.load(best), luck)
+        default = scored.get((model.name, 0)) if model.name != ENSEMBLE else None
+        steps = {model.steps_parameter: best.step} if model.steps_parameter and best.step else {}
+        return replace(
+            row,
+            status="ok",
+            score=scored[best.key].score,
+            default_score=default.score if default else None,
+            adjusted=estimate.score,
+            low=estimate.low,
+            high=estimate.high,
+            gain=estimate.score - default.score if default else None,
+            trial=best.number,
+            fold_scores=[defined(score) for score in scored[best.key].fold_scores],
+            fit_seconds=sum(best.fit_seconds) / len(best.fit_seconds),
+            predict_seconds=sum(best.predict_seconds) / len(best.predict_seconds),
+            sampled_rows=best.rows,
+            params={**model.fixed, **best.params, **steps},
+        )

@@ -24,26 +24,24 @@ class Schema:
     columns: tuple[Column, ...]
 
 
-def save(folder: Path, record: DatasetRecord, problem: Problem, folds: Folds) -> DatasetRecord:
+def save(folder: Path, record: DatasetRecord, folds: Folds) -> DatasetRecord:
     """Write what a search needs, and return `record` with the facts about it."""
-    fingerprint = save_problem(folder, str(record.id), problem)
-    np.savez(folder / "data" / f"{record.id}-folds.npz", *folds.train, *folds.valid)
-    rows = len(problem.y)
+    fingerprint = save_problem(folder, str(record.id), folds.problem)
+    save_folds(folder, str(record.id), folds)
     return replace(
         record,
-        rows=rows,
+        rows=len(folds.problem.y),
         fingerprint=fingerprint,
         folds=len(folds),
         validated_rows=sum(map(len, folds.valid)),
-        refits=folds.leave_rows_unseen(rows),
+        refits=folds.leave_rows_unseen(),
     )
 
 
 def save_problem(folder: Path, name: str, problem: Problem) -> str:
     """Write the problem and return a fingerprint of its contents."""
     schema = Schema(problem.name, problem.task, problem.target, problem.classes, problem.features.columns)
-    arrays = {key: value for key, value in vars(problem).items() if isinstance(value, np.ndarray)}
-    arrays["values"] = problem.features.values
+    arrays = problem.arrays | {"values": problem.features.values}
     (folder / "data").mkdir(exist_ok=True)
     (folder / "data" / f"{name}.json").write_bytes(msgspec.json.encode(schema))
     np.savez(folder / "data" / f"{name}.npz", allow_pickle=False, **arrays)
@@ -69,7 +67,15 @@ def has_problem(folder: Path, name: str) -> bool:
     return (folder / "data" / f"{name}.npz").exists()
 
 
-def load_folds(folder: Path, name: str) -> Folds:
+def save_folds(folder: Path, name: str, folds: Folds) -> None:
+    np.savez(folder / "data" / f"{name}-folds.npz", *folds.train, *folds.valid)
+
+
+def has_folds(folder: Path, name: str) -> bool:
+    return (folder / "data" / f"{name}-folds.npz").exists()
+
+
+def load_folds(folder: Path, name: str, problem: Problem) -> Folds:
     with np.load(folder / "data" / f"{name}-folds.npz") as archive:
         arrays = tuple(archive[f"arr_{position}"] for position in range(len(archive)))
-    return Folds(arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :])
+    return Folds(problem, arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :])

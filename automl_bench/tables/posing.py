@@ -16,7 +16,7 @@ from automl_bench.tables.columns.reading import Reading
 from automl_bench.tables.leaks import find_leaks, is_copy, tracks_target
 from automl_bench.tables.problem import Features, Problem
 from automl_bench.tables.profiles import with_profiles
-from automl_bench.tables.repeats import find_copies
+from automl_bench.tables.repeats import PARTED, SHARED, find_copies
 from automl_bench.tables.roles import Roles, find_roles
 from automl_bench.tables.table import Table
 from automl_bench.tables.target import read_target
@@ -142,13 +142,9 @@ def _keep_copies_together(problem: Problem) -> Problem:
     if (copies := find_copies(problem)) is None:
         return problem
     found = f"{counted(len(copies) - len(np.unique(copies)), 'row')} exactly repeat another, more than chance explains"
-    given = [values for values in (problem.groups, problem.fold_ids, problem.order) if values is not None]
-    if not given:
-        return replace(problem, groups=copies, warnings=(*problem.warnings, f"{found}; copies share a fold."))
-    if (given[0] == given[0][copies]).all():
-        return problem
+    parted = problem.fold_ids is not None and (problem.fold_ids != problem.fold_ids[copies]).any()
     return replace(
-        problem, warnings=(*problem.warnings, f"{found}; your folds part them, so scores may be too good.")
+        problem, copies=copies, warnings=(*problem.warnings, f"{found}; {PARTED if parted else SHARED}")
     )
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
@@ -85,12 +86,30 @@ class Problem:
     rows: np.ndarray  # each row's position in the table as read
     weight: np.ndarray | None = None
     groups: np.ndarray | None = None  # codes 0, 1, ...: rows with one code share a fold
+    copies: np.ndarray | None = None  # rows with one code are copies of each other
     order: np.ndarray | None = None  # ranks in time; equal times have equal ranks
     fold_ids: np.ndarray | None = None  # codes of the user's own folds
     notes: tuple[str, ...] = ()  # how the table was read
     warnings: tuple[str, ...] = ()  # what may make the scores misleading
     leaks: tuple[str, ...] = ()  # those warnings that the verdict must repeat
 
+    @cached_property
+    def units(self) -> np.ndarray | None:
+        """Codes of the rows that no split may part: groups and copies, joined where they overlap."""
+        if self.groups is None or self.copies is None:
+            return self.copies if self.groups is None else self.groups
+        from scipy.sparse import coo_array, csgraph
+
+        ends = (self.groups, self.groups.max() + 1 + self.copies)
+        links = coo_array((np.ones(len(self.y)), ends), shape=(ends[1].max() + 1,) * 2)
+        return csgraph.connected_components(links, directed=False)[1][self.groups]
+
+    @property
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Those with one entry per row, apart from the features."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
     def take(self, rows: np.ndarray) -> Problem:
-        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {name: value[rows] for name, value in self.arrays.items()}
         return replace(self, features=self.features.take(rows), **arrays)

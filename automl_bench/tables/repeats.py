@@ -13,6 +13,8 @@ AGREEMENT = 0.8  # how far from chance towards certainty the targets of copies a
 SAME_TARGET = 0.01  # standard deviations, which allows for rounding
 RARELY_EQUAL = 0.02  # two amounts that agree less often than this identify a row
 LARGEST_SHARE = 0.3  # a commoner row is a pattern that new rows will have too, and fits in no fold
+SHARED = "copies share a fold."
+PARTED = "your folds part them, so each fold is scored by a model that was trained without its copies."
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 

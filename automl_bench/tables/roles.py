@@ -8,6 +8,7 @@ import numpy as np
 from automl_bench.contract import InputError
 from automl_bench.settings.table import TableSettings
 from automl_bench.tables.columns.cells import read_cells
+from automl_bench.tables.columns.centuries import is_birth_name
 from automl_bench.tables.columns.identifiers import NAMED_SHARE, is_key_name
 from automl_bench.tables.columns.kinds import Typed
 from automl_bench.tables.columns.labels import sorted_levels
@@ -16,6 +17,7 @@ from automl_bench.tables.table import Table
 from automl_bench.tables.wording import counted, listed
 
 FEWEST_GROUPS = 5
+LATEST, NEARLY_ALL = 5 / 6, 0.9
 EXACT_IN_A_FLOAT = 2**53
 
 
@@ -88,16 +90,46 @@ def validation_warnings(typed: Mapping[str, Typed], roles: Roles) -> list[str]:
             )
     if roles.fold_column is not None or roles.order_by is not None:
         return warnings
-    others = {name: own for name, own in typed.items() if name not in vars(roles).values()}
-    if dates := [name for name, own in others.items() if own.kind == "date"]:
+    dates = [
+        name for name, column in typed.items() if column.kind == "date" and name not in vars(roles).values()
+    ]
+    keys = split_candidates(typed, roles)[1]
+    if roles.group is not None:
+        keys, dates = (
+            [],
+            [name for name in dates if not _recurs(typed[roles.group].reading, typed[name].reading)],
+        )
+    if dates and keys and _recurs(typed[keys[0]].reading, typed[dates[0]].reading):
+        return [
+            f"Each {keys[0]!r} recurs over {dates[0]!r}: to predict their later rows give --order-by, or to "
+            "predict new ones give --group, but not both."
+        ]
+    if dates:
         warnings.append(
             f"Dates in {listed(dates)}: to predict later rows from earlier ones, give --order-by."
         )
-    if roles.group is None and (
-        keys := [name for name, own in others.items() if _is_repeating_key(name, own)]
-    ):
+    if keys:
         warnings.append(f"A key repeats in {listed(keys)}: to keep its rows in one fold, give --group.")
     return warnings
+
+
+def split_candidates(typed: Mapping[str, Typed], roles: Roles) -> tuple[list[str], list[str]]:
+    """The columns that may say when a row arose, and those that may say whose it is."""
+    others = {name: column for name, column in typed.items() if name not in vars(roles).values()}
+    dates = [
+        name
+        for name, column in others.items()
+        if column.kind == "date"
+        and not is_birth_name(name)
+        and column.reading.filled == len(column.reading.values)
+    ]
+    return dates, [name for name, column in others.items() if _is_repeating_key(name, column)]
+
+
+def _recurs(key: Reading, date: Reading) -> bool:
+    """Whether nearly all earlier rows belong to a key that the latest rows have too, as in a panel."""
+    latest = date.values >= np.nanquantile(date.values, LATEST)
+    return bool((~latest).any() and np.isin(key.values[~latest], key.values[latest]).mean() > NEARLY_ALL)
 
 
 def _is_repeating_key(name: str, typed: Typed) -> bool:

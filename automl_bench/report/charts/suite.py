@@ -24,7 +24,11 @@ BAR_SPACING = 0.5  # in rows
 
 
 def suite_charts(ranking: Ranking, palette: Palette) -> list[Chart]:
-    return [_elo(ranking.ranks, palette), _critical_difference(ranking, palette), _wins(ranking.ranks)]
+    return [
+        _elo([*ranking.ranks, *ranking.references], palette),
+        _critical_difference(ranking, palette),
+        _wins(ranking.ranks),
+    ]
 
 
 def cliques(names: Sequence[str], pairs: Sequence[Pair]) -> list[tuple[int, int]]:
@@ -63,9 +67,8 @@ def _elo(ranks: Sequence[Rank], palette: Palette) -> Chart:
 
 def _critical_difference(ranking: Ranking, palette: Palette) -> Chart:
     """The diagram of Demšar (2006), with all names on one side so that it fits a phone."""
-    tested = {name for pair in ranking.pairs for name in (pair.better, pair.worse)}
-    ranks = [rank for rank in ranking.ranks if rank.model in tested or not tested]
-    names, means = [rank.model for rank in ranks], rounded([rank.mean_rank for rank in ranks])
+    ranks = [rank for rank in ranking.ranks if rank.datasets == ranking.datasets] or ranking.ranks
+    names, means = [rank.model for rank in ranks], rounded([rank.mean_rank or 0 for rank in ranks])
     runs = cliques(names, ranking.pairs)
     top, left = -1 - BAR_SPACING * len(runs), min(means) - 0.5
     stems = [
@@ -78,7 +81,7 @@ def _critical_difference(ranking: Ranking, palette: Palette) -> Chart:
         for at, (first, last) in enumerate(runs, 1)
     ]
     ends = dots(means, list(range(len(names))), [palette[name] for name in names]) | hover(names, "%{x:.2f}")
-    untested = "" if tested else "; with so few data sets, none can"
+    untested = "" if ranking.pairs else "; here none was possible"
     return Chart(
         "critical_difference",
         "Critical-difference diagram",

@@ -9,6 +9,10 @@ FURTHEST_AHEAD = 40  # years: a mortgage's end, say
 _BIRTH_NAME = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])")
 
 
+def is_birth_name(name: str) -> bool:
+    return bool(_BIRTH_NAME.search(name))
+
+
 def years_of(days: np.ndarray | float) -> np.ndarray:
     return np.floor(days).astype("datetime64[D]").astype("datetime64[Y]").astype(int) + 1970
 
@@ -16,7 +20,7 @@ def years_of(days: np.ndarray | float) -> np.ndarray:
 def likely_last_year(name: str, short_years: np.ndarray, full_years: np.ndarray) -> int:
     """Births are past. Other years lie around those written in full, or else form the latest likely run."""
     today = date.today().year
-    if _BIRTH_NAME.search(name):
+    if is_birth_name(name):
         return today
     if len(full_years) > len(short_years):
         return last_year_around(full_years.min(), full_years.max())

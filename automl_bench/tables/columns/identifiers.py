@@ -14,7 +14,10 @@ _KEY_NAME = re.compile(
     r"|(?i:^(?:user|customer|client|patient|order|record|row|item|account|employee)[ _]?(?:id|key|number)$)"
 )
 _ROW_NAME = re.compile(rf"(?i)^(?:{UNNAMED}\d+|#|index|idx|row|row[ _]?(?:names?|num))$|(?:^|[\W_])n[or]\.?$")
-_SUBJECT_NAME = re.compile(r"(?i)patient|subject|user|customer|client|participant|session")
+_SUBJECT_NAME = re.compile(
+    r"(?i)(?:patient|subject|user|cust|customer|client|participant|session|person|member|account|household|student"
+    r"|employee|player)(?:[ _]?(?:name|key|number|num|no|code))?|e-?mail"
+)
 _TIME_NAME = re.compile(r"(?i)year|time|date|day|week|month")
 _POSTCODE_NAME = re.compile(r"(?i)(?<![a-z])(?:zip|plz|cep|fips)(?![a-z])|(?:zip|post|postal|pin)[\W_]?code")
 _CODE_NAME = re.compile(r"(?i:(?<!of)[\W_]code$|^code$)|(?<!Of)(?<=[a-z])Code$")

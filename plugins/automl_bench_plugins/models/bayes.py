@@ -20,7 +20,6 @@ MODELS = [
         lambda trial: log_range(trial, "alpha", 0.01, 100.0) | log_range(trial, "var_smoothing", 1e-6, 10.0),
         starts=[{"alpha": 1.0, "var_smoothing": 0.3}, {"alpha": 10.0, "var_smoothing": 0.02}],
         preprocess=("no_encode",),
-        calibrate=True,
         complexity="var_smoothing",
         cost=lambda context: 0.003 + 5e-8 * context.rows * context.features,
         priority=0.1,

@@ -133,7 +133,6 @@ def _booster(name: str, build: Any, space: Any, starts: Any, slowness: float, **
         starts=starts,
         preprocess=NATIVE,
         requires={name: OPENMP},
-        calibrate=True,
         steps=Steps("n_estimators", limit=5000),
         cost=lambda context: slowness * 120 * _round_seconds(context),
         **fields,

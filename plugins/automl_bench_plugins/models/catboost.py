@@ -75,7 +75,6 @@ MODELS = [
         preprocess=NATIVE,
         requires={"catboost": "Install the extra: pip install 'automl-bench[catboost]'"},
         scale_target=True,
-        calibrate=True,
         steps=Steps("iterations", limit=1000, patience=40),
         complexity="depth",
         cost=_cost,

@@ -56,7 +56,6 @@ MODELS = [
         _space,
         starts=_starts,
         preprocess=("ordinal", "no_scale"),
-        calibrate=True,
         complexity="min_samples_leaf",
         max_rows=200_000,
         cost=partial(_cost, seconds_per_look),

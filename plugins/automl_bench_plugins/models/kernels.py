@@ -72,7 +72,6 @@ MODELS = [
         ],
         preprocess=SMOOTH,
         scale_target=True,
-        calibrate=True,
         steps=Steps("n_steps", limit=5, patience=1),
         complexity="alpha",
         max_rows=6000,

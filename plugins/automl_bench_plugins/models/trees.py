@@ -142,7 +142,6 @@ MODELS = [
         starts=_adaboost_starts,
         preprocess=("no_scale",),
         steps=Steps("n_estimators", limit=300),
-        calibrate=True,
         complexity="max_depth",
         max_rows=100_000,
         cost=lambda context: 0.2 + 30 * _tree_cost(context),

@@ -1,0 +1,59 @@
+"""How far a score could be off for lack of evidence, which resampling cannot see.
+
+Six positives that are all ranked well resample to the same good score, though the next six may not be. So each end of
+an interval also allows for errors of a size that the sample could have missed, as Wilson's interval does for a share.
+"""
+
+import math
+
+import numpy as np
+
+from automl_bench.evaluation.fold_scoring import FoldScorer
+
+PLENTY_OF_ROWS = 2000  # of the rarest class: one more hardly moves a metric of probabilities
+BADLY_WRONG = 0.1  # the quantile of other classes' predictions that stands for an error
+
+
+def one_unit_effects(by_folds: FoldScorer, decided: np.ndarray) -> tuple[float, float]:
+    """How much worse the score gets if one more row or group is wrong, and how much better if one more is right."""
+    problem, y = by_folds.folds.problem, by_folds.truth.y
+    counts = np.bincount(y) if problem.classes else np.zeros(0)
+    present = np.flatnonzero(counts)
+    probabilities = by_folds.scorer.metric.needs == "probability"
+    plenty = problem.units is None and probabilities and counts[present].min(initial=len(y)) > PLENTY_OF_ROWS
+    if len(present) < 2 or plenty:
+        return 0.0, 0.0
+    rows = by_folds.folds.rows
+    units = rows if problem.units is None else problem.units[rows]
+    changes = [0.0]
+    for label in {present[counts[present].argmin()], present[counts[present].argmax()]}:
+        chance = decided[:, label] if decided.ndim == 2 else decided if label else 1 - decided
+        members, others = np.flatnonzero(y == label), np.flatnonzero(y != label)
+        best, worst = members[chance[members].argmax()], members[chance[members].argmin()]
+        wrong = decided[others[np.argsort(chance[others])[int(BADLY_WRONG * len(others))]]]
+        right = decided[best]
+        if decided.ndim == 1 and not probabilities:
+            wrong, right = 1 - label, label
+        for row, prediction in ((best, wrong), (worst, right)):
+            changes.append(_change(by_folds, decided, (units == units[row]) & (y == label), prediction))
+    return max(changes), -min(changes)
+
+
+def score_bound(error: float, step: float, quantile: float, room: float) -> float:
+    """How far one end lies, for a standard `error` and errors of size `step`, on a scale `room` wide.
+
+    For a share of n rows with no error it is Wilson's bound, and with endless room the score bound on a count.
+    """
+    shift = quantile**2 * step / 2
+    return (shift + math.hypot(quantile * error, shift)) / (1 + 2 * shift / room)
+
+
+def _change(
+    by_folds: FoldScorer, decided: np.ndarray, marked: np.ndarray, prediction: np.ndarray | int
+) -> float:
+    """The rise in the loss if the `marked` rows got that prediction."""
+    changed = decided.copy()
+    changed[marked] = prediction
+    touched = [pool for pool in by_folds.pools if marked[pool.positions].any()]
+    rise = sum(by_folds.pool_score(pool, changed) - by_folds.pool_score(pool, decided) for pool in touched)
+    return float(np.nan_to_num(by_folds.scorer.sign * rise / len(by_folds.pools)))
