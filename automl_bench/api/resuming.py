@@ -1,12 +1,14 @@
 """Changing a stored run's budget and models before it goes on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from automl_bench.api.intake import file_stamp
+from automl_bench.api.objects import SOURCE
 from automl_bench.contract import InputError
-from automl_bench.registry import Entry, Registry
+from automl_bench.registry import Entry, Registry, load_registry
 from automl_bench.search.enrolment import RESTART
 from automl_bench.search.entrants import enter_models
 from automl_bench.search.session import Observer
@@ -15,7 +17,8 @@ from automl_bench.settings.options import build
 from automl_bench.settings.run import RESUMABLE, RestartSettings, RunSettings
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import WHOLE_RUN, Store
-from automl_bench.store.records import Budget, DatasetRecord
+from automl_bench.store.records import Budget, DatasetRecord, Trial
+from automl_bench.tables.sources import BUILT_IN_PACKAGE
 
 
 def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:
@@ -34,10 +37,36 @@ def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:
         entered = [model.name for record in store.datasets() for model in record.models]
         changes["models"] = tuple(dict.fromkeys([*(before.models or entered), *given.models]))
         changes["exclude"] = tuple(name for name in before.exclude if name not in given.models)
-    changes["plugin"] = tuple(
-        dict.fromkeys([*before.plugin, *(str(Path(file).resolve()) for file in given.plugin)])
-    )
+    changes["plugin"] = plugin_files(before.plugin, given.plugin)
     return replace(before, **changes)
+
+
+def plugin_files(stored: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
+    """Both, except that a file which is given takes the place of a stored one of its name that has gone."""
+    names = {Path(file).name for file in given}
+    kept = [file for file in stored if Path(file).name not in names or Path(file).exists()]
+    return tuple(dict.fromkeys([*kept, *(str(Path(file).resolve()) for file in given)]))
+
+
+def changed_models(result: Result, trials: Sequence[Trial], plugin: Sequence[str]) -> list[str]:
+    """The plugins' models among `trials` whose code is no longer what was scored, as far as it is at hand."""
+    used = {trial.model for trial in trials}
+    scored = {
+        model.name: model.fingerprint
+        for model in result.record.models
+        if model.name in used and model.source not in (BUILT_IN_PACKAGE, SOURCE)
+    }
+    if not scored:
+        return []
+    settings = replace(result.settings, models=tuple(scored), exclude=tuple(result.record.baselines))
+    try:
+        entrants = enter_models(
+            load_registry(plugin_files(settings.plugin, plugin)), settings, result.schema.task
+        )
+    except InputError:  # a fitted model needs no plugin file
+        return []
+    now = {entrant.model.name: entrant.record.fingerprint for entrant in entrants}
+    return [name for name, before in scored.items() if not now[name].startswith(before)]
 
 
 def extend(

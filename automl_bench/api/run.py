@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -15,8 +16,9 @@ import numpy as np
 import pandas as pd
 
 from automl_bench.api.execution import REPORT, Execution
+from automl_bench.api.intake import file_stamp
 from automl_bench.api.objects import load_objects, name_objects, registry_with, save_objects
-from automl_bench.api.resuming import extend, extended_settings
+from automl_bench.api.resuming import changed_models, extend, extended_settings, plugin_files
 from automl_bench.contract import InputError, Metric, unknown
 from automl_bench.contract.messages import tell
 from automl_bench.evaluation.scoring import decide
@@ -47,11 +49,12 @@ IMPORTANCE_SECONDS = 5
 
 
 def open_run(folder: str | Path, plugin: Sequence[str | Path] = ()) -> Run:
-    """A stored run. `plugin` files are needed only to score it with a metric of theirs.
+    """A stored run. `plugin` files are needed to score it with a metric of theirs, or if they have moved.
 
     >>> open_run("reports/titanic-20270102-120000").leaderboard(metric="accuracy")  # doctest: +SKIP
     """
-    return Run(Store(folder), load_registry([str(file) for file in plugin]) if plugin else None)
+    files = [str(file) for file in plugin]
+    return Run(Store(folder), load_registry(files) if files else None, files)
 
 
 def _reopen(folder: Path, metrics: bytes) -> Run:
@@ -66,8 +69,8 @@ def _reopen(folder: Path, metrics: bytes) -> Run:
 class Run:
     """Where a run has several data sets, `dataset=` says which one is meant."""
 
-    def __init__(self, store: Store, registry: Registry | None = None) -> None:
-        self._store, self._registry = store, registry
+    def __init__(self, store: Store, registry: Registry | None = None, plugin: Sequence[str] = ()) -> None:
+        self._store, self._registry, self._plugin = store, registry, plugin
         self._models: dict[tuple[int, str], FittedModel] = {}
 
     def __repr__(self) -> str:
@@ -89,11 +92,15 @@ class Run:
     def folder(self) -> Path:
         return self._store.folder
 
-    @property
-    def sources(self) -> list[str]:
-        """The user's files that the run was made from."""
-        files = [[result.record.file, result.settings.test, *result.settings.data] for result in self.results]
-        return [file for named in files for file in named if file]
+    def output(self, path: str | Path, suffixes: tuple[str, ...], *inputs: Any) -> Output:
+        """A place to write that is none of the files that the run was made from, even if they have moved."""
+        sources, stamp = [*inputs], file_stamp(os.path.expanduser(path))  # noqa: PTH111 (never raises)
+        for result in self.results:
+            file, trained = result.record.file, result.record.file_stamp
+            sources += [file, result.settings.test, *result.settings.data]
+            if file and stamp and trained and stamp[0] == trained[0]:  # of its size, and its name or its age
+                sources += [path] * (Path(file).name == Path(path).name or stamp[1] == trained[1])
+        return Output.checked(path, suffixes, sources)
 
     @cached_property
     def results(self) -> list[Result]:
@@ -186,6 +193,11 @@ class Run:
         result = self.result(dataset)
         trial = result.best_trial(model)
         if (key := (result.record.id, trial.model)) not in self._models:
+            for name in changed_models(result, members(result, trial), self._plugin):
+                warning = "has changed since it was scored, so it may no longer predict as its scores say"
+                tell(
+                    cautions=[f"The code or a library of {name} {warning}: resume the run to score it again."]
+                )
             assembly = from_cache(result, trial)
             if assembly is None:
                 with self._session(result) as session:
@@ -227,7 +239,7 @@ class Run:
         """Save `estimator()` in a file that `pickle.load` and `joblib.load` read."""
         from automl_bench.api.scrutiny import holds_rows
 
-        output, result = Output.checked(path, PICKLE, self.sources), self.result(dataset)
+        output, result = self.output(path, PICKLE), self.result(dataset)
         estimator, trials = self.estimator(model, dataset), members(result, result.best_trial(model))
         sizes = {result.record.rows, *map(len, result.folds.train)}
         parts = zip(trials, estimator.predictor.members, strict=True)
@@ -243,7 +255,7 @@ class Run:
 
     def report(self, path: str | Path | None = None, full: bool = False) -> Path:
         """Write the HTML report. `full` adds the views that need new fits."""
-        output = Output.checked(path or self.folder / REPORT, PAGE, self.sources)
+        output = self.output(path or self.folder / REPORT, PAGE)
         pages.write_report(self.results, output, full=full)
         return output.path
 
@@ -285,7 +297,9 @@ class Run:
         """Workers for fitting again. For a `trusted` run, this runs the plugin files that it names."""
         settings = result.settings
         if trusted:
-            result.registry = registry_with(settings.plugin, load_objects(self.folder))
+            result.registry = registry_with(
+                plugin_files(settings.plugin, self._plugin), load_objects(self.folder)
+            )
         else:  # only the models that must be fitted need be installed
             needed = {member.model for member in members(result, result.best_trial())}
             variants = {name: variant for name, variant in settings.model.items() if name in needed}

@@ -29,11 +29,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def execute(args: argparse.Namespace) -> int:
     from automl_bench.api.run import open_run
-    from automl_bench.report.files import ROWS, Output, write_frame
+    from automl_bench.report.files import ROWS, write_frame
     from automl_bench.report.text import note
 
     run, reading = open_run(args.run, args.plugin), given(args, ReadSettings)
-    output = None if args.out == "-" else Output.checked(args.out, ROWS, [args.file, *run.sources])
+    output = None if args.out == "-" else run.output(args.out, ROWS, args.file)
     frame = run.predictions(
         args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, force=args.force, **reading
     )

@@ -26,6 +26,7 @@ _OTHER_FORMATS = """.arff .arrow .cbm .db .docx .feather .h5 .hdf5 .ipynb .jar .
 .toml .ubj .xls .xlsm .xlsx .xml .yaml .yml .zst"""
 _FORMATS = {*ROWS, *PAGE, *PICKLE, *_OTHER_FORMATS.split()}
 _RUN_FILES = (DATABASE, "config.toml", "objects.pickle", "workers.log", "writer.lock")
+_STREAMS = {("dev", "stdout"), ("dev", "stderr"), ("dev", "fd"), ("proc", "self")}
 _RUN_FOLDERS = ("data", "models")
 
 
@@ -55,16 +56,21 @@ class Output:
     @contextmanager
     def writing(self) -> Iterator[Path]:
         """A draft of the same name, which takes the file's place once the block has ended well."""
-        if self.path.exists() and not self.path.is_file():  # a pipe or a device
-            yield self.path
-            return
+        # A pipe or a device is added to, and so is a file that the shell has opened as /dev/stdout.
+        stream = self.path.absolute().parts[1:3] in _STREAMS or (
+            self.path.exists() and not self.path.is_file()
+        )
         final = self.path.resolve()
         try:
-            with scratch_folder(final.parent) as folder:
-                yield folder / self.path.name
+            with scratch_folder(None if stream else final.parent) as folder:
+                yield (draft := folder / self.path.name)
+                if stream:
+                    with self.path.open("ab") as sink:
+                        sink.write(draft.read_bytes())
+                    return
                 if final.exists():
-                    shutil.copymode(final, folder / self.path.name)
-                (folder / self.path.name).replace(final)
+                    shutil.copymode(final, draft)
+                draft.replace(final)
         except OSError as error:
             raise InputError(f"Cannot write {self.path}: {error.strerror or error}") from None
 

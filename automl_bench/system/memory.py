@@ -20,7 +20,8 @@ def slurm_number(name: str) -> int:
 
 
 def _slurm_limit() -> int:
-    megabytes = slurm_number("MEM_PER_NODE") or slurm_number("MEM_PER_CPU") * slurm_number("CPUS_ON_NODE")
+    cores = slurm_number("CPUS_ON_NODE") or slurm_number("CPUS_PER_TASK")
+    megabytes = slurm_number("MEM_PER_NODE") or slurm_number("MEM_PER_CPU") * cores
     return megabytes * 2**20
 
 

@@ -1,7 +1,10 @@
 """Nothing of the user's is destroyed or given away."""
 
 import pickle
+import shutil
 import sqlite3
+import sys
+import warnings
 from contextlib import closing
 
 import numpy as np
@@ -148,3 +151,40 @@ def test_only_the_commands_that_use_the_model_open_its_pickles(run, spend, cli, 
     ranked = cli("importance", finished.folder)
     assert "never opens" in ranked.err if exact_params else "visits" in ranked.out
     assert not marker.exists()
+
+
+def test_the_training_file_is_protected_after_a_move(folder, cli, tmp_path):
+    moved = shutil.copytree(folder, tmp_path / "moved", copy_function=shutil.copy)
+    shutil.copy2(folder / "train.csv", moved / "renamed.csv")
+    for name in ("train.csv", "renamed.csv"):
+        assert "overwrite" in cli("predict", moved / "run", moved / "new.csv", "--out", moved / name).err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/fd")
+def test_a_file_that_the_shell_opened_is_added_to(tmp_path):
+    (tmp_path / "log").write_text("old ")
+    with (tmp_path / "log").open("a") as log:
+        Output.checked(f"/dev/fd/{log.fileno()}", (".csv",)).write(b"new")
+    assert (tmp_path / "log").read_text() == "old new"
+
+
+PLUGIN = """
+from sklearn.linear_model import Ridge
+
+@hookimpl
+def automl_bench_models():
+    yield Model("mine", REGRESSION, lambda context: Ridge(alpha=1))
+"""
+
+
+def test_a_plugin_may_move_and_predict_says_if_it_has_changed(run, spend, plugin_file, tmp_path):
+    first = plugin_file(PLUGIN, tmp_path / "mine.py")
+    folder = run(spend, "spend", models=["mine"], plugin=[first]).folder
+    (tmp_path / "elsewhere").mkdir()
+    moved = first.rename(tmp_path / "elsewhere" / "mine.py")
+    open_run(folder).resume(plugin=[moved])
+    with warnings.catch_warnings(action="error", category=InputWarning):
+        open_run(folder).predict(spend)
+    plugin_file(PLUGIN.replace("alpha=1", "alpha=1000"), moved)
+    with pytest.warns(InputWarning, match="mine has changed since it was scored"):
+        open_run(folder).predict(spend)
