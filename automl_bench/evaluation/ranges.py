@@ -46,20 +46,22 @@ class Ranges:
     @np.errstate(over="ignore", invalid="ignore")
     def apply(self, values: np.ndarray, columns: np.ndarray, learn: bool) -> np.ndarray:
         """Change the `values` of these `columns` in place. With `learn`, they are the training rows."""
+        least, most = np.fmin.reduce(values), np.fmax.reduce(values)
         if learn:
-            self._learn(values, columns)
-        else:
-            low, high, (below, above) = self.low[columns], self.high[columns], self.reach[:, columns]
+            self._learn(least, most, columns)
+        low, high, (below, above) = self.low[columns], self.high[columns], self.reach[:, columns]
+        if (least < low - below).any() or (most > high + above).any():
             np.copyto(values, low, where=values < low - below)
             np.copyto(values, high, where=values > high + above)
-        if self.centre[columns].any() or (self.unit[columns] != 1).any():
+        rescaled = self.centre[columns].any() or (self.unit[columns] != 1).any()
+        if rescaled:
             values = np.clip((values - self.centre[columns]) / self.unit[columns], -LARGEST, LARGEST)
         if (logged := self.logged[columns]).any():
             values[:, logged] = np.arcsinh(values[:, logged])
-        return np.clip(values, -HUGE, HUGE, out=values)
+        return np.clip(values, -HUGE, HUGE) if rescaled or (np.fmax(most, -least) > HUGE).any() else values
 
-    def _learn(self, values: np.ndarray, columns: np.ndarray) -> None:
-        low, high, span = np.fmin.reduce(values), np.fmax.reduce(values), self.span[columns]
+    def _learn(self, low: np.ndarray, high: np.ndarray, columns: np.ndarray) -> None:
+        span = self.span[columns]
         self.low[columns], self.high[columns] = low, high
         self.reach[:, columns] *= np.divide(high - low, span, out=np.ones(len(span)), where=span > 0)
         largest = np.fmax(high - self.centre[columns], self.centre[columns] - low)

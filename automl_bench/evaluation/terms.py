@@ -39,9 +39,9 @@ def term_matrix(
 
 def only(terms: sparse.csr_array, known: np.ndarray) -> sparse.csr_array:
     """`terms[:, known]` for sorted `known`, at a cost that does not depend on the size of the hash space."""
-    found = np.isin(terms.indices, known, kind="sort")
-    starts = np.r_[0, np.cumsum(found)][terms.indptr]
-    columns = np.searchsorted(known, terms.indices[found])
+    places = np.searchsorted(known, terms.indices)
+    found = np.append(known, -1)[places] == terms.indices
+    starts, columns = np.r_[0, np.cumsum(found)][terms.indptr], places[found]
     return sparse.csr_array((terms.data[found], columns, starts), shape=(terms.shape[0], len(known)))
 
 
