@@ -1,6 +1,7 @@
 """From out-of-fold predictions to one score. Every model is scored on the same rows, in the same way."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -119,4 +120,5 @@ class FoldScorer:
         if classes:  # a few rows of each class tell as much as all
             truth = truth.take(np.tile(np.unique(truth.y, return_index=True)[1], 2))
         right = (np.eye(classes)[truth.y] * CERTAINTY + (1 - CERTAINTY) / classes) if classes else truth.y
-        return not math.isnan(self.scorer.score(truth, right[:, 1] if classes == 2 else right, 0.5))
+        with warnings.catch_warnings(action="ignore"):  # a plugin's metric may warn that it is undefined
+            return not math.isnan(self.scorer.score(truth, right[:, 1] if classes == 2 else right, 0.5))

@@ -118,6 +118,13 @@ class Folds:
     def first(self, count: int) -> "Folds":
         return Folds(self.problem, self.train[:count], self.valid[:count])
 
+    def recent(self) -> "Folds | None":
+        """In an ordered table, the last folds: those that train on half of the rows or more, unless all do."""
+        early = sum(2 * len(train) < len(self.problem.y) for train in self.train)
+        if self.problem.order is None or not 0 < early < len(self):
+            return None
+        return Folds(self.problem, self.train[early:], self.valid[early:])
+
     def first_repeat(self) -> "Folds":
         return self.first(int((self.repeat == 0).sum()))
 

@@ -66,6 +66,10 @@ def _explanations(result: Result, standings: Standings) -> list[str]:
         )
     if any(row.nested is not None for row in standings.rows):
         sentences.append("What to expect is the whole search's score on outer folds.")
+    elif standings.recent:
+        sentences.append(
+            "What to expect leaves out the early periods, whose models had under half of the rows."
+        )
     elif standings.rivals and number(standings.expected.score) != number(first.adjusted):
         sentences.append(
             f"That is its adjusted score, {number(first.adjusted)}, less the luck of being picked among "

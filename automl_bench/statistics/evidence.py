@@ -21,7 +21,8 @@ def one_unit_effects(by_folds: FoldScorer, decided: np.ndarray) -> tuple[float, 
     present = np.flatnonzero(counts)
     probabilities = by_folds.scorer.metric.needs == "probability"
     plenty = problem.units is None and probabilities and counts[present].min(initial=len(y)) > PLENTY_OF_ROWS
-    if len(present) < 2 or plenty:
+    flat = probabilities and not any(np.ptp(decided[pool.positions], axis=0).any() for pool in by_folds.pools)
+    if len(present) < 2 or plenty or flat:
         return 0.0, 0.0
     rows = by_folds.folds.rows
     units = rows if problem.units is None else problem.units[rows]

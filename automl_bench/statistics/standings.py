@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from automl_bench.contract import Params
+from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.scoring import Truth
 from automl_bench.statistics.intervals import Bootstrap, Estimate, Scored
 from automl_bench.store.records import ENSEMBLE, ModelRecord, Trial, defined
@@ -67,6 +68,7 @@ class Standings:
     expected: Estimate | None = None
     decision: Decision | None = None
     rivals: int = 0  # the models that it was picked among, whose luck `expected` takes off too
+    recent: bool = False  # `expected` leaves out the early periods
 
     @property
     def sign(self) -> int:
@@ -105,9 +107,10 @@ class Ranker:
             expected, rivals = self._interval(chosen), 0
         else:
             expected, rivals = self._expected(ranked, {model.name for model in models if model.baseline})
-        return Standings(
-            metric.name, metric.greater_is_better, rows, (chosen or first).model, expected, rivals=rivals
-        )
+        used = chosen or next(trial for trial in self.trials if trial.key == (first.model, first.trial))
+        recent = expected and self._on_recent_folds(used, expected)
+        standings = Standings(metric.name, metric.greater_is_better, rows, used.model, rivals=rivals)
+        return replace(standings, expected=recent or expected, recent=bool(recent))
 
     def _choose(self, ranked: list[Row]) -> Row:
         """The ensemble, unless the best single model is clearly better: picking among many is mostly luck."""
@@ -151,6 +154,22 @@ class Ranker:
         return Estimate(*figures.clip(*self.bootstrap.scorer.metric.bounds).tolist()), len(
             near
         ) if luck else 0
+
+    def _on_recent_folds(self, trial: Trial, expected: Estimate) -> Estimate | None:
+        """The same figure without the early periods, whose models learnt from far fewer rows than the final one."""
+        by_folds = self.bootstrap.by_folds
+        if (folds := by_folds.folds.recent()) is None:
+            return None
+        bootstrap = Bootstrap(FoldScorer(by_folds.scorer, folds, threshold=0.5))
+        decided = by_folds.decided(self.load(trial))[-len(folds.rows) :]
+        luck = by_folds.scorer.sign * (expected.score - self.scored[trial.key].score)
+        scored = bootstrap.score(decided)
+        every_class = len(np.unique(bootstrap.by_folds.truth.y)) >= len(folds.problem.classes)
+        return (
+            bootstrap.estimate(scored, decided, luck)
+            if every_class and not math.isnan(scored.score)
+            else None
+        )
 
     def _interval(self, trial: Trial) -> Estimate | None:
         scored = self.scored.get(trial.key)

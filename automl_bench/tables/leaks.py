@@ -32,6 +32,8 @@ def is_copy(values: np.ndarray, y: np.ndarray, amounts: bool) -> bool:
 
 
 def find_leaks(problem: Problem) -> tuple[str, ...]:
+    if problem.copies is not None:  # any column would find a row's copies
+        problem = problem.take(np.unique(problem.copies))
     if len(problem.y) < FEWEST_ROWS:
         return ()
     # Shuffled, so that rows with equal values meet in no particular order.

@@ -121,6 +121,7 @@ def _pose(table: Table, settings: TableSettings) -> Problem:
         else steering.read_folds(readings[roles.fold_column], rows),
         notes=(*notes, *target.notes, *row_notes, *left_out_notes(left_out)),
     )
+    problem = _with_copies(problem)
     leaks = find_leaks(problem)
     known = {*used, *left_out, *table.index_columns}
     relevant = {name: column for name, column in typed.items() if name in known}
@@ -134,11 +135,17 @@ def _pose(table: Table, settings: TableSettings) -> Problem:
         and is_counter(readings[name])
         and tracks_target(readings[name].values[rows], problem)
     ]
-    warnings = [*leaks, *warnings, *target.warnings, *steering.validation_warnings(relevant, roles)]
-    return with_profiles(_keep_copies_together(replace(problem, warnings=tuple(warnings), leaks=leaks)))
+    warnings = [
+        *leaks,
+        *warnings,
+        *target.warnings,
+        *problem.warnings,
+        *steering.validation_warnings(relevant, roles),
+    ]
+    return with_profiles(replace(problem, warnings=tuple(warnings), leaks=leaks))
 
 
-def _keep_copies_together(problem: Problem) -> Problem:
+def _with_copies(problem: Problem) -> Problem:
     if (copies := find_copies(problem)) is None:
         return problem
     found = f"{counted(len(copies) - len(np.unique(copies)), 'row')} exactly repeat another, more than chance explains"

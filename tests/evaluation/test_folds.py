@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from automl_bench.evaluation.folds import make_folds, sample_rows, split_holdout
+from automl_bench.evaluation.folds import sample_rows
+from automl_bench.evaluation.splitting import make_folds, split_holdout
 from automl_bench.settings.run import ValidationSettings
 from automl_bench.tables.problem import Column, Features, Problem
 
@@ -32,7 +33,7 @@ def test_each_repeat_validates_every_row_once_and_never_parts_a_group(groups, co
         assert sorted(validated) == list(range(len(groups)))
     for fold, (train, valid) in enumerate(zip(folds.train, folds.valid, strict=True)):
         assert not set(groups[train]) & set(groups[valid])
-        assert not any(set(valid) & set(folds.valid[other]) for other in np.flatnonzero(folds.others[fold]))
+        assert not any(set(valid) & set(folds.valid[other]) for other in np.flatnonzero(folds.may_tune[fold]))
 
 
 @given(keys, st.integers(2, 6))
@@ -43,7 +44,8 @@ def test_forward_folds_train_only_on_the_past(order, count):
     assert all(
         order[train].max() < order[valid].min() for train, valid in zip(folds.train, folds.valid, strict=True)
     )
-    assert folds.leave_rows_unseen(len(order))
+    assert folds.leave_rows_unseen()
+    assert not np.triu(folds.may_tune).any()
 
 
 @given(st.integers(40, 400), st.floats(0.1, 0.5), st.integers(0, 99))

@@ -5,15 +5,18 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from automl_bench import CLASSIFICATION, Metric
+from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer
 from automl_bench.registry import load_registry
 from automl_bench.statistics.intervals import Bootstrap
-from automl_bench.statistics.standings import rank_models
+from automl_bench.statistics.standings import Ranker
 from automl_bench.store.records import ModelRecord, Trial
 from automl_bench.tables.problem import Column, Features, Problem
 
-AUC = load_registry().get("metric", "roc_auc")
+AUC, RECALL, ACCURACY, LOG_LOSS = (
+    load_registry().get("metric", name) for name in ("roc_auc", "recall", "accuracy", "log_loss")
+)
 
 
 def bootstrap(y, metric=AUC, repeats=1, **arrays):
@@ -22,11 +25,15 @@ def bootstrap(y, metric=AUC, repeats=1, **arrays):
         "t", "binary", Column("y", "category"), (0, 1), Features((), np.zeros((len(y), 0))), y, rows, **arrays
     )
     parts = tuple(np.array_split(rows, 4)) * repeats
-    return Bootstrap(Scorer(metric, "binary"), problem, Folds(parts, parts))
+    return Bootstrap(FoldScorer(Scorer(metric, "binary"), Folds(problem, parts, parts)))
 
 
 def score(bootstrap, prediction):
-    return bootstrap.score([prediction[rows] for rows in bootstrap.folds.valid])
+    return bootstrap.score(prediction[bootstrap.by_folds.folds.rows])
+
+
+def interval(bootstrap, prediction):
+    return bootstrap.interval(prediction[bootstrap.by_folds.folds.rows])
 
 
 def sample(seed, rows=400, signal=1.0):
@@ -49,9 +56,9 @@ def test_the_interval_is_that_of_resampling_the_rows_and_scoring_those_left_out(
             / np.prod(np.bincount(y[rows]))
         )
     own = bootstrap(y)
-    estimate = own.best_of([score(own, prediction)])
+    estimate = interval(own, prediction)
     assert estimate.score == pytest.approx(
-        np.mean([roc_auc_score(y[rows], prediction[rows]) for rows in own.folds.valid])
+        np.mean([roc_auc_score(y[rows], prediction[rows]) for rows in own.by_folds.folds.valid])
     )
     assert width(estimate) == pytest.approx(np.ptp(np.quantile(left_out, [0.025, 0.975])), rel=0.15)
 
@@ -63,9 +70,9 @@ def test_the_luck_of_the_best_of_many_is_removed():
         own = bootstrap(random.integers(2, size=200))
         candidates = [score(own, random.random(200)) for _ in range(40)]
         raw.append(max(candidate.score for candidate in candidates))
-        adjusted.append(own.best_of(candidates).score)
+        adjusted.append(raw[-1] - own.luck(candidates))
     assert np.mean(raw) > 0.57
-    assert 0.46 < np.mean(adjusted) < 0.51
+    assert 0.48 < np.mean(adjusted) < 0.52
 
 
 def test_repeats_and_copies_within_a_group_add_no_confidence():
@@ -73,8 +80,7 @@ def test_repeats_and_copies_within_a_group_add_no_confidence():
     plain, repeated = bootstrap(y), bootstrap(y, repeats=3)
     grouped = bootstrap(np.repeat(y, 5), groups=np.repeat(np.arange(200), 5))
     widths = [
-        width(own.best_of([score(own, np.repeat(prediction, n))]))
-        for own, n in ((plain, 1), (repeated, 1), (grouped, 5))
+        width(interval(own, np.repeat(prediction, n))) for own, n in ((plain, 1), (repeated, 1), (grouped, 5))
     ]
     assert widths == pytest.approx([widths[0]] * 3)
 
@@ -86,9 +92,7 @@ def test_drift_over_time_widens_the_interval():
         + np.random.default_rng(2).normal(size=3000)
     )
     by_rows, by_time = bootstrap(y), bootstrap(y, order=np.arange(3000))
-    assert width(by_time.best_of([score(by_time, drifting)])) > 2 * width(
-        by_rows.best_of([score(by_rows, drifting)])
-    )
+    assert width(interval(by_time, drifting)) > 2 * width(interval(by_rows, drifting))
 
 
 def test_a_metric_with_no_influence_function_gets_a_similar_interval():
@@ -97,8 +101,8 @@ def test_a_metric_with_no_influence_function_gets_a_similar_interval():
         bootstrap(y),
         bootstrap(y, Metric("auc", CLASSIFICATION, roc_auc_score, needs="probability")),
     )
-    assert width(jackknifed.best_of([score(jackknifed, prediction)])) == pytest.approx(
-        width(exact.best_of([score(exact, prediction)])), rel=0.4
+    assert width(interval(jackknifed, prediction)) == pytest.approx(
+        width(interval(exact, prediction)), rel=0.4
     )
 
 
@@ -112,23 +116,78 @@ def test_equal_models_are_tied_about_95_times_in_100():
     assert 0.88 <= np.mean(ties) <= 0.99
 
 
-def test_a_perfect_score_on_a_few_rows_is_not_certain():
-    own = bootstrap(y := np.arange(12) % 2)
-    estimate = own.best_of([score(own, y.astype(float))])
-    assert (estimate.score, estimate.low) == (1, 0.75)
+@pytest.mark.parametrize(("positives", "rows", "group_size"), [(12, 1200, 1), (60, 120, 10)])
+def test_a_perfect_score_is_as_uncertain_as_its_units_allow(positives, rows, group_size):
+    units = np.arange(rows) // group_size
+    y = (units % (rows // positives) == 0).astype(int)
+    own = bootstrap(
+        y, metric=RECALL if group_size == 1 else ACCURACY, groups=units if group_size > 1 else None
+    )
+    estimate = interval(own, y.astype(float))
+    wilson = stats.binomtest(12, 12).proportion_ci(method="wilson").low
+    assert (estimate.score, estimate.low) == (1, pytest.approx(wilson, abs=0.05))
 
 
-def test_in_a_timed_search_luck_among_models_does_not_outrank_the_ensemble():
+def test_few_positives_are_covered():
+    held = []
+    for seed in range(100):
+        random = np.random.default_rng(seed)
+        y = (np.arange(400) % 50 == 0).astype(int)
+        estimate = interval(bootstrap(y), expit(2.2 * y + random.normal(size=400)))
+        held.append(estimate.low <= stats.norm.cdf(2.2 / np.sqrt(2)) <= estimate.high)
+    assert np.mean(held) >= 0.93
+
+
+def leaderboard(own, predictions):
+    """Of models with one trial each."""
+    trials = [Trial(name, 0, "ok", fit_seconds=[1], predict_seconds=[1]) for name in predictions]
+    scored = {(name, 0): score(own, prediction) for name, prediction in predictions.items()}
+    models = [ModelRecord(name, "", "") for name in predictions if name != "ensemble"]
+    return Ranker(own, trials, scored, lambda trial: predictions[trial.model], {}).standings(models)
+
+
+def test_a_row_keeps_its_score_and_picking_among_models_lowers_only_what_to_expect():
     random = np.random.default_rng(0)
-    own = bootstrap(y := random.integers(2, size=200))
-    scored = {(f"model_{n}", 0): score(own, random.random(200)) for n in range(30)}
-    scored["ensemble", 0] = score(own, expit(0.1 * y + random.normal(size=200)))
-    trials = [Trial(name, 0, "ok", fit_seconds=[1], predict_seconds=[1]) for name, _ in scored]
-    models = [ModelRecord(trial.model, "", "") for trial in trials[:-1]]
-    fair, timed = (rank_models(models, trials, scored, own, timed=timed) for timed in (False, True))
-    assert fair.rows[0].adjusted == fair.rows[0].score > 0.55
-    assert timed.row(fair.chosen).adjusted < 0.53
-    assert [row.model for row in timed.rows if row.model != "ensemble"] == [
-        row.model for row in fair.rows if row.model != "ensemble"
+    own = bootstrap(random.integers(2, size=200))
+    board = leaderboard(own, {f"model_{number}": random.random(200) for number in range(30)})
+    assert all(row.adjusted == row.score for row in board.rows)
+    assert board.rows[0].score > 0.55 > 0.53 > board.expected.score
+    assert board.rivals > 10
+
+
+@pytest.mark.parametrize(("signal", "chosen"), [(1.1, "ensemble"), (3, "single")])
+def test_the_ensemble_comes_first_unless_another_is_clearly_better(signal, chosen):
+    y, ensemble = sample(0)
+    board = leaderboard(
+        bootstrap(y),
+        {"ensemble": ensemble, "single": expit(signal * y + np.random.default_rng(5).normal(size=400))},
+    )
+    assert board.row("single").score > board.row("ensemble").score
+    assert board.rows[0].model == board.chosen == chosen
+    assert board.expected.score == board.rows[0].adjusted
+
+
+def test_a_model_with_one_disaster_moves_no_other_interval():
+    y, _ = sample(0, rows=180)
+    good = expit(7 * (y - 0.5) + np.random.default_rng(1).normal(0, 1.5, 180))
+    own = bootstrap(y, LOG_LOSS)
+    alone, beside = (
+        leaderboard(own, {"good": good, **others})
+        for others in ({}, {"hopeless": np.r_[1 - y[:2], y[2:]] * 1.0})
+    )
+    assert beside.expected == alone.expected
+
+
+def test_no_row_is_tied_below_one_that_is_not():
+    y, _ = sample(0)
+    best = expit(2 * (2 * y - 1 + np.random.default_rng(1).normal(size=400)))
+    worse = 0.5 + 0.7 * (best - 0.5)
+    wild = np.r_[1.0 - y[:2], worse[2:]]
+    own = bootstrap(y, LOG_LOSS)
+    board = leaderboard(own, {"best": best, "worse": worse, "wild": wild})
+    assert board.row("wild").difference.low < 0  # its two disasters make the plain test unsure
+    assert [(row.model, row.tied) for row in board.rows] == [
+        ("best", True),
+        ("worse", False),
+        ("wild", False),
     ]
-    assert timed.row("ensemble").adjusted == scored["ensemble", 0].score

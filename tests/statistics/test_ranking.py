@@ -55,6 +55,74 @@ def test_a_suite_ranks_its_models_and_one_bad_table_stops_no_other(cli, churn, s
     assert (done.status, [bool(own["error"]) for own in done.json["datasets"]]) == (0, [False, True, False])
     ranks = {rank["model"]: rank for rank in done.json["ranking"]}
     assert (ranks["ridge"]["mean_rank"], ranks["ridge"]["wins"]) == (1, 2)
-    assert (ranks["broken"]["mean_rank"], ranks["broken"]["failures"]) == (ranks["baseline"]["mean_rank"], 2)
+    (baseline,) = done.json["references"]
+    assert (baseline["pairwise_wins"]["broken"], ranks["broken"]["failures"]) == (1, 2)  # two draws
     assert all(rank["elo_low"] <= rank["elo"] <= rank["elo_high"] for rank in ranks.values())
     assert "too few for a significance test" in cli("leaderboard", tmp_path / "run").out
+
+
+def test_the_direction_comes_from_the_same_test_as_the_p_value():
+    table = np.random.default_rng(0).normal(0.5, 0.01, (30, 20))
+    table[:, 0], table[:, 1] = 0.1, 0.1 + np.linspace(0.001, 0.002, 30)
+    table[:2, 0] = 1  # two failures cost A many ranks
+    pairs = significance(table, ["A", "B", *map(str, range(18))])[1]
+    assert mean_ranks(table)[0] > mean_ranks(table)[1]
+    assert (pairs[0].better, pairs[0].worse, pairs[0].significant) == ("A", "B", True)
+
+
+def test_a_model_on_some_data_sets_moves_no_other_rank():
+    table = losses(0)
+    partial = np.column_stack([table, np.r_[-9, np.full(11, np.nan)]])
+    assert mean_ranks(partial).tolist() == [*pd.DataFrame(table).rank(axis=1).mean(), 1]
+
+
+def test_references_are_rated_and_move_no_rating():
+    wins = head_to_head(losses(0)[:, [1, 2, 0, 3]]).sum(axis=0)
+    ratings = elo(wins, 2)
+    assert ratings[:2] == pytest.approx(elo(wins[:2, :2]))
+    assert ratings[2] > ratings[0] > ratings[1] > ratings[3]
+
+
+@pytest.fixture(scope="module")
+def suite(run, customers):
+    tables = [customers(80, seed).drop(columns="spend").rename(columns={"churn": "y"}) for seed in range(6)]
+    tables.append(customers(80).drop(columns="churn").rename(columns={"spend": "y"}))
+    options = {"models": ["knn", "decision_tree", "linear"], "trials": 2, "folds": 2, "repeats": 1}
+    return run(tables, "y", outer_folds=2, **options), run(tables, "y", nested=False, **options)
+
+
+def test_a_suite_is_ranked_on_outer_folds_and_only_those_are_tested(suite):
+    nested, quick = (finished.to_dict() for finished in suite)
+    scores = suite[0].leaderboard().pivot(index="dataset", columns="model", values="nested")
+    scores.loc[scores.linear.isna()] *= -1
+    ranks = scores[["knn", "decision_tree"]].rank(axis=1).mean()
+    assert {rank["model"]: rank["mean_rank"] for rank in nested["ranking"][:2]} == pytest.approx(
+        ranks.to_dict()
+    )
+    assert (len(nested["significance"]["pairs"]), quick["significance"]["pairs"]) == (1, [])
+    assert nested["ranking"][-1]["model"] == "linear"  # it suits one table, where it wins
+    assert suite[0].leaderboard().nested.notna().all() and suite[1].leaderboard().nested.isna().all()
+
+
+def test_the_ensemble_and_the_baseline_stand_apart_and_predict_still_works(suite, customers):
+    document = suite[0].to_dict()
+    references = {rank["model"]: rank for rank in document["references"]}
+    assert (references.keys(), sum(rank["wins"] for rank in document["ranking"])) == (
+        {"ensemble", "baseline"},
+        7,
+    )
+    assert references["ensemble"]["seconds"] > sum(rank["seconds"] for rank in document["ranking"])
+    assert set(suite[0].predict(customers(), dataset="table")) == {"yes", "no"}
+
+
+def test_defaults_and_tuned_models_share_one_scale(suite):
+    ranks = suite[0].ranking().set_index("model")
+    assert ranks.elo["linear"] == pytest.approx(ranks.default_elo["linear"])  # it has nothing to tune
+    assert (ranks.elo.sum() + ranks.default_elo.sum()) / 6 == pytest.approx(1000)
+
+
+def test_a_timed_run_resumed_with_trials_still_gives_its_true_counts(run):
+    finished = run(["iris", "wine"], models=["knn", "decision_tree"], time=1, nested=False).resume(trials=1)
+    counts = finished.leaderboard(dataset="iris").set_index("model").trials
+    (note,) = (text for text in finished.to_dict()["notes"] if "unequal" in text)
+    assert f"knn {counts['knn']}" in note

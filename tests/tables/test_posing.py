@@ -155,14 +155,14 @@ def test_the_copies_in_a_file_pasted_in_twice_share_a_fold(frame, pose, write):
     problem = pose(write(text * 2))
     assert names(problem) == ["a", "b"] and "240 rows exactly repeat" in said(problem)
     assert (
-        problem.groups[:ROWS].tolist() == problem.groups[ROWS:].tolist() and len(set(problem.groups)) == ROWS
+        problem.copies[:ROWS].tolist() == problem.copies[ROWS:].tolist() and len(set(problem.copies)) == ROWS
     )
     assert "--group" not in said(problem)
 
 
 def test_repeats_that_chance_explains_are_left_alone(pose):
     values = np.random.default_rng(0).integers(0, 4, (500, 5))
-    assert pose(pd.DataFrame(values, columns=list("abcdy"))).groups is None
+    assert pose(pd.DataFrame(values, columns=list("abcdy"))).copies is None
 
 
 def test_dates_and_repeating_keys_suggest_a_flag(frame, pose):
