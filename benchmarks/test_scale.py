@@ -61,7 +61,7 @@ def test_ten_times_the_work(benchmark, watched, record, synthetic, tmp_path, gro
         files = [tmp_path / f"{name}{seed}.csv" for seed in range(tables)]
         for seed, file in enumerate(files):
             synthetic(rows, 5, seed=seed).to_csv(file, index=False)
-        flags = ("--target", "y", "--models", "ridge", "--trials", trials, "--repeats", 1)
+        flags = ("--target", "y", "--models", "ridge", "--trials", trials, "--repeats", 1, "--no-nested")
         return np.min([watched("run", *files, *flags, "--out", tmp_path / f"{name}{n}") for n in range(3)], 0)
 
     fixed, small = cost("least", **least), cost("small", **least | {grown: size})

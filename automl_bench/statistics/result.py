@@ -17,7 +17,8 @@ from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
 from automl_bench.statistics.intervals import Bootstrap, Estimate, Scored
 from automl_bench.statistics.racing import racing_luck
-from automl_bench.statistics.standings import Decision, Ranker, Row, Standings
+from automl_bench.statistics.ranker import Ranker
+from automl_bench.statistics.standings import Decision, Row, Standings
 from automl_bench.store import snapshot
 from automl_bench.store.database import Store
 from automl_bench.store.records import ENSEMBLE, DatasetRecord, Trial, defined

@@ -10,7 +10,7 @@ from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer
 from automl_bench.registry import load_registry
 from automl_bench.statistics.intervals import Bootstrap
-from automl_bench.statistics.standings import Ranker
+from automl_bench.statistics.ranker import Ranker
 from automl_bench.store.records import ModelRecord, Trial
 from automl_bench.tables.problem import Column, Features, Problem
 
