@@ -18,7 +18,7 @@ def one_unit_effects(by_folds: FoldScorer, decided: np.ndarray) -> tuple[float, 
     """How much worse the score gets if one more row or group is wrong, and how much better if one more is right."""
     problem, y = by_folds.folds.problem, by_folds.truth.y
     counts = np.bincount(y) if problem.classes else np.zeros(0)
-    present = np.flatnonzero(counts)
+    present = np.flatnonzero(counts[: len(problem.classes)])  # a test file may have one that training lacks
     probabilities = by_folds.scorer.metric.needs == "probability"
     plenty = problem.units is None and probabilities and counts[present].min(initial=len(y)) > PLENTY_OF_ROWS
     flat = probabilities and not any(np.ptp(decided[pool.positions], axis=0).any() for pool in by_folds.pools)

@@ -41,7 +41,10 @@ class Ranker:
         ranked = self._with_ties([first, *(row for row in ranked if row is not first)])
         rows = [*ranked, *rows[len(ranked) :]]
         if chosen:
-            expected, rivals = self._interval(chosen), 0
+            expected, rivals = (
+                self._interval(chosen, next(row for row in rows if row.model == chosen.model)),
+                0,
+            )
         else:
             expected, rivals = self._expected(ranked, {model.name for model in models if model.baseline})
         used = chosen or next(trial for trial in self.trials if trial.key == (first.model, first.trial))
@@ -108,9 +111,16 @@ class Ranker:
             else None
         )
 
-    def _interval(self, trial: Trial) -> Estimate | None:
-        scored = self.scored.get(trial.key)
-        return self.bootstrap.estimate(scored, self.load(trial)) if scored else None
+    def _interval(self, trial: Trial, row: Row | None = None) -> Estimate | None:
+        """A trial is worth no more than its model's `row`, which has had its luck taken off."""
+        if (scored := self.scored.get(trial.key)) is None:
+            return None
+        luck = (
+            self.bootstrap.scorer.sign * (row.adjusted - scored.score)
+            if row and row.adjusted is not None
+            else 0
+        )
+        return self.bootstrap.estimate(scored, self.load(trial), max(luck, 0))
 
     def _luck(self, field: Sequence[Scored]) -> float:
         """Of the best in `field`. Picking it is at worst picking at random, which bounds what is added."""

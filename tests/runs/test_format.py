@@ -24,8 +24,8 @@ def test_it_reads_as_it_did(stored):
         assert now[key] == then[key]
     for row, old in zip(now["leaderboard"], then["leaderboard"], strict=True):
         assert {key: row[key] for key in old} == old
-    accuracy, rows = run.leaderboard("accuracy").set_index("model").score, run.out_of_fold("logistic")
-    assert accuracy["logistic"] == pytest.approx((rows.prediction == rows.actual).mean())
+    accuracy, rows = run.leaderboard("accuracy").set_index("model").score, run.out_of_fold("ensemble")
+    assert accuracy["ensemble"] == pytest.approx((rows.prediction == rows.actual).mean())
     assert accuracy["knn"] == pytest.approx(printed["accuracy"]["knn"])
     assert (len(run.trials()), len(run.study("knn").trials), len(run.out_of_fold("ensemble"))) == (9, 4, 48)
     assert "knn" in run.report().read_text(encoding="utf-8")

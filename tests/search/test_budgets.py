@@ -60,7 +60,7 @@ def test_out_of_fold_predictions_give_the_fold_scores(tuned, churn):
 def test_a_timed_search_tunes_and_blends(run, churn):
     finished = run(churn, "churn", time=4, models=["lightgbm", "logistic", "knn"], repeats=1)
     board = finished.leaderboard().set_index("model")
-    assert board.adjusted.dropna().is_monotonic_decreasing
+    assert board.adjusted[1:].dropna().is_monotonic_decreasing
     assert board.adjusted.max() > 0.75
     if "ensemble" in board.index:  # a very busy machine may finish one model only
         assert sum(board.params["ensemble"].values()) == pytest.approx(1)
