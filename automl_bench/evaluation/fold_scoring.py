@@ -119,6 +119,10 @@ class FoldScorer:
         classes = len(self.folds.problem.classes)
         if classes:  # a few rows of each class tell as much as all
             truth = truth.take(np.tile(np.unique(truth.y, return_index=True)[1], 2))
-        right = (np.eye(classes)[truth.y] * CERTAINTY + (1 - CERTAINTY) / classes) if classes else truth.y
+        right = (
+            ((truth.y[:, None] == np.arange(classes)) * CERTAINTY + (1 - CERTAINTY) / classes)
+            if classes
+            else truth.y
+        )
         with warnings.catch_warnings(action="ignore"):  # a plugin's metric may warn that it is undefined
             return not math.isnan(self.scorer.score(truth, right[:, 1] if classes == 2 else right, 0.5))
