@@ -33,7 +33,9 @@ def one_unit_effects(by_folds: FoldScorer, decided: np.ndarray) -> tuple[float, 
         best, worst = members[chance[members].argmax()], members[chance[members].argmin()]
         wrong = decided[others[np.argsort(chance[others])[int(BADLY_WRONG * len(others))]]]
         right = decided[best]
-        if decided.ndim == 1 and not probabilities:
+        if probabilities and not by_folds.ranks:  # a loss has no worst case, so the error is knowing nothing
+            wrong = decided.mean(axis=0)
+        elif decided.ndim == 1 and not probabilities:
             wrong, right = 1 - label, label
         for row, prediction in ((best, wrong), (worst, right)):
             changes.append(_change(by_folds, decided, (units == units[row]) & (y == label), prediction))

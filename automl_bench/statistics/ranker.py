@@ -122,13 +122,19 @@ class Ranker:
         )
         return self.bootstrap.estimate(scored, self.load(trial), max(luck, 0))
 
+    @property
+    def _shared_luck(self) -> float:
+        """None where no two rows train each other's models: in one split, or forward in time."""
+        folds = self.bootstrap.by_folds.folds
+        return SHARED_LUCK if len(folds) > 1 and folds.problem.order is None else 0
+
     def _luck(self, field: Sequence[Scored]) -> float:
         """Of the best in `field`. Picking it is at worst picking at random, which bounds what is added."""
         seen, losses = (
             self.bootstrap.luck(field),
             [self.bootstrap.scorer.sign * scored.score for scored in field],
         )
-        return max(seen, min((1 + SHARED_LUCK) * seen, float(np.mean(losses)) - min(losses)))
+        return max(seen, min((1 + self._shared_luck) * seen, float(np.mean(losses)) - min(losses)))
 
     def _ensemble_luck(self, ensemble: Trial) -> float:
         """Its weights are chosen on other folds, which takes off all but the luck that the folds share."""
@@ -139,7 +145,7 @@ class Ranker:
             for key, scored in self.scored.items()
             if key != ensemble.key and sign * scored.score <= worst
         ]
-        return SHARED_LUCK * self.bootstrap.luck(field) if field else 0.0
+        return self._shared_luck * self.bootstrap.luck(field) if field else 0.0
 
     def _best(self, row: Row) -> Scored:
         return self.scored[row.model, row.trial or 0]
