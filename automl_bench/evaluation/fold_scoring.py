@@ -11,6 +11,7 @@ from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer, Truth, decide
 
 FEWEST_OF_A_CLASS = 5  # in a fold, for the mean of a ratio such as F1 to be near the ratio itself
+FEWEST_TO_RANK = 10  # likewise for average precision
 CERTAINTY = 0.9
 
 
@@ -41,7 +42,11 @@ class FoldScorer:
         whole = [Pool(slice(None), self.truth)]
         scorable = [pool for pool in self._by_fold if self._can_score(pool.truth)]
         if self.ranks:  # scores from different models do not sort together, so pooling is the last resort
-            return scorable if len(scorable) >= len(self.folds) / 2 else whole
+            rarest = min(
+                (np.bincount(pool.truth.y)[np.unique(pool.truth.y)].min() for pool in scorable), default=0
+            )
+            inflated = rarest < FEWEST_TO_RANK and self._flatters_small_folds
+            return scorable if len(scorable) >= len(self.folds) / 2 and not inflated else whole
         thin = self._scores_labels and self.folds.problem.task == "binary"
         thin = thin and any(
             np.bincount(pool.truth.y, minlength=2).min() < FEWEST_OF_A_CLASS for pool in scorable
@@ -113,6 +118,17 @@ class FoldScorer:
     @property
     def _scores_labels(self) -> bool:
         return self.scorer.task != "regression" and self.scorer.metric.needs == "prediction"
+
+    @property
+    def _flatters_small_folds(self) -> bool:
+        """Whether a random order scores better than no order. It does under average precision, and not under AUC."""
+        if self.scorer.task != "binary":
+            return False
+        chances = np.linspace(0.2, 0.8, 4)
+        shuffled = np.mean([self.scorer.score(Truth(y, None), chances) for y in np.eye(4, dtype=int)])
+        return not math.isclose(
+            shuffled, self.scorer.score(Truth(np.eye(4, dtype=int)[0], None), np.full(4, 0.5))
+        )
 
     def _can_score(self, truth: Truth) -> bool:
         """Whether predictions that are all right would get a score."""

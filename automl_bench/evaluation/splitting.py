@@ -58,6 +58,8 @@ def follow_splitter(problem: Problem, cv: Any) -> Problem:
     splits = _custom(problem, cv)
     if not splits or not all(len(train) and len(valid) for train, valid in splits):
         return problem
+    for split in splits:
+        _check_split(problem, *split)
     if problem.copies is not None and any(_copied(problem, *split).any() for split in splits):
         problem = replace(problem, warnings=tuple(text.replace(SHARED, PARTED) for text in problem.warnings))
     if (
@@ -74,9 +76,13 @@ def follow_splitter(problem: Problem, cv: Any) -> Problem:
 
 
 def split_holdout(problem: Problem, fraction: float, seed: int) -> tuple[Problem, Problem]:
-    """The rows to search on, and the rows set aside: the newest, whole groups, or a stratified sample."""
+    """The rows to search on, and the rows set aside: the newest, whole folds or groups, or a stratified sample."""
     rows = np.arange(len(problem.y))
     held = set_aside(problem, rows, fraction, seed)
+    # The user's own folds may stand for groups.
+    if problem.fold_ids is not None and len(folds := np.unique(problem.fold_ids)) > 2:
+        count = min(max(round(fraction * len(folds)), 1), len(folds) - 2)
+        held = np.isin(problem.fold_ids, np.random.default_rng(seed).permutation(folds)[:count])
     if held.all() or not held.any():
         raise InputError(f"--holdout {fraction} of {len(held)} rows leaves no rows on one side")
     searched, holdout = rows[~held], rows[held]
@@ -110,6 +116,10 @@ def _shuffled(problem: Problem, count: int, repeats: int, seed: int) -> Iterator
     units = len(problem.y if problem.units is None else np.unique(problem.units))
     if units < 2 or (units < count and problem.units is None):
         what = "rows" if problem.units is None else "groups"
+        if problem.copies is not None:
+            raise InputError(
+                "Copies of rows link all the groups into one: remove the copies, or give --plain-folds"
+            )
         raise InputError(f"Too few {what} ({units}) for {count} folds: add data or lower --folds")
     if problem.units is not None:
         random, rows = np.random.default_rng(seed), np.arange(len(problem.y))
@@ -158,11 +168,28 @@ def _custom(problem: Problem, cv: Any) -> list[Split]:
 
     try:
         splitter = check_cv(cv, problem.y, classifier=bool(problem.classes))
-        splits = list(splitter.split(problem.features.values, problem.y, problem.groups))
+        with warnings.catch_warnings(action="ignore"):  # ignored groups and rare classes get our own messages
+            splits = list(splitter.split(problem.features.values, problem.y, problem.groups))
         positions = np.arange(len(problem.y))
         return [(positions[train], positions[valid]) for train, valid in splits]
     except (ValueError, IndexError) as error:
-        raise InputError(f"cv cannot split the {len(problem.y)} usable rows: {error}") from None
+        raise InputError(
+            f"cv cannot split the {len(problem.y)} usable rows, which leave out any holdout: {error}"
+        ) from None
+
+
+def _check_split(problem: Problem, train: np.ndarray, valid: np.ndarray) -> None:
+    if np.isin(valid, train).any():
+        raise InputError("A fold of cv trains on its own validation rows")
+    if problem.groups is not None and np.isin(problem.groups[valid], problem.groups[train]).any():
+        raise InputError(
+            "A fold of cv parts a group: use a splitter such as GroupKFold, or leave out group or cv"
+        )
+    if problem.order is not None and problem.order[train].max() > problem.order[valid].min():
+        raise InputError(
+            "A fold of cv trains on later rows than it validates: sort the table and use a splitter such as "
+            "TimeSeriesSplit, or leave out order_by or cv"
+        )
 
 
 def _copied(problem: Problem, train: np.ndarray, valid: np.ndarray) -> np.ndarray:

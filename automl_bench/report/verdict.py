@@ -64,6 +64,8 @@ def _explanations(result: Result, standings: Standings) -> list[str]:
         sentences.append(
             f"The ensemble is used unless a single model is clearly better, and {ahead[0].model} is not."
         )
+    if standings.metric == "precision" and (silent := first.fold_scores.count(None)):
+        sentences.append(f"It calls no row positive in {silent} of {len(first.fold_scores)} folds.")
     if any(row.nested is not None for row in standings.rows):
         sentences.append("What to expect is the whole search's score on outer folds.")
     elif standings.recent:
@@ -76,6 +78,11 @@ def _explanations(result: Result, standings: Standings) -> list[str]:
             f"{standings.rivals} close models."
         )
     return sentences
+
+
+def _is_level(row: Row) -> bool:
+    """Tied by its own difference, and not merely for lying above a row that is."""
+    return bool(row.tied and row.difference and row.difference.low <= 0 <= row.difference.high)
 
 
 def _rates(decision: Decision) -> str:
@@ -93,7 +100,9 @@ def _headline(result: Result, standings: Standings) -> str:
         found = "Nothing beats the baseline, which ignores the features, by more than chance"
         return f"{found}: with {standings.chosen}, {expect}."
     best = standings.rows[0]
-    rivals = [row for row in standings.rows[1:] if row.tied and row.model not in (standings.chosen, ENSEMBLE)]
+    rivals = [
+        row for row in standings.rows[1:] if _is_level(row) and row.model not in (standings.chosen, ENSEMBLE)
+    ]
     if not rivals or best.model != standings.chosen:
         return f"Use {standings.chosen}: {expect}."
     fastest = min(rivals, key=lambda row: (row.fit_seconds or 0) + (row.predict_seconds or 0))

@@ -22,13 +22,21 @@ def audit(session: Session, search: Callable[[Session], None]) -> None:
     result = session.result
     outer = result.outer_folds
     predictions: dict[tuple[str, int], list[np.ndarray]] = {}
+    errors: dict[str, str | None] = {}
     for fold, valid in enumerate(outer.valid):
         inner = _inner_result(result, outer, fold)
         inner_session = Session(inner, session.entrants, session.pool, session.observer, inner.seconds_spent)
         search(inner_session)
+        errors |= {row.model: row.error for row in inner.standings().rows if row.status != "ok"}
         session.pool.share(inner_session.workspace)
         for key, predicted in _predict(inner_session, result.problem.features.take(valid)).items():
             predictions.setdefault(key, []).append(predicted)
+    scored = [row.model for row in result.standings().rows if row.status == "ok"]
+    for model in (model for model in scored if len(predictions.get((model, 0), ())) < len(outer)):
+        reason = f" ({errors[model]})" if errors.get(model) else ""
+        session.warn(
+            f"{model} has no outer score on {result.record.name}: an inner search left it without one{reason}."
+        )
     for key, folds in predictions.items():
         if len(folds) == len(outer):
             result.store.add_trial(result.record.id, Trial(*key, "ok"), np.concatenate(folds), "nested")

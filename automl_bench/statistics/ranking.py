@@ -200,7 +200,8 @@ def _wilcoxon(losses: np.ndarray, first: int, second: int) -> tuple[int, int, fl
 
 
 def _losses(result: Result, board: Standings, names: list[str], outer: bool) -> np.ndarray:
-    """Each model's loss, tuned and at its defaults, or NaN if it did not run. A failure gets the baseline's.
+    """Each model's loss, tuned and at its defaults, or NaN if it did not run. A failure gets the baseline's,
+    or else comes last.
 
     A loss such as RMSE is divided by the baseline's, so that data sets can be compared. A score has no unit.
     """
@@ -212,7 +213,9 @@ def _losses(result: Result, board: Standings, names: list[str], outer: bool) -> 
         scores = {row.model: (row.nested, row.default_score) for row in board.rows}
     losses = board.sign * np.array([scores.get(name, (None, None)) for name in names], float)
     baselines = [losses[names.index(name), 0] for name in result.record.baselines if name in scores]
-    floor = next((loss for loss in baselines if loss == loss), np.nanmax(losses))
+    floor = next(
+        (loss for loss in baselines if loss == loss), np.nanmax(losses) + abs(np.nanmax(losses)) + 1e-9
+    )
     losses[np.isnan(losses) & np.isin(names, list(scores))[:, None]] = floor
     return losses / (1 if board.greater_is_better else abs(floor) or 1)
 
@@ -221,9 +224,12 @@ def _notes(
     results: Sequence[Result], losses: np.ndarray, outer: bool, friedman_p: float | None, pairs: list[Pair]
 ) -> list[str]:
     notes = [
-        f"Ranked by {'outer-fold' if outer else 'adjusted'} scores. A failure counts as the baseline's score. The "
-        "ensemble, whose time is that of all models, and the baseline are only rated against the models."
+        f"Ranked by {'outer-fold' if outer else 'adjusted'} scores. A failure counts as the baseline's score, "
+        "or without one as a loss. The ensemble, whose time is that of all models, and the baseline are only "
+        "rated against the models."
     ]
+    if len({result.record.fingerprint for result in results}) < len(results):
+        notes.append("Some of the data sets are the same table, so the ranking seems surer than it is.")
     if unequal := _unequal_budgets(results):
         notes.append(
             f"Budgets were unequal{unequal}. For a fair ranking, start a run with --trials or --time-per-model."

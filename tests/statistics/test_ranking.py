@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.neighbors import KNeighborsClassifier
 from statsmodels.stats.multitest import multipletests
 
 from automl_bench.statistics.ranking import SHRINKAGE, elo, head_to_head, mean_ranks, significance
@@ -126,3 +127,23 @@ def test_a_timed_run_resumed_with_trials_still_gives_its_true_counts(run):
     counts = finished.leaderboard(dataset="iris").set_index("model").trials
     (note,) = (text for text in finished.to_dict()["notes"] if "unequal" in text)
     assert f"knn {counts['knn']}" in note
+
+
+class NeedsRows(KNeighborsClassifier):
+    def fit(self, X, y):
+        if len(X) < 60:
+            raise ValueError("too few rows")
+        return super().fit(X, y)
+
+
+def test_a_failure_inside_an_outer_fold_is_said_and_loses_even_with_no_baseline(run, customers):
+    tables = [customers(120, 0).drop(columns="spend")] * 2
+    finished = run(
+        tables, "churn", models=[NeedsRows(), "knn"], exclude="baseline", folds=3, repeats=1, ensemble=False
+    )
+    document = finished.to_dict()
+    assert [(rank["model"], rank["wins"]) for rank in document["ranking"]] == [("knn", 2), ("NeedsRows", 0)]
+    assert (
+        "no outer score" in document["datasets"][0]["warnings"][0]
+        and "too few rows" in document["datasets"][0]["warnings"][0]
+    )

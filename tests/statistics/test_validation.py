@@ -303,3 +303,31 @@ def test_every_model_is_calibrated_alike(run):
     for finished, wanted in ((plain, False), (calibrated, True)):
         trials = [finished.result().best_trial(name) for name in ("RandomForestClassifier", "random_forest")]
         assert [trial.finishes[0].calibration is not None for trial in trials] == [wanted] * 2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"cv": KFold(3), "group": "customer_id"}, "parts a group"),
+        ({"cv": KFold(3), "order_by": "a"}, "trains on later rows"),
+        ({"cv": [(np.arange(100), np.arange(50))]}, "its own validation rows"),
+    ],
+)
+def test_folds_that_contradict_the_settings_are_refused(run, options, cause):
+    with pytest.raises(InputError, match=cause):
+        run(visits(), "y", models=["knn"], **options)
+
+
+def test_the_holdout_takes_whole_folds_of_the_users(run):
+    table = visits().assign(fold=lambda table: table.pop("customer_id") % 5)
+    finished = run(table, "y", models=["knn"], exclude="baseline", fold_column="fold", holdout=0.4)
+    assert (
+        table.fold[finished.out_of_fold().row].nunique() == 3 and document(finished)["holdout"]["low"] < 0.5
+    )
+
+
+def test_average_precision_pools_folds_that_have_few_positives(run):
+    finished = run(signal(300, offset=3), "y", models=["logistic"], metric="average_precision", repeats=1)
+    rows = finished.out_of_fold("logistic")
+    pooled = metrics.average_precision_score(rows.actual, rows.proba_1)
+    assert finished.leaderboard().set_index("model").score["logistic"] == pytest.approx(pooled)
