@@ -95,9 +95,7 @@ class Intake:
         if hasattr(self.cv, "split"):
             problem = follow_splitter(problem, self.cv)
         problem, holdout = self._set_aside(problem, table, Origin.of(summary), settings, scorer.metric)
-        if self.cv is not None and not hasattr(
-            self.cv, "split"
-        ):  # its positions are among the rows that are left
+        if self.cv is not None and not hasattr(self.cv, "split"):  # positions among the rows that are left
             problem = follow_splitter(problem, self.cv)
         del table  # a large one should not outlive its use
 

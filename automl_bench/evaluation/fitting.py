@@ -56,10 +56,8 @@ def fit_folds(
 
 def _learner(workspace: Workspace, plan: Plan, prepared: Prepared) -> Learner:
     context = replace(describe(workspace.context, prepared.train), seed=plan.seed, seconds=plan.seconds)
-    learner, problem = (
-        Learner.build(plan.model, plan.params, context, prepared.train_truth.y),
-        workspace.problem,
-    )
+    learner = Learner.build(plan.model, plan.params, context, prepared.train_truth.y)
+    problem = workspace.problem
     from_the_past = problem.order is not None and not problem.classes
     learner.bounds = target_bounds(prepared.train_truth.y) if from_the_past else problem.target.bounds
     return learner

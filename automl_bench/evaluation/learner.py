@@ -39,9 +39,8 @@ class Learner:
         if model.scale_target or abs(mean) >= LARGEST_OFFSET * spread:
             return cls(estimator, 0, np.arange(0), mean, spread or 1.0)
         ordinary = ORDINARY_SPREAD[0] < spread < ORDINARY_SPREAD[1]
-        return cls(
-            estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread
-        )  # some losses need the true zero
+        # It is not centred, because some losses need the true zero.
+        return cls(estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread)
 
     @property
     def trivial(self) -> bool:

@@ -21,9 +21,7 @@ class Ranges:
     centre: np.ndarray
     unit: np.ndarray
     reach: np.ndarray  # in two rows: how far below `low`, and above `high`, a value is taken for a fault
-    span: (
-        np.ndarray
-    )  # the whole table's range, by which a fold's reach shrinks; 0 for a trend, whose does not
+    span: np.ndarray  # the whole table's range: a narrower fold has less reach. 0 for a trend
     low: np.ndarray
     high: np.ndarray
     logged: np.ndarray

@@ -48,9 +48,8 @@ def inner_folds(outer: Folds, fold: int, settings: ValidationSettings, cv: Any =
     settings, problem = replace(settings, folds=2), replace(problem, fold_ids=None)
     with contextlib.suppress(InputError):
         return make_folds(problem, settings)
-    return make_folds(
-        replace(problem, order=None, groups=None, copies=None), settings
-    )  # one time, or one group
+    # The rows have one time or one group. This only tunes, so the outer score still holds.
+    return make_folds(replace(problem, order=None, groups=None, copies=None), settings)
 
 
 def follow_splitter(problem: Problem, cv: Any) -> Problem:

@@ -86,10 +86,8 @@ class _Trace:
         self._followed.add((module, name))
         if outline := self._outline_of(module):
             self._follow_all(module, outline.imports_of_name(name))
-        if name not in (EVERYTHING, NOTHING) and (
-            outline or not self._known.file(module)
-        ):  # the name may be a submodule
-            self._follow(f"{module}.{name}", EVERYTHING)
+        if name not in (EVERYTHING, NOTHING) and (outline or not self._known.file(module)):
+            self._follow(f"{module}.{name}", EVERYTHING)  # the name may be a submodule
         if package := module.rpartition(".")[0]:
             self._follow(package, NOTHING)
 

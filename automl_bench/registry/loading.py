@@ -30,9 +30,8 @@ from automl_bench.registry.patience import time_limit
 
 IMPORT_SECONDS = 30
 KINDS = {"model": Model, "preprocessor": Preprocessor, "metric": Metric, "dataset": Dataset}
-_helpers: dict[
-    str, tuple[Path, int]
-] = {}  # the modules that plugin files brought in: each one's file and its age
+# The modules that plugin files brought in: each one's file, and when it was last modified.
+_helpers: dict[str, tuple[Path, int]] = {}
 
 
 @dataclass(frozen=True)

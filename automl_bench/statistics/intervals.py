@@ -115,9 +115,8 @@ class Bootstrap:
         ]
         score = candidate.score + sign * luck
         if sign > 0 and (low, high) == (0, np.inf) and not self.by_folds.folds.problem.classes and score > 0:
-            ends = [
-                score * np.expm1(min(end / score, 1)) for end in ends
-            ]  # an error's size is skewed: use its log
+            # An error's size is skewed, so it is spread on the log scale.
+            ends = [score * np.expm1(min(end / score, 1)) for end in ends]
         return Estimate(*np.clip([score, *sorted(score + sign * end for end in ends)], low, high).tolist())
 
     def interval(self, predictions: np.ndarray) -> Estimate:

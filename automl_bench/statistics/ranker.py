@@ -41,10 +41,8 @@ class Ranker:
         ranked = self._with_ties([first, *(row for row in ranked if row is not first)])
         rows = [*ranked, *rows[len(ranked) :]]
         if chosen:
-            expected, rivals = (
-                self._interval(chosen, next(row for row in rows if row.model == chosen.model)),
-                0,
-            )
+            chosen_row = next(row for row in rows if row.model == chosen.model)
+            expected, rivals = self._interval(chosen, chosen_row), 0
         else:
             expected, rivals = self._expected(ranked, {model.name for model in models if model.baseline})
         used = chosen or next(trial for trial in self.trials if trial.key == (first.model, first.trial))
@@ -91,9 +89,8 @@ class Ranker:
             picked = min(sign * scored.score for scored in field) + self._luck(field)
             luck = max(0, picked + self.racing_luck.get(first.model, 0) - sign * first.adjusted)
         figures = np.array([first.adjusted, first.low, first.high]) + sign * luck
-        return Estimate(*figures.clip(*self.bootstrap.scorer.metric.bounds).tolist()), len(
-            near
-        ) if luck else 0
+        expected = Estimate(*figures.clip(*self.bootstrap.scorer.metric.bounds).tolist())
+        return expected, len(near) if luck else 0
 
     def _on_recent_folds(self, trial: Trial, expected: Estimate) -> Estimate | None:
         """The same figure without the early periods, whose models learnt from far fewer rows than the final one."""
@@ -130,10 +127,8 @@ class Ranker:
 
     def _luck(self, field: Sequence[Scored]) -> float:
         """Of the best in `field`. Picking it is at worst picking at random, which bounds what is added."""
-        seen, losses = (
-            self.bootstrap.luck(field),
-            [self.bootstrap.scorer.sign * scored.score for scored in field],
-        )
+        seen = self.bootstrap.luck(field)
+        losses = [self.bootstrap.scorer.sign * scored.score for scored in field]
         return max(seen, min((1 + self._shared_luck) * seen, float(np.mean(losses)) - min(losses)))
 
     def _ensemble_luck(self, ensemble: Trial) -> float:

@@ -90,11 +90,8 @@ def rank_across(results: Sequence[Result], boards: Sequence[Standings] | None = 
     for at, name in enumerate(names):
         rows = [row for board in boards for row in board.rows if row.model == name]
         trials = [trial for result in results for trial in result.trials]
-        first_trials, rating, ranked = (
-            [trial for trial in trials if trial.key == (name, 0)],
-            ratings[count + at],
-            at < count,
-        )
+        first_trials = [trial for trial in trials if trial.key == (name, 0)]
+        rating, ranked = ratings[count + at], at < count
         entries.append(
             Rank(
                 name,

@@ -196,10 +196,8 @@ class Result:
         return FoldScorer(scorer, folds, decider, None if decider else 0.5)
 
     def _rank(self, scorer: Scorer) -> Standings:
-        bootstrap, load = (
-            Bootstrap(self._by_folds(scorer, self.folds)),
-            partial(self.store.predictions, self.record.id),
-        )
+        bootstrap = Bootstrap(self._by_folds(scorer, self.folds))
+        load = partial(self.store.predictions, self.record.id)
         scored: dict[tuple[str, int], Scored] = {}
         for trial in self.trials:
             stacked = load(trial) if trial.status == "ok" and trial.copy_of is None else None

@@ -161,11 +161,8 @@ def _moved(amounts: np.ndarray, trained: Column, rows: int) -> str | None:
     below, up_to = (np.searchsorted(amounts, seen.quantiles, side) / len(amounts) for side in _SIDES)
     distance = (below - QUANTILES).max(initial=0) + (QUANTILES - up_to).max(initial=0)
     error = math.sqrt(1 / len(amounts) + 1 / max((seen.rows - seen.gaps) * (1 - seen.zeros), 1))
-    (low, high), was_low, was_high = (
-        np.quantile(amounts, QUANTILES[[1, -2]]),
-        seen.quantiles[1],
-        seen.quantiles[-2],
-    )
+    low, high = np.quantile(amounts, QUANTILES[[1, -2]])
+    was_low, was_high = seen.quantiles[1], seen.quantiles[-2]
     overlaps = min(high, was_high) - max(low, was_low) > OVERLAP * (max(high, was_high) - min(low, was_low))
     if overlaps or distance < max(LARGE_SHIFT, SHIFT_ERRORS * error):
         return None

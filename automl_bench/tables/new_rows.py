@@ -68,10 +68,9 @@ def read_new_rows(
         if (finding := drift.check_column(reading, column))
     }
     features = gather(readings, len(table.frame))
-    for at in (
-        at for at, column in enumerate(columns) if column.kind == "boolean"
-    ):  # models take it as a number
-        features.values[features.values[:, at] > 1, at] = np.nan
+    for at, column in enumerate(columns):
+        if column.kind == "boolean":  # models take it as a number, so a third label must be a gap
+            features.values[features.values[:, at] > 1, at] = np.nan
     notes = [*table.notes, *(note for reading in readings for note in reading.notes)]
     warnings = [*table.warnings, *(warning for reading in readings for warning in reading.warnings)]
     warnings += [

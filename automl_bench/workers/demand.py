@@ -36,9 +36,8 @@ class Demand:
         count = min(2 * threads, MOST_THREADS) * _tasks_per_thread() if growing else 0
         del self._stand_ins[count:]
         if keys := [f"{NAME}-{uuid.uuid4().hex}" for _ in range(count - len(self._stand_ins))]:
-            self._stand_ins += self._client.map(
-                str, keys, key=keys, resources={NAME: 1}
-            )  # no worker has that
+            # No worker has that resource, so they never run.
+            self._stand_ins += self._client.map(str, keys, key=keys, resources={NAME: 1})
 
     def withdraw(self) -> None:
         self._anchor = None

@@ -196,9 +196,7 @@ def test_leave_one_out_gives_the_baseline_an_auc_of_one_half(run):
 
 def test_when_the_baseline_is_chosen_it_promises_one_half(run):
     table = noise(200)
-    table["a"] += 3 * np.where(
-        np.arange(200) < 100, table.y, 1 - table.y
-    )  # each half misleads about the other
+    table["a"] += 3 * np.where(np.arange(200) < 100, table.y, 1 - table.y)  # each half misleads the other
     finished = run(
         table.assign(half=np.arange(200) // 100), "y", models=["logistic", "knn"], fold_column="half"
     )

@@ -25,10 +25,8 @@ def read_dates(cells: Cells, column: Column, table: Table, settings: ReadSetting
     ):
         column = replace(column, date_format=shown)
         notes.append(f"Read the dates in {column.name!r} as {shown}; --date-format overrides it.")
-    seen, undecided = (
-        column.profile,
-        not column.date_format and column.day_first is None and not settings.date_order,
-    )
+    seen = column.profile
+    undecided = not column.date_format and column.day_first is None and not settings.date_order
     if seen and undecided and (shown := dates.year_first_fits(cells.texts, None, seen.low, seen.high)):
         column = replace(column, date_format=shown)
         warnings.append(

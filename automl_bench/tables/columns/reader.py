@@ -51,9 +51,8 @@ def _read_labels(cells: Cells, column: Column) -> Reading:
                 f"{column.name!r} is not coded as in training in {counted(rows, 'row')}; they are matched by "
                 "meaning, as M is to Male."
             )
-        if (
-            gaps := (codes < 0) & np.isin(cells.texts, list(GAPS_AMONG_NUMBERS))
-        ).any():  # pandas reads them so
+        gaps = (codes < 0) & np.isin(cells.texts, list(GAPS_AMONG_NUMBERS))  # as pandas reads them
+        if gaps.any():
             cells, codes = cells.only(~gaps), codes[~gaps]
     unseen = codes < 0
     codes[unseen] = len(column.levels) + np.arange(unseen.sum())

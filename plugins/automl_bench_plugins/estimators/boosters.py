@@ -132,9 +132,8 @@ class LightGBM(Booster):
         params: dict[str, Any] = {"verbosity": -1, "metric": "None", "bagging_freq": 1}
         if self._task == "multiclass":
             params["num_class"] = len(self.classes_)
-        if not (
-            given.get("force_col_wise") or given.get("force_row_wise")
-        ):  # it would time both, unrepeatably
+        # Given neither, LightGBM times both ways, and its result does not repeat.
+        if not (given.get("force_col_wise") or given.get("force_row_wise")):
             params["force_col_wise" if len(X) < 20_000 else "force_row_wise"] = True
         params |= given
         data = lightgbm.Dataset(
