@@ -24,9 +24,7 @@ class Profile:
     singletons: int = 0  # labels that occur once, which is about how often a new one turns up (Good 1953)
     low: float = 0.0
     high: float = 0.0
-    reach: tuple[float, float] | None = (
-        None  # further below `low` or above `high`, a value is taken for a fault
-    )
+    reach: tuple[float, float] | None = None  # how far below `low`, or above `high`, a value is a fault
     zeros: float = 0.0  # their share of the values
     quantiles: tuple[float, ...] = ()  # of the other values, evenly spaced from 0 to 1
     majority: tuple[float, float] | None = None  # the value that most rows have, and its share

@@ -95,10 +95,8 @@ def validation_warnings(typed: Mapping[str, Typed], roles: Roles) -> list[str]:
     ]
     keys = split_candidates(typed, roles)[1]
     if roles.group is not None:
-        keys, dates = (
-            [],
-            [name for name in dates if not _recurs(typed[roles.group].reading, typed[name].reading)],
-        )
+        keys = []
+        dates = [name for name in dates if not _recurs(typed[roles.group].reading, typed[name].reading)]
     if dates and keys and _recurs(typed[keys[0]].reading, typed[dates[0]].reading):
         return [
             f"Each {keys[0]!r} recurs over {dates[0]!r}: to predict their later rows give --order-by, or to "
