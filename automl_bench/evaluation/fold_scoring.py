@@ -47,10 +47,7 @@ class FoldScorer:
             )
             inflated = rarest < FEWEST_TO_RANK and self._flatters_small_folds
             return scorable if len(scorable) >= len(self.folds) / 2 and not inflated else whole
-        thin = self._scores_labels and self.folds.problem.task == "binary"
-        thin = thin and any(
-            np.bincount(pool.truth.y, minlength=2).min() < FEWEST_OF_A_CLASS for pool in scorable
-        )
+        thin = self._scores_labels and any(self._lacks_a_class(pool.truth) for pool in scorable)
         return whole if thin or self.folds.tiny or len(scorable) < len(self.folds) else scorable
 
     @property
@@ -118,6 +115,12 @@ class FoldScorer:
     @property
     def _scores_labels(self) -> bool:
         return self.scorer.task != "regression" and self.scorer.metric.needs == "prediction"
+
+    def _lacks_a_class(self, truth: Truth) -> bool:
+        """A mean over classes skips an absent one, which is the rarest and usually the hardest."""
+        classes = len(self.folds.problem.classes)
+        fewest = FEWEST_OF_A_CLASS if classes == 2 else 1
+        return bool(np.bincount(truth.y, minlength=classes).min() < fewest)
 
     @property
     def _flatters_small_folds(self) -> bool:

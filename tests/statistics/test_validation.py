@@ -329,3 +329,12 @@ def test_average_precision_pools_folds_that_have_few_positives(run):
     rows = finished.out_of_fold("logistic")
     pooled = metrics.average_precision_score(rows.actual, rows.proba_1)
     assert finished.leaderboard().set_index("model").score["logistic"] == pytest.approx(pooled)
+
+
+def test_a_class_that_some_folds_lack_counts_in_full(run):
+    table = signal(200)
+    table.loc[[60, 130, 190], "y"] = 2
+    finished = run(table, "y", models=["logistic"], metric="balanced_accuracy", repeats=1)
+    rows = finished.out_of_fold("logistic")
+    pooled = metrics.balanced_accuracy_score(rows.actual, rows.prediction)
+    assert finished.leaderboard().set_index("model").score["logistic"] == pytest.approx(pooled)
