@@ -222,6 +222,7 @@ def accuracy(model, X, y):
 @pytest.mark.parametrize("name", ["lightgbm", "xgboost", "catboost"])
 @pytest.mark.parametrize(("features", "classes"), [(1, 4), (2, 4), (2, 10), (3, 4)])
 def test_few_features_score_as_plain_lightgbm(name, features, classes):
+    pytest.importorskip(name)
     X, y = bands(features, classes)
     ours = build(name, "multiclass", X, **{get_model(name).steps.parameter: 40})
     assert accuracy(ours, X, y) > accuracy(LGBMClassifier(verbose=-1, n_jobs=1, n_estimators=20), X, y) - 0.04

@@ -170,8 +170,8 @@ BALANCING = (
 
 @pytest.mark.parametrize("name", BALANCING.split())
 def test_balanced_classes_count_row_weights(diabetes, name):
-    for module in get_model(name).requires:
-        pytest.importorskip(module)
+    if name == "catboost":
+        pytest.importorskip(name)
     X, y = diabetes[0], (diabetes[1] > 0).astype(int)
     weight = np.where(y, 4.0, 1.0) * (1 + np.arange(len(y)) % 2)
     by_class = compute_class_weight("balanced", classes=np.arange(2), y=y, sample_weight=weight)

@@ -39,5 +39,5 @@ def last_year_around(first: int, last: int) -> int:
 
 def moved_into_span(days: np.ndarray, last_year: int) -> np.ndarray:
     months = np.floor(days).astype("datetime64[D]").astype("datetime64[M]")
-    moved = months + (last_year - years_of(days)) // 100 * 1200
+    moved = months + (last_year - years_of(days)) // 100 * np.timedelta64(1200, "M")
     return days + (moved.astype("datetime64[D]") - months.astype("datetime64[D]")).astype(int)
