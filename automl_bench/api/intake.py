@@ -77,17 +77,17 @@ class Intake:
     ) -> DatasetRecord:
         """`given` is the source's row of a manifest; the config's table for the data set outranks it."""
         base, tables = to_plain(self.settings), self.settings.dataset
-        own = {key: value for key, value in given.items() if key != "name" and value} | tables.get(
+        overrides = {key: value for key, value in given.items() if key != "name" and value} | tables.get(
             record.name, {}
         )
-        table = load_table(source, build(RunSettings, base | own), self.registry)
+        table = load_table(source, build(RunSettings, base | overrides), self.registry)
         name = given.get("name") or table.name
-        own |= tables.get(name, {})
-        check_dataset_table(name, own)
-        settings = build(RunSettings, base | own)
+        overrides |= tables.get(name, {})
+        check_dataset_table(name, overrides)
+        settings = build(RunSettings, base | overrides)
         problem, stricter = pose_strictly(table, settings, self.cv)
-        problem, own = replace(problem, name=name), own | stricter
-        settings = build(RunSettings, base | own)
+        problem, overrides = replace(problem, name=name), overrides | stricter
+        settings = build(RunSettings, base | overrides)
         store.put(
             record.id, "summary", summary := replace(summarize(table, settings), warnings=problem.warnings)
         )
@@ -104,15 +104,15 @@ class Intake:
             budget = Budget(time=default_time(problem)) if alone else Budget(trials=SUITE_TRIALS)
         # What these default to is stored, so that it stays so when the run is resumed with another budget.
         if settings.nested is None and (not alone or settings.outer_folds):
-            own["nested"] = True
+            overrides["nested"] = True
         if settings.calibrate is None and not budget.fair:
-            own["calibrate"] = True
+            overrides["calibrate"] = True
         stamp = file_stamp(str(source)) if isinstance(source, str | Path) else None
         test_notes, test_warnings = (holdout.notes, holdout.warnings) if holdout else ((), ())
         record = replace(
             record,
             name=name,
-            settings=own,
+            settings=overrides,
             task=problem.task,
             metric=scorer.metric.name,
             budget=budget,
@@ -127,7 +127,7 @@ class Intake:
             snapshot.save_problem(store.folder, f"{record.id}-holdout", holdout)
         folds = suited(make_folds(problem, settings, self.cv), scorer)
         record = snapshot.save(store.folder, record, folds)
-        if settings.nested or own.get("nested"):
+        if settings.nested or overrides.get("nested"):
             self._plan_nesting(store.folder, record.id, folds, scorer, settings, alone)
         return record
 

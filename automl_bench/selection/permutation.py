@@ -30,8 +30,8 @@ def permute(
         outcome for (outcome,) in run_jobs(pool, fit_folds, [(plan, [fold]) for fold in folds], timeout)
     ]
     fits = [
-        (own.fold, own.fitted, use)
-        for own, use in zip(
+        (outcome.fold, outcome.fitted, finish)
+        for outcome, finish in zip(
             outcomes, cross_fit(outcomes, workspace.folds, plan.model.calibrate)[1], strict=True
         )
     ]

@@ -85,11 +85,11 @@ def rank_across(results: Sequence[Result], boards: Sequence[Standings] | None = 
     wins, rivals = duels.sum(axis=0)[count:, count:], tuned[:, :count]
     ranks, default_ranks = mean_ranks(rivals), mean_ranks(default)
     firsts = (rivals == np.fmin.reduce(rivals, axis=1, keepdims=True, initial=np.inf)).sum(axis=0)
+    trials = [trial for result in results for trial in result.trials]
 
     entries = []
     for at, name in enumerate(names):
         rows = [row for board in boards for row in board.rows if row.model == name]
-        trials = [trial for result in results for trial in result.trials]
         first_trials = [trial for trial in trials if trial.key == (name, 0)]
         rating, ranked = ratings[count + at], at < count
         entries.append(

@@ -55,10 +55,10 @@ def test_the_interval_is_that_of_resampling_the_rows_and_scoring_those_left_out(
             stats.mannwhitneyu(prediction[rows][y[rows] == 1], prediction[rows][y[rows] == 0]).statistic
             / np.prod(np.bincount(y[rows]))
         )
-    own = bootstrap(y)
-    estimate = interval(own, prediction)
+    resampler = bootstrap(y)
+    estimate = interval(resampler, prediction)
     assert estimate.score == pytest.approx(
-        np.mean([roc_auc_score(y[rows], prediction[rows]) for rows in own.by_folds.folds.valid])
+        np.mean([roc_auc_score(y[rows], prediction[rows]) for rows in resampler.by_folds.folds.valid])
     )
     assert width(estimate) == pytest.approx(np.ptp(np.quantile(left_out, [0.025, 0.975])), rel=0.15)
 
@@ -67,10 +67,10 @@ def test_the_luck_of_the_best_of_many_is_removed():
     raw, adjusted = [], []
     for seed in range(12):
         random = np.random.default_rng(seed)
-        own = bootstrap(random.integers(2, size=200))
-        candidates = [score(own, random.random(200)) for _ in range(40)]
+        resampler = bootstrap(random.integers(2, size=200))
+        candidates = [score(resampler, random.random(200)) for _ in range(40)]
         raw.append(max(candidate.score for candidate in candidates))
-        adjusted.append(raw[-1] - own.luck(candidates))
+        adjusted.append(raw[-1] - resampler.luck(candidates))
     assert np.mean(raw) > 0.57
     assert 0.48 < np.mean(adjusted) < 0.52
 
@@ -80,7 +80,8 @@ def test_repeats_and_copies_within_a_group_add_no_confidence():
     plain, repeated = bootstrap(y), bootstrap(y, repeats=3)
     grouped = bootstrap(np.repeat(y, 5), groups=np.repeat(np.arange(200), 5))
     widths = [
-        width(interval(own, np.repeat(prediction, n))) for own, n in ((plain, 1), (repeated, 1), (grouped, 5))
+        width(interval(resampler, np.repeat(prediction, n)))
+        for resampler, n in ((plain, 1), (repeated, 1), (grouped, 5))
     ]
     assert widths == pytest.approx([widths[0]] * 3)
 
@@ -110,9 +111,9 @@ def test_equal_models_are_tied_about_95_times_in_100():
     ties = []
     for seed in range(100):
         random = np.random.default_rng(seed)
-        own = bootstrap(y := random.integers(2, size=120))
-        first, second = (score(own, expit(y + random.normal(size=120))) for _ in range(2))
-        ties.append(abs(first.score - second.score) <= own.margin(first, second, 1))
+        resampler = bootstrap(y := random.integers(2, size=120))
+        first, second = (score(resampler, expit(y + random.normal(size=120))) for _ in range(2))
+        ties.append(abs(first.score - second.score) <= resampler.margin(first, second, 1))
     assert 0.88 <= np.mean(ties) <= 0.99
 
 
@@ -120,10 +121,10 @@ def test_equal_models_are_tied_about_95_times_in_100():
 def test_a_perfect_score_is_as_uncertain_as_its_units_allow(positives, rows, group_size):
     units = np.arange(rows) // group_size
     y = (units % (rows // positives) == 0).astype(int)
-    own = bootstrap(
+    resampler = bootstrap(
         y, metric=RECALL if group_size == 1 else ACCURACY, groups=units if group_size > 1 else None
     )
-    estimate = interval(own, y.astype(float))
+    estimate = interval(resampler, y.astype(float))
     wilson = stats.binomtest(12, 12).proportion_ci(method="wilson").low
     assert (estimate.score, estimate.low) == (1, pytest.approx(wilson, abs=0.05))
 
@@ -138,18 +139,18 @@ def test_few_positives_are_covered():
     assert np.mean(held) >= 0.93
 
 
-def leaderboard(own, predictions):
+def leaderboard(resampler, predictions):
     """Of models with one trial each."""
     trials = [Trial(name, 0, "ok", fit_seconds=[1], predict_seconds=[1]) for name in predictions]
-    scored = {(name, 0): score(own, prediction) for name, prediction in predictions.items()}
+    scored = {(name, 0): score(resampler, prediction) for name, prediction in predictions.items()}
     models = [ModelRecord(name, "", "") for name in predictions if name != "ensemble"]
-    return Ranker(own, trials, scored, lambda trial: predictions[trial.model], {}).standings(models)
+    return Ranker(resampler, trials, scored, lambda trial: predictions[trial.model], {}).standings(models)
 
 
 def test_a_row_keeps_its_score_and_picking_among_models_lowers_only_what_to_expect():
     random = np.random.default_rng(0)
-    own = bootstrap(random.integers(2, size=200))
-    board = leaderboard(own, {f"model_{number}": random.random(200) for number in range(30)})
+    resampler = bootstrap(random.integers(2, size=200))
+    board = leaderboard(resampler, {f"model_{number}": random.random(200) for number in range(30)})
     assert all(row.adjusted == row.score for row in board.rows)
     assert board.rows[0].score > 0.55 > 0.53 > board.expected.score
     assert board.rivals > 10
@@ -170,9 +171,9 @@ def test_the_ensemble_comes_first_unless_another_is_clearly_better(signal, chose
 def test_a_model_with_one_disaster_moves_no_other_interval():
     y, _ = sample(0, rows=180)
     good = expit(7 * (y - 0.5) + np.random.default_rng(1).normal(0, 1.5, 180))
-    own = bootstrap(y, LOG_LOSS)
+    resampler = bootstrap(y, LOG_LOSS)
     alone, beside = (
-        leaderboard(own, {"good": good, **others})
+        leaderboard(resampler, {"good": good, **others})
         for others in ({}, {"hopeless": np.r_[1 - y[:2], y[2:]] * 1.0})
     )
     assert beside.expected == alone.expected
@@ -183,8 +184,8 @@ def test_no_row_is_tied_below_one_that_is_not():
     best = expit(2 * (2 * y - 1 + np.random.default_rng(1).normal(size=400)))
     worse = 0.5 + 0.7 * (best - 0.5)
     wild = np.r_[1.0 - y[:2], worse[2:]]
-    own = bootstrap(y, LOG_LOSS)
-    board = leaderboard(own, {"best": best, "worse": worse, "wild": wild})
+    resampler = bootstrap(y, LOG_LOSS)
+    board = leaderboard(resampler, {"best": best, "worse": worse, "wild": wild})
     assert board.row("wild").difference.low < 0  # its two disasters make the plain test unsure
     assert [(row.model, row.tied) for row in board.rows] == [
         ("best", True),
