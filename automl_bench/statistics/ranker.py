@@ -25,6 +25,8 @@ class Ranker:
     scored: Mapping[tuple[str, int], Scored]
     load: Callable[[Trial], np.ndarray]
     racing_luck: Mapping[str, float]  # by model
+    # The same two as the ensemble sees them, if its calibration changes the trials' scores.
+    calibrated: tuple[Mapping[tuple[str, int], Scored], Mapping[str, float]] | None = None
 
     def standings(self, models: Sequence[ModelRecord], chosen: Trial | None = None) -> Standings:
         """`chosen` is the trial that `predict` uses, if another metric picked it."""
@@ -135,12 +137,14 @@ class Ranker:
         """Its weights are chosen on other folds, which takes off all but the luck that the folds share."""
         sign, alone = self.bootstrap.scorer.sign, self._interval(ensemble)
         worst = max(sign * alone.low, sign * alone.high) if alone else math.inf
+        by_key, racing = self.calibrated or (self.scored, self.racing_luck)
         field = [
-            scored
-            for key, scored in self.scored.items()
-            if key != ensemble.key and sign * scored.score <= worst
+            scored for key, scored in by_key.items() if key != ensemble.key and sign * scored.score <= worst
         ]
-        return self._shared_luck * self.bootstrap.luck(field) if field else 0.0
+        # Its members got through their races on the rows that score it, too.
+        raced = zip(ensemble.members, ensemble.blend.weights, strict=True)
+        luck = sum(weight * racing.get(name, 0) for (name, _), weight in raced)
+        return luck + (self._shared_luck * self.bootstrap.luck(field) if field else 0.0)
 
     def _best(self, row: Row) -> Scored:
         return self.scored[row.model, row.trial or 0]
@@ -170,11 +174,8 @@ class Ranker:
         luck = (
             self._ensemble_luck(best)
             if best.members
-            else self._luck([scored[trial.key] for trial in complete])
+            else self._luck([scored[trial.key] for trial in complete]) + self.racing_luck.get(model.name, 0)
         )
-        # An ensemble's members got through their races on the rows that score it, too.
-        raced = zip(best.members or [best.key], best.blend.weights, strict=True)
-        luck += sum(weight * self.racing_luck.get(name, 0) for (name, _), weight in raced)
         estimate = bootstrap.estimate(scored[best.key], self.load(best), luck)
         default = scored.get((model.name, 0)) if model.name != ENSEMBLE else None
         steps = {model.steps_parameter: best.step} if model.steps_parameter and best.step else {}

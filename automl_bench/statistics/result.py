@@ -1,6 +1,7 @@
 """One data set's part of a run: what was stored, and what follows from it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.evaluation.calibration import fit_calibration, logits
 from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer, decide, make_scorer
@@ -197,19 +199,41 @@ class Result:
 
     def _rank(self, scorer: Scorer) -> Standings:
         bootstrap = Bootstrap(self._by_folds(scorer, self.folds))
-        load = partial(self.store.predictions, self.record.id)
-        scored: dict[tuple[str, int], Scored] = {}
-        for trial in self.trials:
-            stacked = load(trial) if trial.status == "ok" and trial.copy_of is None else None
-            if stacked is not None and not math.isnan((candidate := bootstrap.score(stacked)).score):
-                scored[trial.key] = candidate
-        tuned, luck_of = scorer.metric.name == self.record.metric, racing_luck(bootstrap.by_folds, load)
-        raced = {model for model, _ in scored} if tuned else ()
-        luck = {model: luck_of([trial for trial in self.trials if trial.model == model]) for model in raced}
-        chosen = None if tuned or not self.standings().chosen else self.best_trial()
-        standings = Ranker(bootstrap, self.trials, scored, self.predictions, luck).standings(
-            self.record.models, chosen
+        load, tuned = (
+            partial(self.store.predictions, self.record.id),
+            scorer.metric.name == self.record.metric,
         )
+
+        def measure(load: Callable[[Trial], np.ndarray | None]) -> tuple[dict, dict]:
+            scored: dict[tuple[str, int], Scored] = {}
+            for trial in self.trials:
+                stacked = load(trial) if trial.status == "ok" and trial.copy_of is None else None
+                if stacked is not None and not math.isnan((candidate := bootstrap.score(stacked)).score):
+                    scored[trial.key] = candidate
+            luck_of, raced = racing_luck(bootstrap.by_folds, load), {model for model, _ in scored}
+            return scored, {
+                model: luck_of([trial for trial in self.trials if trial.model == model])
+                for model in (raced if tuned else ())
+            }
+
+        def load_calibrated(trial: Trial) -> np.ndarray | None:
+            if (stacked := load(trial)) is None:
+                return None
+            scores = logits(stacked)
+            return fit_calibration(scores, *bootstrap.by_folds.truth.take(slice(len(scores))))(scores)
+
+        scored, luck = measure(load)
+        recalibrates = scorer.metric.needs == "probability" and not bootstrap.by_folds.ranks
+        needed = recalibrates and (ENSEMBLE, 0) in scored and not self.settings.calibrate
+        chosen = None if tuned or not self.standings().chosen else self.best_trial()
+        standings = Ranker(
+            bootstrap,
+            self.trials,
+            scored,
+            self.predictions,
+            luck,
+            measure(load_calibrated) if needed else None,
+        ).standings(self.record.models, chosen)
         if not tuned:
             standings = replace(standings, decision=self.standings().decision)
         elif standings.chosen:
