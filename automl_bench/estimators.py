@@ -16,9 +16,9 @@ from sklearn.utils.validation import (
 
 from automl_bench.api.compare import compare
 from automl_bench.contract import InputError, Task
+from automl_bench.data.formats.frames import as_pandas
 from automl_bench.report.verdict import scored_models
 from automl_bench.system.scratch import scratch_folder
-from automl_bench.tables.formats.frames import as_pandas
 
 TARGET = "(target)"
 USUAL = {"folds": 5, "seed": 0}  # not passed on, so that a config file can set them

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from automl_bench.data.columns.kinds import type_columns
+from automl_bench.data.make_problem import make_problem
+from automl_bench.data.sources import load_table
+from automl_bench.data.summary import summarize
 from automl_bench.settings.table import TableSettings
-from automl_bench.tables.columns.kinds import type_columns
-from automl_bench.tables.posing import pose_problem
-from automl_bench.tables.sources import load_table
-from automl_bench.tables.summary import summarize
 
 ROWS = 1_000_000
 SETTINGS = TableSettings(target="target")
@@ -57,7 +57,7 @@ def read_and_type(path):
 
 def read_pose_and_summarize(path):
     table = load_table(path, SETTINGS)
-    pose_problem(table, SETTINGS)
+    make_problem(table, SETTINGS)
     return summarize(table, SETTINGS).rows
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from automl_bench.data.sources import load_table
+from automl_bench.data.summary import Summary, summarize
 from automl_bench.registry import load_registry
 from automl_bench.settings.options import build
 from automl_bench.settings.table import TableSettings
-from automl_bench.tables.sources import load_table
-from automl_bench.tables.summary import Summary, summarize
 
 
 def describe(data: Any, *, plugin: Sequence[str] | str = (), **settings: Any) -> Summary:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from automl_bench.contract import InputError, one_line
+from automl_bench.data.wording import counted
 from automl_bench.registry import Registry
 from automl_bench.report.files import Output
 from automl_bench.report.pages import write_report
@@ -20,7 +21,6 @@ from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import Store
-from automl_bench.tables.wording import counted
 from automl_bench.workers.pool import Pool, open_pool
 
 REPORT = "report.html"

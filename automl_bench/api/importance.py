@@ -10,14 +10,14 @@ import pandas as pd
 from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, read_settings, starting_time
 from automl_bench.api.validation import pose_strictly
 from automl_bench.contract.messages import tell
+from automl_bench.data.problem import Problem
+from automl_bench.data.sources import load_table
+from automl_bench.data.wording import counted, listed
 from automl_bench.selection.importance import Importance
 from automl_bench.selection.measures import correlated_sets, measure
 from automl_bench.selection.permutation import permute
 from automl_bench.settings.selection import ImportanceSettings
 from automl_bench.store.database import DATABASE
-from automl_bench.tables.problem import Problem
-from automl_bench.tables.sources import load_table
-from automl_bench.tables.wording import counted, listed
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 

@@ -14,9 +14,16 @@ from automl_bench import __version__
 from automl_bench.api.folder import draft_folder, free_name
 from automl_bench.api.validation import pose_strictly, suited
 from automl_bench.contract import InputError, Metric, one_line, unknown
-from automl_bench.evaluation.folds import Folds
+from automl_bench.data.holdout import read_test
+from automl_bench.data.new_rows import Origin
+from automl_bench.data.problem import Problem
+from automl_bench.data.profiles import with_profiles
+from automl_bench.data.sources import expand_sources, load_table
+from automl_bench.data.splits.folds import Folds
+from automl_bench.data.splits.splitting import follow_splitter, inner_folds, make_folds, split_holdout
+from automl_bench.data.summary import summarize
+from automl_bench.data.table import Table
 from automl_bench.evaluation.scoring import Scorer, make_scorer
-from automl_bench.evaluation.splitting import follow_splitter, inner_folds, make_folds, split_holdout
 from automl_bench.registry import Registry
 from automl_bench.registry.models import library_version
 from automl_bench.search.entrants import enter_models
@@ -26,13 +33,6 @@ from automl_bench.settings.run import RunSettings
 from automl_bench.store import snapshot
 from automl_bench.store.database import WHOLE_RUN, Store
 from automl_bench.store.records import Budget, DatasetRecord, RunRecord
-from automl_bench.tables.holdout import read_test
-from automl_bench.tables.new_rows import Origin
-from automl_bench.tables.problem import Problem
-from automl_bench.tables.profiles import with_profiles
-from automl_bench.tables.sources import expand_sources, load_table
-from automl_bench.tables.summary import summarize
-from automl_bench.tables.table import Table
 
 LIBRARIES = ("scikit-learn", "optuna", "numpy", "scipy", "pandas")
 SUITE_TRIALS = 10

@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 from automl_bench.api.objects import name_objects, registry_with
 from automl_bench.api.validation import suited
 from automl_bench.contract import InputError, one_line
+from automl_bench.data.problem import Problem
+from automl_bench.data.splits.splitting import follow_splitter, make_folds
 from automl_bench.evaluation.pipeline import build as build_estimator
 from automl_bench.evaluation.pipeline import default_recipe, stage_choices
 from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.scoring import make_scorer
-from automl_bench.evaluation.splitting import follow_splitter, make_folds
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.registry import Registry
 from automl_bench.settings.options import build
 from automl_bench.settings.selection import ModelSettings
-from automl_bench.tables.problem import Problem
 
 Settings = TypeVar("Settings", bound=ModelSettings)
 

@@ -12,13 +12,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from automl_bench.api import scrutiny
 from automl_bench.contract import InputError
 from automl_bench.contract.messages import tell
+from automl_bench.data.columns.labels import sealed
+from automl_bench.data.new_rows import Origin, read_new_rows
 from automl_bench.evaluation.predictor import Predictor
 from automl_bench.evaluation.scoring import decide
 from automl_bench.settings.options import build
 from automl_bench.settings.table import ReadSettings
 from automl_bench.store.snapshot import Schema
-from automl_bench.tables.columns.labels import sealed
-from automl_bench.tables.new_rows import Origin, read_new_rows
 
 
 class FittedModel(BaseEstimator):

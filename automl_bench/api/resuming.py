@@ -8,6 +8,7 @@ from typing import Any
 from automl_bench.api.intake import file_stamp
 from automl_bench.api.objects import SOURCE
 from automl_bench.contract import InputError
+from automl_bench.data.sources import BUILT_IN_PACKAGE
 from automl_bench.registry import Entry, Registry, load_registry
 from automl_bench.search.enrolment import RESTART
 from automl_bench.search.entrants import enter_models
@@ -18,7 +19,6 @@ from automl_bench.settings.run import RESUMABLE, RestartSettings, RunSettings
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import WHOLE_RUN, Store
 from automl_bench.store.records import Budget, DatasetRecord, Trial
-from automl_bench.tables.sources import BUILT_IN_PACKAGE
 
 
 def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:

@@ -21,6 +21,8 @@ from automl_bench.api.objects import load_objects, name_objects, registry_with, 
 from automl_bench.api.resuming import changed_models, extend, extended_settings, plugin_files
 from automl_bench.contract import InputError, Metric, unknown
 from automl_bench.contract.messages import tell
+from automl_bench.data.new_rows import Origin
+from automl_bench.data.summary import Summary
 from automl_bench.registry import Registry, load_registry
 from automl_bench.report import documents, pages
 from automl_bench.report.files import PAGE, PICKLE, Output
@@ -35,8 +37,6 @@ from automl_bench.search.studies import as_study
 from automl_bench.selection.importance import Importance
 from automl_bench.statistics.result import Result
 from automl_bench.store.database import Store
-from automl_bench.tables.new_rows import Origin
-from automl_bench.tables.summary import Summary
 from automl_bench.workers.pool import open_pool
 
 if TYPE_CHECKING:

@@ -9,12 +9,11 @@ import cloudpickle
 import numpy as np
 
 from automl_bench.contract import InputError
+from automl_bench.data import drift
+from automl_bench.data.new_rows import NewRows
+from automl_bench.data.wording import abridged, counted
 from automl_bench.evaluation.predictor import FoldModel, Predictor
 from automl_bench.store.snapshot import Schema
-from automl_bench.tables import drift
-from automl_bench.tables.new_rows import NewRows
-from automl_bench.tables.posing import abridged
-from automl_bench.tables.wording import counted
 
 PROBED_ROWS = 100
 PROBES = 8

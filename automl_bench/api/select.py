@@ -7,6 +7,11 @@ from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, rea
 from automl_bench.api.validation import pose_strictly
 from automl_bench.contract import InputError
 from automl_bench.contract.messages import tell
+from automl_bench.data.problem import Problem
+from automl_bench.data.roles import find_roles
+from automl_bench.data.sources import load_table
+from automl_bench.data.table import Table
+from automl_bench.data.wording import listed
 from automl_bench.report.columns import watch_steps
 from automl_bench.report.files import PAGE, ROWS, Output, write_frame
 from automl_bench.report.messages import showing_notes
@@ -14,11 +19,6 @@ from automl_bench.selection.methods import CRITERIA, Method
 from automl_bench.selection.nested import NestedSelection
 from automl_bench.selection.result import Selection
 from automl_bench.settings.selection import SelectSettings
-from automl_bench.tables.problem import Problem
-from automl_bench.tables.roles import find_roles
-from automl_bench.tables.sources import load_table
-from automl_bench.tables.table import Table
-from automl_bench.tables.wording import listed
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 

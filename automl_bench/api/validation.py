@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from automl_bench.data.columns.kinds import type_columns
+from automl_bench.data.make_problem import make_problem
+from automl_bench.data.problem import Problem
+from automl_bench.data.roles import find_roles, split_candidates
+from automl_bench.data.splits.folds import Folds
+from automl_bench.data.splits.shuffle_check import flattery
+from automl_bench.data.splits.splitting import rebalanced
+from automl_bench.data.table import Table
 from automl_bench.evaluation.fold_scoring import FoldScorer
-from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer
-from automl_bench.evaluation.splitting import rebalanced
-from automl_bench.evaluation.stricter import flattery
 from automl_bench.settings.run import ValidationSettings
-from automl_bench.tables.columns.kinds import type_columns
-from automl_bench.tables.posing import pose_problem
-from automl_bench.tables.problem import Problem
-from automl_bench.tables.roles import find_roles, split_candidates
-from automl_bench.tables.table import Table
 
 Settings = TypeVar("Settings", bound=ValidationSettings)
 MOST_CANDIDATES = 2  # of each kind
@@ -21,7 +21,7 @@ MOST_CANDIDATES = 2  # of each kind
 
 def pose_strictly(table: Table, settings: Settings, cv: Any) -> tuple[Problem, dict[str, Any]]:
     """The problem, and the settings that were added to it because shuffled folds would flatter the models."""
-    problem = pose_problem(table, settings)
+    problem = make_problem(table, settings)
     if settings.plain_folds:
         kept = tuple(text for text in problem.warnings if "exactly repeat" not in text)
         return replace(problem, copies=None, warnings=kept), {}
@@ -44,7 +44,7 @@ def pose_strictly(table: Table, settings: Settings, cv: Any) -> tuple[Problem, d
     added: dict[str, Any] = {setting: name}
     if name in table.index_columns:  # so that new rows need no index
         added["drop"] = [*settings.drop, name]
-    problem = pose_problem(table, replace(settings, **added))
+    problem = make_problem(table, replace(settings, **added))
     rows = f"later rows by {name!r}" if setting == "order_by" else f"rows with a new {name!r}"
     warning = (
         f"In a quick check, the squared error on {rows} was {found[setting, name]:.2g} times that under shuffled "

@@ -10,11 +10,11 @@ import numpy as np
 
 from automl_bench.authoring.samples import Check, Samples, require
 from automl_bench.contract import Dataset, Metric, Task
+from automl_bench.data.make_problem import make_problem
+from automl_bench.data.sources import load_table
 from automl_bench.evaluation.scoring import Scorer, Truth
 from automl_bench.registry import Entry, Registry
 from automl_bench.settings.table import TableSettings
-from automl_bench.tables.posing import pose_problem
-from automl_bench.tables.sources import load_table
 
 NUDGE = 1e-5
 
@@ -94,7 +94,7 @@ def dataset_checks(_samples: Samples, dataset: Dataset, _task: None) -> Iterator
     yield Check("loads", first, "Return a DataFrame from `load()`, called with no arguments.", essential=True)
     yield Check(
         "poses a problem",
-        lambda: pose_problem(first(), settings),
+        lambda: make_problem(first(), settings),
         "Include the `target` column and at least one feature, and give a `task` that suits the target.",
     )
     yield Check(

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from automl_bench.contract import ALL_TASKS, Task
+from automl_bench.data.problem import Column, Features, Problem
+from automl_bench.data.splits.splitting import make_folds
 from automl_bench.evaluation.scoring import make_scorer
-from automl_bench.evaluation.splitting import make_folds
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
-from automl_bench.tables.problem import Column, Features, Problem
 
 ROWS = 150
 NUMBERS = 5

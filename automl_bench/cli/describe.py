@@ -9,7 +9,7 @@ from automl_bench.settings.options import build
 from automl_bench.settings.table import TableSettings
 
 if TYPE_CHECKING:
-    from automl_bench.tables.summary import ColumnSummary, Count, Summary
+    from automl_bench.data.summary import ColumnSummary, Count, Summary
 
 MOST_CLASSES_SHOWN = 12
 VALUES_WIDTH = 26
@@ -26,10 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
+    from automl_bench.data.sources import load_table
+    from automl_bench.data.summary import summarize
     from automl_bench.registry import load_registry
     from automl_bench.report import text
-    from automl_bench.tables.sources import load_table
-    from automl_bench.tables.summary import summarize
 
     settings = build(TableSettings, flags.given(args, TableSettings))
     table = load_table(args.data, settings, load_registry(args.plugin) if args.plugin else None)
@@ -50,7 +50,7 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _headline(summary: "Summary") -> str:
-    from automl_bench.tables.wording import counted
+    from automl_bench.data.wording import counted
 
     shape = f"{summary.name}: {counted(summary.rows, 'row')}, {counted(len(summary.columns), 'column')}"
     return f"{shape}; target {summary.target} ({summary.task})" if summary.task else shape

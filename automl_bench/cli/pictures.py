@@ -7,7 +7,7 @@ from automl_bench.cli.flags import comma_list, given
 from automl_bench.contract import InputError
 
 if TYPE_CHECKING:
-    from automl_bench.tables.table import Table
+    from automl_bench.data.table import Table
 
 NEEDS = {"plot": "html", "model": "plot", "preprocess": "model"}
 
@@ -29,6 +29,7 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
             raise InputError(f"--{flag} needs --{needed}")
     if not args.html:
         return
+    from automl_bench.data.summary import summarize
     from automl_bench.registry import load_registry
     from automl_bench.report.extras import table_pictures
     from automl_bench.report.files import PAGE, Output
@@ -37,7 +38,6 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
     from automl_bench.settings.options import build
     from automl_bench.settings.run import RunSettings
     from automl_bench.settings.table import TableSettings
-    from automl_bench.tables.summary import summarize
 
     page = Output.checked(args.html, PAGE, [args.data])
     fitting = {"models": args.model and [args.model], "preprocess": args.preprocess}

@@ -10,8 +10,8 @@ from functools import cache
 
 import numpy as np
 
+from automl_bench.data.splits.folds import Folds
 from automl_bench.evaluation.calibration import Calibration, as_scores, fit_calibration
-from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.plans import Outcome
 from automl_bench.evaluation.scoring import Truth
 

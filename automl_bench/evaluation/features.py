@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from automl_bench.contract import FeatureKind
+from automl_bench.data.problem import Column, Features, Problem
 from automl_bench.evaluation.ranges import Ranges
 from automl_bench.evaluation.terms import TermEncoder, only, phrase, term_matrix, whole, words
-from automl_bench.tables.problem import Column, Features, Problem
 
 MOST_LEVELS = 64  # a category with more keeps only its common levels, and is encoded by its terms too
 COMMON_TERMS = 24

@@ -9,6 +9,7 @@ import cloudpickle
 import numpy as np
 
 from automl_bench.contract import Task, UnavailableError
+from automl_bench.data.profiles import target_bounds
 from automl_bench.evaluation.calibration import Calibration, as_scores, fit_calibration
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import describe
@@ -17,7 +18,6 @@ from automl_bench.evaluation.scoring import Scorer, Truth, smooth_loss
 from automl_bench.evaluation.stepping import fit_steps
 from automl_bench.evaluation.workspace import ALL_ROWS, Prepared, Workspace
 from automl_bench.registry.loading import missing_requirement
-from automl_bench.tables.profiles import target_bounds
 
 TRAINING_SCORE_ROWS = 500
 TIMED_ROWS = 128

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from automl_bench.evaluation.folds import Folds
+from automl_bench.data.splits.folds import Folds
 from automl_bench.evaluation.scoring import Scorer, Truth, decide
 
 FEWEST_OF_A_CLASS = 5  # in a fold, for the mean of a ratio such as F1 to be near the ratio itself

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from automl_bench.contract import STAGES, Context, FeatureKind, InputError, Model, Params, Preprocessor
+from automl_bench.data.problem import Features
 from automl_bench.evaluation.features import Featurizer, Matrix
 from automl_bench.registry import Registry
-from automl_bench.tables.problem import Features
 
 # For each stage, the preprocessors to choose from by name; `no_STAGE` maps to None.
 Choices = dict[str, dict[str, Preprocessor | None]]

@@ -9,11 +9,11 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from automl_bench.data.problem import Features
 from automl_bench.evaluation.calibration import Calibration, as_scores, logits, probabilities
 from automl_bench.evaluation.crossfit import Finish
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import Transform
-from automl_bench.tables.problem import Features
 
 CHUNK_ROWS = 16_384
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_bench.tables.problem import Column, Profile
-from automl_bench.tables.profiles import LARGEST
+from automl_bench.data.problem import Column, Profile
+from automl_bench.data.profiles import LARGEST
 
 # Libraries' tolerances and float32 suit a column whose spread lies in this range and is not lost in its size.
 ORDINARY_SPREAD = (1e-3, 1e12)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from automl_bench.contract import InputError, Metric, Task, unknown
+from automl_bench.data.problem import Problem
 from automl_bench.evaluation.calibration import FLOOR, chance_of_truth
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
-from automl_bench.tables.problem import Problem
 
 THRESHOLD_QUANTILES = np.r_[0.01, 0.02, np.linspace(0.04, 0.8, 20), 1 - np.geomspace(0.18, 0.002, 16)]
 

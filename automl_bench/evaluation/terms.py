@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from automl_bench.tables.columns.spelling import checksum, spelling_key
+from automl_bench.data.columns.spelling import checksum, spelling_key
 
 HASH_SPACE = 2**31 - 1
 SMOOTHING = 5  # a term counts as if it also had this many average rows

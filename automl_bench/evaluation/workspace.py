@@ -9,11 +9,11 @@ import cloudpickle
 import numpy as np
 
 from automl_bench.contract import Context
+from automl_bench.data.problem import Problem
+from automl_bench.data.splits.folds import Folds, sample_rows
 from automl_bench.evaluation.features import Featurizer, Matrix
-from automl_bench.evaluation.folds import Folds, sample_rows
 from automl_bench.evaluation.pipeline import FittedStep, Recipe, Step, Transform
 from automl_bench.evaluation.scoring import Scorer, Truth
-from automl_bench.tables.problem import Problem
 
 CACHE_BYTES = 350 * 2**20
 ALL_ROWS = -1  # the fold that trains on everything, for a final refit

@@ -26,7 +26,7 @@ from automl_bench.contract import (
     one_line,
     unknown,
 )
-from automl_bench.registry.patience import time_limit
+from automl_bench.registry.timeout import time_limit
 
 IMPORT_SECONDS = 30
 KINDS = {"model": Model, "preprocessor": Preprocessor, "metric": Metric, "dataset": Dataset}

@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from automl_bench.data.wording import counted, listed
 from automl_bench.report.text import console, note, print_json, print_table, say
 from automl_bench.report.verdict import with_interval
 from automl_bench.selection.result import PathStep, Selection
-from automl_bench.tables.wording import counted, listed
 
 PLAIN_PROGRESS_SECONDS = 10
 BAR_WIDTH = 20

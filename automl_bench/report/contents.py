@@ -9,7 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from automl_bench.evaluation.folds import sample_rows
+from automl_bench.data.problem import Column
+from automl_bench.data.splits.folds import sample_rows
+from automl_bench.data.summary import Summary
 from automl_bench.evaluation.scoring import Truth
 from automl_bench.report.charts import features
 from automl_bench.report.charts.chart import Chart
@@ -27,8 +29,6 @@ from automl_bench.selection.importance import Importance
 from automl_bench.statistics.result import Result
 from automl_bench.statistics.standings import Row, Standings
 from automl_bench.store.records import ENSEMBLE, ModelRecord, Trial, best_first
-from automl_bench.tables.problem import Column
-from automl_bench.tables.summary import Summary
 
 OFFERED_METRICS = ("accuracy", "log_loss", "roc_auc", "f1", "average_precision", "rmse", "mae", "r2")
 SCORES_PER_PASS = 3  # with intervals, a pass costs about this many plain scorings of each fold

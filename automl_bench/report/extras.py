@@ -4,6 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from automl_bench.contract import InputError
+from automl_bench.data.make_problem import make_problem
+from automl_bench.data.problem import Features, Problem
+from automl_bench.data.summary import Summary, typed_features
+from automl_bench.data.table import Table
 from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.scoring import make_scorer
 from automl_bench.registry import Registry
@@ -20,10 +24,6 @@ from automl_bench.search.session import Session
 from automl_bench.selection.linear import l1_path
 from automl_bench.settings.run import RunSettings
 from automl_bench.store.records import ENSEMBLE
-from automl_bench.tables.posing import pose_problem
-from automl_bench.tables.problem import Features, Problem
-from automl_bench.tables.summary import Summary, typed_features
-from automl_bench.tables.table import Table
 from automl_bench.workers.pool import open_pool
 
 MOST_PLOTTED_LEVELS = 30
@@ -53,7 +53,7 @@ def table_pictures(
     table: Table, summary: Summary, settings: RunSettings, plot: Sequence[str], registry: Registry
 ) -> list[Chart]:
     """Correlations and maps; before them the `plot` columns, with the fit of the model that `settings` name."""
-    problem = pose_problem(table, settings) if summary.task or settings.models else None
+    problem = make_problem(table, settings) if summary.task or settings.models else None
     features = problem.features if problem else typed_features(table, settings)
     charts = [_plot(table, summary, settings, plot, problem is not None, registry)] if plot else []
     return charts + (_overview(features, problem) if features.columns else [])
@@ -104,7 +104,7 @@ def _plot(
     if len(names) != 2 and (len(names), summary.task) != (1, "regression"):
         raise InputError("--plot takes two different columns, or one if the target is a number")
     settings = replace(settings, columns=tuple(names), drop=())
-    problem = pose_problem(table, settings) if posed else None
+    problem = make_problem(table, settings) if posed else None
     features = masked(problem.features if problem else typed_features(table, settings), summary)
     features = features.select([[own.name for own in features.columns].index(name) for name in names])
     surface = None

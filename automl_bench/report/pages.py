@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from automl_bench.data.summary import Summary
 from automl_bench.report.charts.chart import Chart
 from automl_bench.report.charts.features import selection_charts
 from automl_bench.report.charts.palette import Palette, model_palette
@@ -17,7 +18,6 @@ from automl_bench.report.rendering import render, write_page
 from automl_bench.selection.result import Selection
 from automl_bench.settings.config import to_toml
 from automl_bench.statistics.result import Result
-from automl_bench.tables.summary import Summary
 
 if TYPE_CHECKING:
     from automl_bench.statistics.ranking import Ranking

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from automl_bench.tables.problem import Features
-from automl_bench.tables.summary import Summary
+from automl_bench.data.problem import Features
+from automl_bench.data.summary import Summary
 
 
 def masked(features: Features, summary: Summary | None) -> Features:

@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from automl_bench.contract import InputError
+from automl_bench.data.problem import Features, Problem
+from automl_bench.data.splits.folds import sample_rows
+from automl_bench.data.splits.splitting import make_folds
 from automl_bench.evaluation.crossfit import Finish
 from automl_bench.evaluation.fitting import fit_folds
-from automl_bench.evaluation.folds import sample_rows
 from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.predictor import FoldModel, load_fold_model
 from automl_bench.evaluation.scoring import Scorer, Truth, mean_score
-from automl_bench.evaluation.splitting import make_folds
 from automl_bench.evaluation.workspace import ALL_ROWS, Workspace
 from automl_bench.report.charts.boundary import Surface, grid_over
 from automl_bench.settings.run import ValidationSettings
 from automl_bench.store.records import Trial
-from automl_bench.tables.problem import Features, Problem
 from automl_bench.workers.pool import Job, Pool, run_all
 
 TIMEOUT = 600

@@ -10,10 +10,10 @@ import msgspec
 from markupsafe import Markup
 
 from automl_bench import __version__
+from automl_bench.data.wording import counted
 from automl_bench.report.escaping import printable
 from automl_bench.report.files import Output
 from automl_bench.report.text import cell, number
-from automl_bench.tables.wording import counted
 
 ASSETS = Path(__file__).parent / "assets"
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from automl_bench.contract import InputError
+from automl_bench.data.problem import Features
 from automl_bench.evaluation.calibration import Calibration
 from automl_bench.evaluation.crossfit import Finish
 from automl_bench.evaluation.fitting import fit_folds
@@ -16,7 +17,6 @@ from automl_bench.search.session import Session
 from automl_bench.statistics.result import Result
 from automl_bench.store.fitted import FittedModels
 from automl_bench.store.records import Trial
-from automl_bench.tables.problem import Features
 from automl_bench.workers.pool import Job, run_all
 
 REFITTED = "refitted"  # the document that lists the trials that were also fitted on all rows

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from automl_bench.data.splits.folds import Folds
 from automl_bench.evaluation.fold_scoring import FoldScorer
-from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Truth, decide
 from automl_bench.evaluation.workspace import ALL_ROWS, Workspace
 from automl_bench.search.assembly import (

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from automl_bench.contract import InputError
-from automl_bench.evaluation.folds import Folds
-from automl_bench.evaluation.splitting import inner_folds
+from automl_bench.data.problem import Features
+from automl_bench.data.splits.folds import Folds
+from automl_bench.data.splits.splitting import inner_folds
 from automl_bench.search.assembly import predict_in_worker
 from automl_bench.search.session import Session
 from automl_bench.statistics.result import AT_DEFAULTS, WHOLE_SEARCH, Result
 from automl_bench.store import snapshot
 from automl_bench.store.records import Trial
-from automl_bench.tables.problem import Features
 
 
 def audit(session: Session, search: Callable[[Session], None]) -> None:

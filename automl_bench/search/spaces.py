@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from automl_bench.contract import Context, InputError, Params, Space, one_line
-from automl_bench.registry.patience import time_limit
+from automl_bench.registry.timeout import time_limit
 
 HINT_SECONDS = 10  # for a space, the starts or the cost
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from automl_bench.data.splits.splitting import inner_folds
 from automl_bench.evaluation.crossfit import cross_fit
 from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.plans import Outcome, Plan
 from automl_bench.evaluation.scoring import Truth
-from automl_bench.evaluation.splitting import inner_folds
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.selection.panel import run_jobs
 from automl_bench.selection.walk import Subset

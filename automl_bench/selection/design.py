@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from automl_bench.data.problem import Problem
+from automl_bench.data.splits.folds import sample_rows
 from automl_bench.evaluation.features import Featurizer
-from automl_bench.evaluation.folds import sample_rows
 from automl_bench.evaluation.scoring import Truth
-from automl_bench.tables.problem import Problem
 
 MOST_CELLS = 30_000_000
 

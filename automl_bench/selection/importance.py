@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import stdtrit
 
+from automl_bench.data.problem import Features, Problem
 from automl_bench.evaluation.predictor import CHUNK_ROWS, Predictor
 from automl_bench.evaluation.scoring import Truth
 from automl_bench.evaluation.workspace import Workspace
-from automl_bench.tables.problem import Features, Problem
 
 PARTS = 5  # the interval comes from the spread over at least this many separate sets of rows
 FEWEST_ROWS = 100  # below this, columns are given up instead

@@ -11,11 +11,11 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
 from automl_bench.contract import Params
+from automl_bench.data.problem import Problem
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.selection.design import Design, make_design
 from automl_bench.selection.importance import Importance, most_important_first, with_interval
 from automl_bench.selection.panel import run_jobs
-from automl_bench.tables.problem import Problem
 from automl_bench.workers.pool import Pool
 
 MOST_ROWS = 20_000

@@ -9,8 +9,8 @@ from itertools import islice
 from typing import Any
 
 from automl_bench.contract import InputError
+from automl_bench.data.splits.folds import Folds, sample_rows
 from automl_bench.evaluation.features import MOST_LEVELS
-from automl_bench.evaluation.folds import Folds, sample_rows
 from automl_bench.evaluation.plans import Plan
 from automl_bench.evaluation.workspace import Workspace
 from automl_bench.selection.audit import held_out_score, without_fold

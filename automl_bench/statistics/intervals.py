@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
+from automl_bench.data.splits.folds import Folds, periods
 from automl_bench.evaluation.fold_scoring import FoldScorer
-from automl_bench.evaluation.folds import Folds, periods
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.statistics.evidence import one_unit_effects, score_bound
 

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.data.problem import Problem
+from automl_bench.data.profiles import with_profiles
+from automl_bench.data.splits.folds import Folds
 from automl_bench.evaluation.calibration import fit_calibration, logits
 from automl_bench.evaluation.fold_scoring import FoldScorer
-from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer, decide, make_scorer
 from automl_bench.registry import Registry, load_registry
 from automl_bench.settings.options import build
@@ -24,8 +26,6 @@ from automl_bench.statistics.standings import Decision, Row, Standings
 from automl_bench.store import snapshot
 from automl_bench.store.database import Store
 from automl_bench.store.records import ENSEMBLE, DatasetRecord, Trial, defined
-from automl_bench.tables.problem import Problem
-from automl_bench.tables.profiles import with_profiles
 
 RARE_POSITIVES = 0.1  # below this share a threshold of one half finds too few of them
 AT_DEFAULTS = -1  # in a nested search, the trial number under which a model's defaults are stored

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from automl_bench.contract import Task
-from automl_bench.evaluation.folds import Folds
+from automl_bench.data.problem import Column, Features, Label, Problem
+from automl_bench.data.splits.folds import Folds
 from automl_bench.store.records import DatasetRecord
-from automl_bench.tables.problem import Column, Features, Label, Problem
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from automl_bench.evaluation.folds import sample_rows
-from automl_bench.evaluation.splitting import make_folds, split_holdout
+from automl_bench.data.problem import Column, Features, Problem
+from automl_bench.data.splits.folds import sample_rows
+from automl_bench.data.splits.splitting import make_folds, split_holdout
 from automl_bench.settings.run import ValidationSettings
-from automl_bench.tables.problem import Column, Features, Problem
 
 
 def problem(rows, seed, **arrays):

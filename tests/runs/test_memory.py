@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from automl_bench.data.limits import most_bytes
 from automl_bench.system.memory import total_memory
-from automl_bench.tables.limits import most_bytes
 from automl_bench.workers.local import memory_limit
 from automl_bench.workers.process import default_workers
 

@@ -5,14 +5,14 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from automl_bench import CLASSIFICATION, Metric
+from automl_bench.data.problem import Column, Features, Problem
+from automl_bench.data.splits.folds import Folds
 from automl_bench.evaluation.fold_scoring import FoldScorer
-from automl_bench.evaluation.folds import Folds
 from automl_bench.evaluation.scoring import Scorer
 from automl_bench.registry import load_registry
 from automl_bench.statistics.intervals import Bootstrap
 from automl_bench.statistics.ranker import Ranker
 from automl_bench.store.records import ModelRecord, Trial
-from automl_bench.tables.problem import Column, Features, Problem
 
 AUC, RECALL, ACCURACY, LOG_LOSS = (
     load_registry().get("metric", name) for name in ("roc_auc", "recall", "accuracy", "log_loss")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from automl_bench.data.problem import Column, Features
 from automl_bench.report.charts.chart import Chart, Trace, axis, line, named_axis, rounded
 from automl_bench.report.charts.maps import Colouring, drawn_rows, plain_points
 from automl_bench.report.charts.palette import ORANGE, translucent
-from automl_bench.tables.problem import Column, Features
 
 GRID_POINTS = {1: 200, 2: 80}  # along each axis, by the number of columns
 HIGHEST_DEGREE = 3

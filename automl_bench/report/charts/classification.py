@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from automl_bench.data.problem import Label
 from automl_bench.evaluation.scoring import decide
 from automl_bench.report.charts.chart import (
     HEIGHT,
@@ -22,7 +23,6 @@ from automl_bench.report.charts.chart import (
 )
 from automl_bench.report.charts.palette import DISTINCT, shades
 from automl_bench.report.charts.predicted import MOST_SORTED, Predicted
-from automl_bench.tables.problem import Label
 
 MOST_CLASSES = 20
 MOST_CURVES = 6

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from automl_bench.data.problem import Problem
 from automl_bench.report.charts.chart import (
     Chart,
     axis,
@@ -28,7 +29,6 @@ from automl_bench.selection.importance import Importance
 from automl_bench.selection.result import PathStep, Selection
 from automl_bench.statistics.standings import Standings
 from automl_bench.store.records import Trial, best_first
-from automl_bench.tables.problem import Problem
 
 if TYPE_CHECKING:
     from automl_bench.selection.linear import L1Path

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from automl_bench.evaluation.folds import sample_rows
+from automl_bench.data.problem import Features, Problem
+from automl_bench.data.splits.folds import sample_rows
 from automl_bench.report.charts.chart import (
     Chart,
     Trace,
@@ -18,7 +19,6 @@ from automl_bench.report.charts.chart import (
     rows_height,
 )
 from automl_bench.report.charts.palette import BLUE, DISTINCT, GREY, SYMBOLS, VIRIDIS, two_sided
-from automl_bench.tables.problem import Features, Problem
 
 MOST_POINTS = 1200  # t-SNE takes a few seconds for these
 FEWEST_POINTS = 6

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from automl_bench.data.summary import Summary
 from automl_bench.report.charts.chart import Chart, axis, bars, rounded, rows_axis, rows_height
 from automl_bench.report.charts.palette import BLUE, ORANGE
-from automl_bench.tables.summary import Summary
 
 MOST_ROWS = 20
 

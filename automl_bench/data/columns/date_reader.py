@@ -1,0 +1,98 @@
+"""Reading a column of dates by one order of day and month, in one span of a hundred years."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from automl_bench.data.columns import centuries, dates
+from automl_bench.data.columns.cells import Cells
+from automl_bench.data.columns.reading import FEWEST_WITNESSES, Reading, parsed, proves
+from automl_bench.data.problem import Column
+from automl_bench.data.table import Table
+from automl_bench.settings.table import ReadSettings
+
+
+def read_dates(cells: Cells, column: Column, table: Table, settings: ReadSettings) -> Reading:
+    notes, warnings = [], list[str]()
+    if not column.date_format and any(map(dates.with_marks, cells.sample())):
+        cells = cells.renamed([dates.with_marks(text) or text for text in cells.texts])
+    if (
+        not (column.profile or column.date_format)
+        and len(cells.texts)
+        and (shown := dates.shown_format(cells.texts))
+    ):
+        column = replace(column, date_format=shown)
+        notes.append(f"Read the dates in {column.name!r} as {shown}; --date-format overrides it.")
+    seen = column.profile
+    undecided = not column.date_format and column.day_first is None and not settings.date_order
+    if seen and undecided and (shown := dates.year_first_fits(cells.texts, None, seen.low, seen.high)):
+        column = replace(column, date_format=shown)
+        warnings.append(
+            f"The dates in {column.name!r} are read as {shown}, which alone puts them near training's."
+        )
+    if not column.date_format and (votes := dates.order_votes(cells.texts)):
+        day_first, warnings = _date_order(cells, votes, column, table, settings)
+        column = replace(column, day_first=day_first)
+    days, short = dates.parse_dates(cells.texts, column.day_first, column.date_format)
+    if short.any():
+        last_year = column.last_year or _last_year(column, days, short)
+        days[short] = centuries.moved_into_span(days[short], last_year)
+        if not column.last_year:
+            notes.append(
+                f"Two-digit years in {column.name!r} are read as {last_year - 99} to {last_year}"
+                + ("." if column.profile else f"; --last-year {column.name}=YEAR picks another century.")
+            )
+        column = replace(column, last_year=last_year)
+    return replace(parsed(cells, days, column), notes=tuple(notes), warnings=tuple(warnings))
+
+
+def zoned(reading: Reading, series: pd.Series) -> Reading:
+    """Times with an offset become UTC, and those without are taken to be so already."""
+    column, offsets = reading.column, dates.first_offsets(series)
+    if not column.profile:
+        return replace(reading, column=replace(column, zoned=any(offsets)))
+    if column.zoned and None in offsets:
+        warning = f"{column.name!r} had time zones in training; new times without one are taken as UTC."
+        return replace(reading, warnings=(*reading.warnings, warning))
+    return reading
+
+
+def _date_order(
+    cells: Cells, votes: Counter[bool | None], column: Column, table: Table, settings: ReadSettings
+) -> tuple[bool, list[str]]:
+    """Whether 01/02/2024 has its day first."""
+    shown, dates_in = dates.shown_day_first(votes), f"The dates in {column.name!r}"
+    expected = column.day_first if settings.date_order is None else settings.date_order == "day-first"
+    if expected is None and shown is None:
+        guess = dates.likely_day_first(cells.texts) if table.day_first is None else table.day_first
+        return guess, [
+            f"{dates_in} could be day-first or month-first, and are read as {_order(guess)}; "
+            f"--date-order {_order(not guess)} reads them the other way."
+        ]
+    day_first = bool(shown if expected is None else expected)
+    if proves(votes, not day_first, day_first, FEWEST_WITNESSES if column.profile else 1):
+        unlike = "despite --date-order" if settings.date_order else "unlike those in training"
+        return not day_first, [f"{dates_in} can only be {_order(not day_first)}, {unlike}."]
+    if votes[not day_first]:
+        return day_first, [
+            f"{dates_in} are read as {_order(day_first)} wherever they can be, yet {votes[not day_first]:,} can "
+            f"only be {_order(not day_first)}; --date-order sets the order."
+        ]
+    return day_first, []
+
+
+def _last_year(column: Column, days: np.ndarray, short: np.ndarray) -> int:
+    if seen := column.profile:  # its ends may be codes, such as 9999-12-31
+        middle = centuries.years_of(np.median(seen.quantiles or 0))
+        first, last = centuries.years_of(np.array([seen.low, seen.high]))
+        return centuries.last_year_around(*((first, last) if last - first < 100 else (middle, middle)))
+    full = ~short & ~np.isnan(days)
+    return centuries.likely_last_year(
+        column.name, centuries.years_of(days[short]), centuries.years_of(days[full])
+    )
+
+
+def _order(day_first: bool) -> str:
+    return "day-first" if day_first else "month-first"

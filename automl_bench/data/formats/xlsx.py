@@ -1,0 +1,109 @@
+"""The marks on an .xlsx sheet, from its XML, since calamine gives neither formats nor formulas."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
+from xml.etree import ElementTree
+
+from automl_bench.contract import InputError
+from automl_bench.data.formats.marks import Marks, Position
+from automl_bench.data.limits import most_bytes
+
+BOOK = "xl/workbook.xml"
+CELL_BYTES = 32
+PERCENT_FORMATS = {"9": "0%", "10": "0.00%"}  # built in, so a file does not list them
+_FAR_CELL = re.compile(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>')
+_CELL_ROW = re.compile(rb'<c r="[A-Z]+(\d+)"[^>/]*>')
+_MERGE = re.compile(rb'<mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')  # here a % is only shown, and scales nothing
+_NO_RESULT = re.compile(rb"</f>(?!\s*<v[^>/]*>[^<])\s*(<v)?")
+_NONZERO_RESULT = re.compile(rb"</f>\s*<v>(?!0?<)")
+
+
+def check_extent(parts: Mapping[str, bytes]) -> None:
+    """A sheet is loaded as a full grid, so one stray cell far from the table could exhaust the memory."""
+    for xml in (xml for name, xml in parts.items() if name.startswith("xl/worksheets/")):
+        if far := set(_FAR_CELL.findall(xml)):
+            columns, rows = max(map(_column, far)) + 1, max(map(int, _CELL_ROW.findall(xml)))
+            if rows * columns * CELL_BYTES > most_bytes():
+                raise InputError(f"a sheet spans {rows:,} rows by {columns:,} columns, over the memory limit")
+
+
+def xlsx_marks(parts: Mapping[str, bytes], sheet: str, percent_rows: int) -> Marks:
+    """Percent cells are sought in the first `percent_rows` rows only: parsing a whole sheet is slow."""
+    book = ElementTree.fromstring(parts[BOOK])
+    xml = _sheet_xml(parts, book, sheet)
+    # calamine can list the merges, but only by parsing the sheet a second time.
+    merges = [
+        ((int(top) - 1, _column(left)), (int(bottom) - 1, _column(right)))
+        for left, top, right, bottom in _MERGE.findall(xml, xml.rfind(b"</sheetData>"))
+    ]
+    percent_cells = []
+    if styles := _percent_styles(parts):
+        for position, cell in _cells(xml):
+            if position[0] >= percent_rows:
+                break
+            if cell.get("s", "0") in styles:
+                percent_cells.append(position)
+    stale = any(setting.get("fullCalcOnLoad") in ("1", "true") for setting in book.iterfind("{*}calcPr"))
+    return Marks(merges, percent_cells, _bare_formulas(xml, stale))
+
+
+def _sheet_xml(parts: Mapping[str, bytes], book: ElementTree.Element, name: str) -> bytes:
+    sheet = {sheet.get("name"): sheet for sheet in book.iterfind("{*}sheets/{*}sheet")}[name]
+    link_id = {key.rpartition("}")[2]: value for key, value in sheet.items()}["id"]
+    links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
+    target = {link.get("Id"): link.attrib["Target"] for link in links}[link_id]
+    xml = parts[str(PurePosixPath("/xl", target)).lstrip("/").lower()]
+    if prefixed := re.search(rb"<(\w+:)worksheet\b", xml[:1000]):  # .NET writes <x:c> for <c>
+        return xml.replace(b"<" + prefixed[1], b"<").replace(b"</" + prefixed[1], b"</")
+    return xml
+
+
+def _percent_styles(parts: Mapping[str, bytes]) -> set[str]:
+    styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<none/>"))
+    codes = PERCENT_FORMATS | {
+        custom.attrib["numFmtId"]: custom.get("formatCode", "")
+        for custom in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
+    return {
+        str(number)
+        for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        if "%" in _LITERAL.sub("", codes.get(style.get("numFmtId", "0"), ""))
+    }
+
+
+def _bare_formulas(xml: bytes, stale: bool) -> list[Position]:
+    """XlsxWriter stores 0 for every result and marks the book `stale`. Other libraries store nothing."""
+    zeros = stale and not _NONZERO_RESULT.search(xml) and b"</f>" in xml
+    # A quick search spares most sheets the parse. In a cell of type "str", an empty result is a real one.
+    if not zeros and all(
+        match[1] and b't="str"' in xml[xml.rfind(b"<c ", 0, match.start()) : match.start()]
+        for match in _NO_RESULT.finditer(xml)
+    ):
+        return []
+    bare = []
+    for position, cell in _cells(xml):
+        if cell.find("{*}f") is not None and cell.find("{*}is") is None:
+            result = cell.findtext("{*}v")
+            if result is None or (result == "" and cell.get("t") != "str") or (zeros and result == "0"):
+                bare.append(position)
+    return bare
+
+
+def _cells(xml: bytes) -> Iterator[tuple[Position, ElementTree.Element]]:
+    """A row or cell that does not state its place follows the one before it."""
+    row = -1
+    for _, element in ElementTree.iterparse(io.BytesIO(xml)):
+        if element.tag.rpartition("}")[2] == "row":
+            row, column = int(element.get("r", row + 2)) - 1, -1
+            for cell in element.iterfind("{*}c"):
+                letters = cell.get("r", "").rstrip("0123456789")
+                column = _column(letters.encode()) if letters else column + 1
+                yield (row, column), cell
+            element.clear()
+
+
+def _column(letters: bytes) -> int:
+    return sum((letter - 64) * 26**at for at, letter in enumerate(letters.upper()[::-1])) - 1
