@@ -18,6 +18,7 @@ from automl_bench.contract import (
     Model,
     Preprocessor,
     Steps,
+    Texts,
     hookimpl,
 )
 from automl_bench.contract.messages import InputWarning
@@ -50,6 +51,7 @@ __all__ = [
     "Run",
     "SequentialSelector",
     "Steps",
+    "Texts",
     "check_plugin",
     "compare",
     "describe",

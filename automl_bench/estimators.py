@@ -17,7 +17,6 @@ from sklearn.utils.validation import (
 from automl_bench.api.compare import compare
 from automl_bench.contract import InputError, Task
 from automl_bench.data.formats.frames import as_pandas
-from automl_bench.report.verdict import scored_models
 from automl_bench.system.scratch import scratch_folder
 
 TARGET = "(target)"
@@ -67,7 +66,7 @@ class _AutoEstimator(BaseEstimator):
         with scratch_folder() as folder:
             run = compare(table.assign(**{options["target"]: y}), **{"out": folder, **options})
             self.leaderboard_, record = run.leaderboard(), run.result().record
-            if not scored_models(run.result()):
+            if not run.result().scored_rows:
                 raise InputError(f"No model could be fitted: {'; '.join(self.leaderboard_.error.dropna())}")
             self.notes_, self.warnings_ = list(record.notes), list(record.warnings)
             self.holdout_ = run.to_dict()["datasets"][0]["holdout"]

@@ -7,8 +7,8 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from automl_bench import compare
+from automl_bench.analysis.bootstrap import Bootstrap
 from automl_bench.evaluation.fold_scoring import FoldScorer
-from automl_bench.statistics.intervals import Bootstrap
 
 MODELS = "logistic,knn,decision_tree,lightgbm,svm,naive_bayes,spline_linear,xgboost"
 RUNS = 30
@@ -28,9 +28,11 @@ def simulate(signal: float, seed: int) -> dict[str, float]:
     with TemporaryDirectory() as folder:
         run = compare(table, "y", models=MODELS, trials=2, repeats=1, seed=seed, out=folder, report=False)
         result, scores = run.result(), run.leaderboard().set_index("model").score
-        bootstrap = Bootstrap(FoldScorer(result.scorer(), result.folds))
-        trials = [trial for trial in result.trials if trial.status == "ok" and trial.model not in APART]
-        found = bootstrap.luck([bootstrap.score(result.predictions(trial)) for trial in trials])
+        bootstrap = Bootstrap(FoldScorer(result.scorer(), result.dataset.folds))
+        trials = [
+            trial for trial in result.dataset.trials.values() if trial.complete and trial.model not in APART
+        ]
+        found = bootstrap.luck([bootstrap.score(result.dataset.predictions(trial.key)) for trial in trials])
 
         def flattery(model: str) -> float:
             return scores[model] - roc_auc_score(fresh.y, run.predict_proba(fresh, model)[1])

@@ -9,7 +9,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from automl_bench import compare, open_run
-from automl_bench.statistics.result import Result
 
 COMMAND = ("-m", "automl_bench")
 
@@ -78,7 +77,7 @@ def test_ten_times_the_work(benchmark, watched, record, synthetic, tmp_path, gro
     ]
     record(unit_cost_growth=each[1] / each[0])
     if grown == "trials":
-        runs = (open_run(tmp_path / f"large{n}").result().trials for n in range(3))
+        runs = (open_run(tmp_path / f"large{n}").result().dataset.trials.values() for n in range(3))
         ends = np.sort([[trial.finished_at for trial in trials] for trials in runs])
         tenths = 1000 * np.diff(ends[:, ::size]).min(axis=0) / size
         record(early_ms_per_trial=tenths[1], late_ms_per_trial=tenths[-1])
@@ -95,7 +94,7 @@ def test_what_the_statistics_add(benchmark, record, pytestconfig, tmp_path, data
     start = time.perf_counter()
     run = compare(data, target, time=budget, out=tmp_path, verbose=False)
     whole, result = time.perf_counter() - start, run.result()
-    with result.store.writing():
-        result.store.drop_conclusions(result.record.id, ensemble="")
-    benchmark.pedantic(Result(result.store, result.record).standings)
+    with result.dataset.store.writing():
+        result.dataset.store.write("DELETE FROM documents WHERE name = 'leaderboard'")
+    benchmark.pedantic(open_run(run.folder).result().leaderboard)
     record(run=whole, best=run.leaderboard().score[0], statistics=benchmark.stats["mean"])

@@ -27,7 +27,7 @@ you fix or tune it. [Tuning against defaults](../reports/tuning.md) shows what t
 - `logistic` takes `C`, `l1_ratio` and `one_vs_rest` on every scikit-learn version. `solver = "liblinear"` gives
   textbook one-vs-rest results, in which the intercept is penalised too.
 - `sgd` caps each step at two over the batch's curvature, so no learning rate diverges.
-- `catboost` is the extra `automl-bench[catboost]`. It splits categories by level, without its own target statistics.
+- `catboost` is the extra `automl-bench[catboost]`. It one-hot encodes categories, and uses no target statistics.
 
 ## Preprocessors
 
@@ -56,17 +56,13 @@ def page() -> str:
         [entry.plugin for entry in built_in if entry.kind == kind]
         for kind in ("model", "preprocessor", "metric", "dataset")
     )
+    preprocessors.sort(key=lambda preprocessor: STAGES.index(preprocessor.stage))
     return PAGE.format(
-        models=_table(_model(own) for own in sorted(models, key=lambda own: own.name)),
-        balanced=_names(own.name for own in metrics if own.rewards_balance),
-        preprocessors=_table(
-            _preprocessor(own) for own in sorted(preprocessors, key=lambda own: STAGES.index(own.stage))
-        ),
+        models=_table(map(_model, sorted(models, key=lambda model: model.name))),
+        balanced=_names(metric.name for metric in metrics if metric.rewards_balance),
+        preprocessors=_table(map(_preprocessor, preprocessors)),
         metrics=_table(map(_metric, metrics)),
-        datasets=_table(
-            {"Name": f"`{own.name}`", "What it is": markdown(own.description), "Credit": markdown(own.credit)}
-            for own in datasets
-        ),
+        datasets=_table(map(_dataset, datasets)),
     )
 
 
@@ -77,8 +73,8 @@ def _model(model) -> dict[str, str]:
         "Tasks": _tasks(model),
         "What it is": markdown(model.description),
         "Tuned": ", ".join(filter(None, [_tuned(model), *steps])),
-        "Own preprocessing": _names(model.preprocess),
-        "Most rows": f"{model.max_rows:,}" if model.max_rows else "",
+        "Default preprocessing": _names(model.preprocess),
+        "Max rows": f"{model.max_rows:,}" if model.max_rows else "",
     }
 
 
@@ -98,6 +94,14 @@ def _metric(metric) -> dict[str, str]:
         "Better": "higher" if metric.greater_is_better else "lower",
         "What it is": markdown(metric.description),
         "Default for": ", ".join(sorted(metric.default_for)),
+    }
+
+
+def _dataset(dataset) -> dict[str, str]:
+    return {
+        "Name": f"`{dataset.name}`",
+        "What it is": markdown(dataset.description),
+        "Credit": markdown(dataset.credit),
     }
 
 

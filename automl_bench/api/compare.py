@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from automl_bench.api.execution import Execution
-from automl_bench.api.intake import Intake
-from automl_bench.api.objects import name_objects, registry_with, save_objects
 from automl_bench.api.run import Run
 from automl_bench.contract import InputError
 from automl_bench.report.progress import watch
+from automl_bench.runs.create import NewRun
+from automl_bench.runs.objects import name_objects, registry_with, save_objects
+from automl_bench.runs.runner import finish_run
 from automl_bench.settings.config import BUDGETS, read_config
 from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
@@ -81,21 +81,21 @@ def start_run(
         with open_pool(scheduler=client or settings.scheduler):
             pass  # a cluster that will not do is refused before the data is read and the run's folder made
     registry = registry_with(settings.plugin, objects)
-    with watch(verbose) as observer:
-        store, head_starts = Intake(settings, registry, cv, test).create_run(sources, command)
+    with watch(verbose) as show:
+        store, head_starts = NewRun(settings, registry, cv, test).create(sources, command)
         if len(head_starts) == 1:
             head_starts[0] = time.monotonic() - started
         with store.writing():
             save_objects(store.folder, objects)
-            Execution(store, registry, observer, client, head_starts).run()
+            finish_run(store, registry, show, client, head_starts)
     return Run(store, registry)
 
 
 def _overridden(configured: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """Flags outrank the file, including its tables for single data sets."""
     tables = {
-        name: {key: value for key, value in own.items() if key not in options}
-        for name, own in configured.get("dataset", {}).items()
+        name: {key: value for key, value in table.items() if key not in options}
+        for name, table in configured.get("dataset", {}).items()
     }
     return configured | {"dataset": tables} | options
 

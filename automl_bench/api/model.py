@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from automl_bench.api import scrutiny
+from automl_bench.api import model_checks
 from automl_bench.contract import InputError
 from automl_bench.contract.messages import tell
 from automl_bench.data.columns.labels import sealed
 from automl_bench.data.new_rows import Origin, read_new_rows
-from automl_bench.evaluation.predictor import Predictor
+from automl_bench.ensemble.predictor import Predictor
 from automl_bench.evaluation.scoring import decide
 from automl_bench.settings.options import build
 from automl_bench.settings.table import ReadSettings
-from automl_bench.store.snapshot import Schema
+from automl_bench.store.snapshot import Signature
 
 
 class FittedModel(BaseEstimator):
@@ -27,14 +27,16 @@ class FittedModel(BaseEstimator):
     Its methods take `force=True` to predict despite an unusable column, and the keywords for reading a file.
     """
 
-    def __init__(self, schema: Schema, origin: Origin, predictor: Predictor, threshold: float = 0.5) -> None:
-        self.schema = schema
+    def __init__(
+        self, signature: Signature, origin: Origin, predictor: Predictor, threshold: float = 0.5
+    ) -> None:
+        self.signature = signature
         self.origin = origin
         self.predictor = predictor
         self.threshold = threshold
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        return f"{type(self).__name__}(target={self.schema.target.name!r})"
+        return f"{type(self).__name__}(target={self.signature.target.name!r})"
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -46,21 +48,17 @@ class FittedModel(BaseEstimator):
         """A pickle gets passed on, so it quotes no text or label, and carries the code of a plugin file."""
         columns = tuple(
             replace(column, levels=() if column.kind == "text" else sealed(column.levels))
-            for column in self.schema.columns
+            for column in self.signature.columns
         )
-        schema = replace(self.schema, columns=columns)
-        return {**vars(self), "schema": schema, "predictor": cloudpickle.dumps(self.predictor)}
+        signature = replace(self.signature, columns=columns)
+        return {**vars(self), "signature": signature, "predictor": cloudpickle.dumps(self.predictor)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "origin" not in state:
-            raise InputError(
-                "This model was exported by an earlier automl-bench: export it again from its run"
-            )
         self.__dict__.update(state, predictor=cloudpickle.loads(state["predictor"]))
 
     @property
     def feature_names_in_(self) -> np.ndarray:
-        return np.array([column.name for column in self.schema.columns], dtype=object)
+        return np.array([column.name for column in self.signature.columns], dtype=object)
 
     def fit(self, X: Any, y: Any = None) -> NoReturn:
         raise InputError(
@@ -76,12 +74,12 @@ class FittedModel(BaseEstimator):
         self, X: Any, *, proba: bool = False, keep: Sequence[str] = (), force: bool = False, **reading: Any
     ) -> pd.DataFrame:
         """The `keep` columns, `prediction`, and with `proba` a `proba_LABEL` column for each class."""
-        if proba and not self.schema.classes:
+        if proba and not self.signature.classes:
             raise InputError("A regression model has no probabilities")
         kept, output = self._output(X, [keep] if isinstance(keep, str) else keep, force, reading)
         frame = pd.DataFrame({"prediction": self._decided(output)})
         if proba:
-            frame = frame.join(by_sorted_label(output, self.schema.classes).add_prefix("proba_"))
+            frame = frame.join(by_sorted_label(output, self.signature.classes).add_prefix("proba_"))
         if clashes := sorted(set(kept) & set(frame)):
             raise InputError(f"--keep cannot copy {clashes[0]!r}: the output has a column of that name")
         frame = pd.concat([kept, frame], axis=1)
@@ -91,25 +89,25 @@ class FittedModel(BaseEstimator):
         self, X: Any, keep: Sequence[str], force: bool, reading: dict[str, Any]
     ) -> tuple[pd.DataFrame, np.ndarray]:
         """The `keep` columns, and the predictor's values or probabilities."""
-        schema, keep = self.schema, list(map(str, keep))
-        rows = read_new_rows(X, schema.columns, self.origin, build(ReadSettings, reading), keep)
+        signature, keep = self.signature, list(map(str, keep))
+        rows = read_new_rows(X, signature.columns, self.origin, build(ReadSettings, reading), keep)
         kept = rows.table.frame[list(dict.fromkeys(map(rows.table.find, keep)))]
         if not force:
-            scrutiny.refuse_unusable(rows, schema, self.predictor)
+            model_checks.refuse_unusable(rows, signature, self.predictor)
         tell(rows.notes, rows.warnings)
         if not len(kept):
-            return kept, np.empty((0, len(schema.classes)) if len(schema.classes) > 2 else 0)
+            return kept, np.empty((0, len(signature.classes)) if len(signature.classes) > 2 else 0)
         output = self.predictor.predict(rows.features)
-        tell(cautions=scrutiny.extrapolations(rows, schema, output))
+        tell(warnings=model_checks.extrapolations(rows, signature, output))
         return kept, output
 
     def _decided(self, output: np.ndarray) -> np.ndarray:
         """The predictor's output as the user's own labels or values."""
-        return self._labels[decide(output, self.threshold)] if self.schema.classes else output
+        return self._labels[decide(output, self.threshold)] if self.signature.classes else output
 
     @property
     def _labels(self) -> np.ndarray:
-        return pd.Series(self.schema.classes).to_numpy()
+        return pd.Series(self.signature.classes).to_numpy()
 
 
 class FittedRegressor(RegressorMixin, FittedModel):
@@ -122,7 +120,7 @@ class FittedClassifier(ClassifierMixin, FittedModel):
         return np.sort(self._labels)
 
     def predict_proba(self, X: Any, *, force: bool = False, **reading: Any) -> np.ndarray:
-        return by_sorted_label(self._output(X, (), force, reading)[1], self.schema.classes).to_numpy()
+        return by_sorted_label(self._output(X, (), force, reading)[1], self.signature.classes).to_numpy()
 
 
 def by_sorted_label(output: np.ndarray, classes: tuple) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -15,28 +14,30 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from automl_bench.api.execution import REPORT, Execution
-from automl_bench.api.intake import file_stamp
-from automl_bench.api.objects import load_objects, name_objects, registry_with, save_objects
-from automl_bench.api.resuming import changed_models, extend, extended_settings, plugin_files
+from automl_bench.analysis.result import Result
 from automl_bench.contract import InputError, Metric, unknown
 from automl_bench.contract.messages import tell
 from automl_bench.data.new_rows import Origin
-from automl_bench.data.summary import Summary
+from automl_bench.diagnostics.explain import diagnose
+from automl_bench.diagnostics.permutation import run_importances
+from automl_bench.ensemble.refit import Refitter, is_cached, load_predictor
+from automl_bench.evaluation.candidates import make_candidates
 from automl_bench.registry import Registry, load_registry
 from automl_bench.report import documents, pages
 from automl_bench.report.files import PAGE, PICKLE, Output
 from automl_bench.report.messages import showing_notes
 from automl_bench.report.progress import watch
 from automl_bench.report.verdict import verdict
-from automl_bench.search.assembly import assemble, from_cache, members
-from automl_bench.search.conclusion import measure_importances
-from automl_bench.search.entrants import enter_models
-from automl_bench.search.session import Session
-from automl_bench.search.studies import as_study
-from automl_bench.selection.importance import Importance
-from automl_bench.statistics.result import Result
+from automl_bench.runs.create import file_stamp
+from automl_bench.runs.objects import load_objects, name_objects, registry_with, save_objects
+from automl_bench.runs.resume import changed_models, extend, extended_settings, plugin_files
+from automl_bench.runs.runner import REPORT, finish_run, open_results
+from automl_bench.runs.search import fold_cache
+from automl_bench.search.deadline import fit_timeout
+from automl_bench.search.optuna_trials import as_study
 from automl_bench.store.database import Store
+from automl_bench.system.paths import expand_home
+from automl_bench.workers.jobs import JobError
 from automl_bench.workers.pool import open_pool
 
 if TYPE_CHECKING:
@@ -93,17 +94,17 @@ class Run:
 
     def output(self, path: str | Path, suffixes: tuple[str, ...], *inputs: Any) -> Output:
         """A place to write that is none of the files that the run was made from, even if they have moved."""
-        sources, stamp = [*inputs], file_stamp(os.path.expanduser(path))  # noqa: PTH111 (never raises)
+        sources, stamp = [*inputs], file_stamp(expand_home(path))
         for result in self.results:
             file, trained = result.record.file, result.record.file_stamp
-            sources += [file, result.settings.test, *result.settings.data]
+            sources += [file, result.dataset.settings.test, *result.dataset.settings.data]
             if file and stamp and trained and stamp[0] == trained[0]:  # of its size, and its name or its age
                 sources += [path] * (Path(file).name == Path(path).name or stamp[1] == trained[1])
         return Output.checked(path, suffixes, sources)
 
     @cached_property
     def results(self) -> list[Result]:
-        return [Result(self._store, record, self._registry) for record in self._store.datasets()]
+        return open_results(self._store, self._registry)
 
     def result(self, dataset: str | None = None) -> Result:
         by_name = {result.record.name: result for result in self.results}
@@ -124,18 +125,17 @@ class Run:
         self, metric: Metric | str | Sequence[str] | None = None, dataset: str | None = None
     ) -> pd.DataFrame:
         """Best first, under the tuned metric or any other. Further metrics each add a column."""
-        return pd.DataFrame(
-            documents.leaderboard_records(self._chosen(dataset), documents.metric_list(metric))
-        )
+        records = documents.leaderboard_records(self._chosen(dataset), documents.metric_list(metric))
+        return pd.DataFrame(records)
 
     def expected(self, dataset: str | None = None) -> dict[str, float] | None:
         """What `predict` should score on new rows: `score`, `low` and `high`."""
-        estimate = self.result(dataset).standings().expected
+        estimate = self.result(dataset).leaderboard().expected
         return asdict(estimate) if estimate else None
 
     def verdict(self, dataset: str | None = None) -> str:
         result = self.result(dataset)
-        return " ".join(verdict(result, result.standings()))
+        return " ".join(verdict(result, result.leaderboard()))
 
     def ranking(self, metric: str | None = None) -> pd.DataFrame:
         """Models across the run's data sets."""
@@ -148,24 +148,23 @@ class Run:
     def study(self, model: str, dataset: str | None = None) -> optuna.Study:
         """A model's trials as an in-memory Optuna study, for Optuna's own plots and analyses."""
         result = self.result(dataset)
-        if model not in (names := [own.name for own in result.record.models]):
+        if model not in (names := [record.name for record in result.record.models]):
             raise unknown("model", model, names)
-        trials = [trial for trial in result.trials if trial.model == model]
-        return as_study(model, trials, result.standings().greater_is_better)
+        return as_study(model, result.dataset.trials_of(model), result.leaderboard().greater_is_better)
 
     def out_of_fold(self, model: str | None = None, dataset: str | None = None) -> pd.DataFrame:
         """The best trial's prediction for each `row` of the table, from the `fold` that left it out."""
         from automl_bench.api.model import by_sorted_label
 
         result = self.result(dataset)
-        problem, folds, trial = result.problem, result.folds, result.best_trial(model)
-        rows, output = folds.rows, result.predictions(trial)
+        problem, folds, best = result.dataset.problem, result.dataset.folds, result.best(model)
+        rows, output = folds.rows, result.dataset.predictions(best.key)
         fold = np.repeat(np.arange(len(folds)), folds.sizes)
         frame = pd.DataFrame({"row": problem.rows[rows], "repeat": folds.repeat[fold], "fold": fold})
         if problem.classes:
             labels = pd.Series(problem.classes).to_numpy()
             frame["actual"] = labels[problem.y[rows]]
-            frame["prediction"] = labels[result.labels(trial)]
+            frame["prediction"] = labels[result.labels(best)]
             frame = frame.join(by_sorted_label(output, problem.classes).add_prefix("proba_"))
         else:
             frame = frame.assign(actual=problem.y[rows], prediction=output)
@@ -177,12 +176,14 @@ class Run:
         If they were not stored, they are measured now: unless the run is `trusted`, without its pickles or files.
         """
         result = self.result(dataset)
-        found = self._store.get(result.record.id, "importances", list[Importance])
-        if found is None:
-            with self._session(result, trusted) as session:
-                found = measure_importances(session, None, IMPORTANCE_SECONDS)
-        if found is None:
-            raise InputError(f"{result.standings().chosen} failed while its importances were measured")
+        if (found := result.dataset.importances) is None:
+            with self._refitter(result, trusted) as refitter:
+                try:
+                    found = run_importances(refitter, result.best(), IMPORTANCE_SECONDS)
+                except JobError as error:
+                    raise InputError(
+                        f"{result.best().model} failed while its importances were measured: {error}"
+                    ) from None
         return pd.DataFrame(map(asdict, found))
 
     def estimator(self, model: str | None = None, dataset: str | None = None) -> FittedModel:
@@ -190,21 +191,18 @@ class Run:
         from automl_bench.api.model import FittedClassifier, FittedRegressor
 
         result = self.result(dataset)
-        trial = result.best_trial(model)
-        if (key := (result.record.id, trial.model)) not in self._models:
-            for name in changed_models(result, members(result, trial), self._plugin):
+        stored, best = result.dataset, result.best(model)
+        if (key := (result.record.id, best.model)) not in self._models:
+            for name in changed_models(stored, {name for name, _ in best.weights}, self._plugin):
                 warning = "has changed since it was scored, so it may no longer predict as its scores say"
                 tell(
-                    cautions=[f"The code or a library of {name} {warning}: resume the run to score it again."]
+                    warnings=[f"The code or a library of {name} {warning}: resume the run to score it again."]
                 )
-            assembly = from_cache(result, trial)
-            if assembly is None:
-                with self._session(result) as session:
-                    assembly = assemble(session, trial)
-            kind = FittedClassifier if result.schema.classes else FittedRegressor
-            summary = self._store.get(result.record.id, "summary", Summary)
-            origin = Origin.of(summary) if summary else Origin()
-            self._models[key] = kind(result.profiled_schema, origin, assembly.load(), result.threshold(trial))
+            with contextlib.nullcontext() if is_cached(stored, best) else self._refitter(result) as refitter:
+                predictor = load_predictor(stored, best, refitter).load()
+            kind = FittedClassifier if stored.signature.classes else FittedRegressor
+            origin = Origin.of(summary) if (summary := stored.summary) else Origin()
+            self._models[key] = kind(stored.profiled_signature, origin, predictor, result.threshold(best))
         return self._models[key]
 
     def predictions(
@@ -230,24 +228,27 @@ class Run:
         self, rows: Any, model: str | None = None, dataset: str | None = None, **options: Any
     ) -> pd.DataFrame:
         """One column per label, sorted."""
-        labels = sorted(self.result(dataset).schema.classes)
+        labels = sorted(self.result(dataset).dataset.signature.classes)
         frame = self.predictions(rows, model, dataset, proba=True, **options)
         return frame.iloc[:, -len(labels) :].set_axis(labels, axis=1)
 
     def export(self, path: str | Path, model: str | None = None, dataset: str | None = None) -> Path:
         """Save `estimator()` in a file that `pickle.load` and `joblib.load` read."""
-        from automl_bench.api.scrutiny import holds_rows
+        from automl_bench.api.model_checks import holds_rows
 
-        output, result = self.output(path, PICKLE), self.result(dataset)
-        estimator, trials = self.estimator(model, dataset), members(result, result.best_trial(model))
-        sizes = {result.record.rows, *map(len, result.folds.train)}
-        parts = zip(trials, estimator.predictor.members, strict=True)
-        if keepers := sorted(
-            {trial.model for trial, fits in parts if holds_rows(fits[0], {*sizes, trial.rows})}
-        ):
-            found = f"{output.path} holds training rows as numbers, because {' and '.join(keepers)} cannot predict"
+        output, stored = self.output(path, PICKLE), self.result(dataset).dataset
+        estimator, sizes = self.estimator(model, dataset), {stored.record.rows, *map(len, stored.folds.train)}
+        one_each = {key: fitted for key, _, fitted in estimator.predictor.models}
+        holding = {
+            key[0]
+            for key, fitted in one_each.items()
+            if holds_rows(fitted, {*sizes, stored.trials[key].rows})
+        }
+        if holding:
+            names = " and ".join(sorted(holding))
+            found = f"{output.path} holds training rows as numbers, because {names} cannot predict"
             tell(
-                cautions=[f"{found} without them: share it as you would the table, or pick another --model."]
+                warnings=[f"{found} without them: share it as you would the table, or pick another --model."]
             )
         output.write(cloudpickle.dumps(estimator))
         return output.path
@@ -255,56 +256,57 @@ class Run:
     def report(self, path: str | Path | None = None, full: bool = False) -> Path:
         """Write the HTML report. `full` adds the views that need new fits."""
         output = self.output(path or self.folder / REPORT, PAGE)
-        pages.write_report(self.results, output, full=full)
+        pages.write_report(self.results, output, diagnose, full=full)
         return output.path
 
     def figure(self, name: str, dataset: str | None = None, full: bool = False) -> Any:
         """One of the report's charts as a Plotly figure. An unknown name lists them."""
         from plotly.graph_objects import Figure
 
-        across = dataset is None and len(self.results) > 1
-        figures = pages.suite_figures(self.results) if across else pages.figures(self.result(dataset), full)
+        if dataset is None and len(self.results) > 1:
+            figures = pages.suite_figures(self.results)
+        else:
+            figures = pages.figures(self.result(dataset), diagnose(self.result(dataset), full))
         if name not in figures:
             raise unknown("figure", name, figures)
         return Figure(figures[name])
 
     def resume(self, *, verbose: bool | None = None, started: float | None = None, **settings: Any) -> Run:
-        """Finish the run, or extend it: `time=` more seconds, `trials=` in all, further `models=`, `restart=`.
+        """PostProcessing the run, or extend it: `time=` more seconds, `trials=` in all, further `models=`, `restart=`.
 
         The time counts from `started`, a reading of `time.monotonic()`, or else from now.
         """
         started = started or time.monotonic()
         options = {key: value for key, value in settings.items() if value is not None}
         client = None if isinstance(options.get("scheduler", ""), str) else options.pop("scheduler")
-        with self._store.writing(), watch(verbose) as observer:
-            objects = [*load_objects(self.folder), *name_objects(options)]
+        with self._store.writing(), watch(verbose) as show:
+            given = name_objects(options)
+            objects = [*load_objects(self.folder), *given]
             extended = extended_settings(self._store, options)
             self._registry = registry_with(extended.plugin, objects)
-            extend(self._store, extended, options, self._registry, observer)
+            extend(self._store, extended, options, self._registry, {plugin.name for plugin in given})
             save_objects(self.folder, objects)
             vars(self).pop("results", None)
             self._models.clear()
-            head_starts = {0: time.monotonic() - started}
-            Execution(self._store, self._registry, observer, client, head_starts).run()
+            finish_run(self._store, self._registry, show, client, {0: time.monotonic() - started})
         return self
 
     def _chosen(self, dataset: str | None) -> list[Result]:
         return [self.result(dataset)] if dataset else self.results
 
     @contextlib.contextmanager
-    def _session(self, result: Result, trusted: bool = True) -> Iterator[Session]:
+    def _refitter(self, result: Result, trusted: bool = True) -> Iterator[Refitter]:
         """Workers for fitting again. For a `trusted` run, this runs the plugin files that it names."""
-        settings = result.settings
+        dataset, settings = result.dataset, result.dataset.settings
         if trusted:
             result.registry = registry_with(
                 plugin_files(settings.plugin, self._plugin), load_objects(self.folder)
             )
         else:  # only the models that must be fitted need be installed
-            needed = {member.model for member in members(result, result.best_trial())}
+            needed = {name for name, _ in result.best().weights}
             variants = {name: variant for name, variant in settings.model.items() if name in needed}
             settings = replace(settings, models=tuple(needed), exclude=(), model=variants)
+        candidates = make_candidates(result.registry, settings, dataset.signature.task)
         with open_pool(settings.workers, settings.memory_bytes()) as pool:
-            entrants = enter_models(result.registry, settings, result.schema.task)
-            session = Session(result, entrants, pool, trusted=trusted)
-            pool.share(session.workspace)
-            yield session
+            pool.share(cache := fold_cache(result))
+            yield Refitter(dataset, candidates, pool, fit_timeout(dataset, cache), trusted)

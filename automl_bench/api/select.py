@@ -3,19 +3,21 @@
 from dataclasses import replace
 from typing import Any
 
-from automl_bench.api.judging import fit_timeout, make_plan, make_workspace, read_settings, starting_time
-from automl_bench.api.validation import pose_strictly
+from automl_bench.api.single_model import choose_model, make_cache, read_settings
 from automl_bench.contract import InputError
 from automl_bench.contract.messages import tell
 from automl_bench.data.problem import Problem
 from automl_bench.data.roles import find_roles
 from automl_bench.data.sources import load_table
+from automl_bench.data.splits.shuffle_check import make_checked_problem
 from automl_bench.data.table import Table
 from automl_bench.data.wording import listed
+from automl_bench.evaluation.fitting import default_timeout
 from automl_bench.report.columns import watch_steps
 from automl_bench.report.files import PAGE, ROWS, Output, write_frame
 from automl_bench.report.messages import showing_notes
 from automl_bench.selection.methods import CRITERIA, Method
+from automl_bench.selection.model_scorer import SelectionModel
 from automl_bench.selection.nested import NestedSelection
 from automl_bench.selection.result import Selection
 from automl_bench.settings.selection import SelectSettings
@@ -25,7 +27,6 @@ from automl_bench.workers.process import warm_up
 # The defaults suit the table: wider ones are searched forward, and yet wider ones along the L1 path.
 BACKWARD_COLUMNS = 40
 FORWARD_COLUMNS = 200
-LOGISTIC_CLASSES = 10  # with more, ridge regression judges: its candidates need no iterations
 
 
 def select_features(
@@ -44,27 +45,23 @@ def select_features(
     >>> select_features("titanic", features=3).selected  # doctest: +SKIP
     ('Pclass', 'Sex', 'Age')
     """
-    started = starting_time(settings)
-    chosen, registry = read_settings(SelectSettings, {"target": target, **settings})
+    chosen, registry, deadline = read_settings(SelectSettings, {"target": target, **settings})
     output = Output.checked(chosen.out, ROWS, [data]) if chosen.out and chosen.out != "-" else None
     page = Output.checked(chosen.html, PAGE, [data]) if chosen.html else None
     warm_up(chosen.workers)
     table = load_table(data, chosen, registry)
-    problem, stricter = pose_strictly(table, chosen, cv)
+    problem, stricter = make_checked_problem(table, chosen, cv)
     chosen = replace(chosen, **stricter)
-    workspace = make_workspace(problem, chosen, registry, cv)
-    method = _method(table, workspace.problem, chosen)
-    plan = make_plan(workspace, chosen, registry, _default_model(workspace.problem, method))
-    deadline = started + (chosen.time or float("inf"))
-    with open_pool(chosen.workers, chosen.memory_bytes()) as pool, watch_steps(verbose) as report:
-        timeout = fit_timeout(workspace, chosen)
-        selection = NestedSelection(
-            workspace, plan, method, chosen, cv, pool, timeout, deadline, report
-        ).run()
+    cache = make_cache(problem, chosen, registry, cv)
+    method = _method(table, cache.problem, chosen)
+    model, spec = choose_model(cache, chosen, registry, "criterion" if method.name in CRITERIA else "select")
+    scoring, timeout = SelectionModel(cache, spec, model.plain), chosen.fit_timeout or default_timeout(cache)
+    with open_pool(chosen.workers, chosen.memory_bytes()) as pool, watch_steps(verbose) as show:
+        selection = NestedSelection(scoring, method, chosen, cv, pool, timeout, deadline, show).run()
     with showing_notes(verbose):
         tell(selection.notes, selection.warnings)
     if chosen.out:
-        kept = {*selection.selected, *vars(find_roles(table, chosen)).values()}
+        kept = {*selection.selected, *find_roles(table, chosen).names}
         write_frame(table.frame[[name for name in table.frame.columns if name in kept]], output)
     if page:
         from automl_bench.report.pages import write_selection
@@ -88,12 +85,6 @@ def _method(table: Table, problem: Problem, settings: SelectSettings) -> Method:
 
 
 def _default_method(rows: int, columns: int) -> str:
-    return (
-        "sbs" if columns <= min(BACKWARD_COLUMNS, rows / 2) else "sfs" if columns <= FORWARD_COLUMNS else "l1"
-    )
-
-
-def _default_model(problem: Problem, method: Method) -> str:
-    if method.name in CRITERIA:
-        return "logistic" if problem.classes else "linear"
-    return "logistic" if 0 < len(problem.classes) <= LOGISTIC_CLASSES else "ridge"
+    if columns <= min(BACKWARD_COLUMNS, rows / 2):
+        return "sbs"
+    return "sfs" if columns <= FORWARD_COLUMNS else "l1"

@@ -11,9 +11,10 @@ from automl_bench.authoring.function_checks import dataset_checks, metric_checks
 from automl_bench.authoring.samples import Check, Samples, make_samples
 from automl_bench.contract import InputError, one_line, unknown
 from automl_bench.registry import Entry, Registry, load_registry
-from automl_bench.registry.loading import KINDS, missing_requirement, plugin_flaw
+from automl_bench.registry.loading import KINDS, missing_requirement, unavailable_reason
 from automl_bench.registry.models import as_model
-from automl_bench.workers.pool import Job, Reply, open_pool, run_all
+from automl_bench.workers.jobs import Job, Reply, run_all
+from automl_bench.workers.pool import open_pool
 
 TIMEOUT = 20.0
 CHECKS: dict[str, Callable[[Samples, Any, Any], Iterator[Check]]] = {
@@ -77,7 +78,7 @@ def run_checks(
                 continue
             for task in sorted(getattr(entry.plugin, "tasks", ())) or [None]:
                 blank = Finding(entry.kind, entry.name, task, "reaches a worker")
-                jobs.append(Job((len(jobs), blank), _attempt, (entry.plugin, blank), fit_timeout))
+                jobs.append(Job((len(jobs), blank), _run_checks_on, (entry.plugin, blank), fit_timeout))
     with open_pool(workers) as pool:
         pool.share(make_samples(registry, [job.args[0] for job in jobs]))
         replies = sorted(run_all(pool, jobs), key=lambda reply: reply.key[0])
@@ -88,8 +89,8 @@ def _entries(target: Any, registry: Registry) -> tuple[list[Entry], Registry]:
     """The plugins that `target` stands for, and a registry that also has those of its file."""
     if not isinstance(target, str | os.PathLike):
         plugin: Any = target if isinstance(target, tuple(KINDS.values())) else as_model(target, registry)
-        kind = next(kind for kind, own in KINDS.items() if isinstance(plugin, own))
-        return [Entry(kind, plugin.name, "", plugin, plugin_flaw(plugin))], registry
+        kind = next(kind for kind, plugin_class in KINDS.items() if isinstance(plugin, plugin_class))
+        return [Entry(kind, plugin.name, "", plugin, unavailable_reason(plugin))], registry
     name = os.fspath(target)
     if name.endswith(".py") or not isinstance(target, str):
         path = str(Path(name).resolve())
@@ -110,8 +111,8 @@ def _unavailable(entry: Entry, alone: bool) -> Finding:
     return Finding(entry.kind, entry.name, None, "loads", "skipped" if optional else "failed", entry.reason)
 
 
-def _attempt(samples: Samples, plugin: Any, blank: Finding) -> Iterator[Finding]:
-    """Runs in a worker. Each check is announced first, so that a hang or a crash is laid at its door."""
+def _run_checks_on(samples: Samples, plugin: Any, blank: Finding) -> Iterator[Finding]:
+    """Runs in a worker. Each check is announced first, so that a hang or a crash is reported under its name."""
     if reason := missing_requirement(plugin, load=True):
         yield replace(blank, check="loads", status="failed", reason=reason)
         return

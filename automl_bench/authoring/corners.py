@@ -7,8 +7,8 @@ import optuna
 from optuna.distributions import CategoricalDistribution
 
 from automl_bench.contract import Context, Params, Space
-from automl_bench.search.spaces import draw
-from automl_bench.search.studies import quiet_optuna
+from automl_bench.search.optuna_trials import quiet_optuna
+from automl_bench.search.spaces import suggest_params
 
 MIXED_CORNERS = 2
 MOST_OPTIONS = 12
@@ -41,6 +41,6 @@ def corners(space: Space, context: Context) -> list[Params]:
     with quiet_optuna():
         study = optuna.create_study(sampler=sampler)
         while len(study.trials) < 2 * sampler.options + MIXED_CORNERS:
-            params = draw(space, study.ask(), context)
+            params = suggest_params(space, study.ask(), context)
             found[repr(params)] = params
     return [params for params in found.values() if params]

@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,19 +13,16 @@ from sklearn.base import clone
 
 from automl_bench.authoring.corners import corners
 from automl_bench.authoring.samples import Check, Samples, require
-from automl_bench.contract import STAGES, Context, Model, Params, Preprocessor, Task
-from automl_bench.evaluation.crossfit import Finish
+from automl_bench.contract import COLUMN_STAGES, STAGES, Context, Model, Params, Preprocessor, Task, Texts
+from automl_bench.evaluation.candidates import default_choices, make_candidate, make_pipeline
+from automl_bench.evaluation.fit_spec import FoldResult
 from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.learner import Learner
-from automl_bench.evaluation.pipeline import FittedStep, Step, build, default_recipe, describe, stage_choices
-from automl_bench.evaluation.plans import Outcome
-from automl_bench.evaluation.predictor import load_fold_model
-from automl_bench.evaluation.scoring import Truth
-from automl_bench.evaluation.workspace import Workspace
-from automl_bench.registry import Entry, Registry
-from automl_bench.search.entrants import Entrant, enter_models
-from automl_bench.search.proposals import Proposer
-from automl_bench.settings.run import RunSettings
+from automl_bench.evaluation.pipeline import PipelineStep, dense, step_inputs
+from automl_bench.evaluation.postprocessing import FoldModel
+from automl_bench.evaluation.scoring import Targets
+from automl_bench.registry import Entry
+from automl_bench.search.sampling import Sampler
 
 FEW_STEPS = 6
 OUTPUT_METHODS = ("predict_proba", "decision_function", "predict")
@@ -35,9 +33,9 @@ class _Bench:
     """An estimator on its own, with the arrays that the pipeline would give it."""
 
     make: Callable[[], Any]
-    X: np.ndarray
+    X: Any
     y: np.ndarray
-    X_new: np.ndarray
+    X_new: Any
     methods: tuple[str, ...]
 
     def fit(self) -> Any:
@@ -46,43 +44,35 @@ class _Bench:
         return estimator
 
     def output(self, estimator: Any) -> np.ndarray:
-        output = getattr(estimator, next(own for own in self.methods if hasattr(estimator, own)))(self.X_new)
-        return np.array(output.toarray() if hasattr(output, "toarray") else output, dtype=float)
-
-    def fresh(self) -> "_Bench":
-        return replace(self, X=self.X.copy(), y=self.y.copy(), X_new=self.X_new.copy())
+        output = getattr(estimator, next(name for name in self.methods if hasattr(estimator, name)))(
+            self.X_new
+        )
+        return dense(output).astype(float)
 
 
 def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
     takes_categories = "no_encode" in (*model.preprocess, *model.overrides)
-    workspace = samples.workspaces[task] if takes_categories else samples.numbers_only(task)
-    registry = Registry([*samples.preprocessors.entries, Entry("model", model.name, "", model)])
+    cache = samples.caches[task] if takes_categories else samples.numbers_only(task)
+    candidate = make_candidate(Entry("model", model.name, "", model), samples.preprocessors, task)
+    fix = "Name only installed preprocessors in `preprocess`."
+    yield Check(
+        "enters a run",
+        lambda: require(not candidate.skip_reason, str(candidate.skip_reason)),
+        fix,
+        essential=True,
+    )
+    brief = candidate.spec({model.steps.parameter: FEW_STEPS} if model.steps else {}, seed=0)
+    data = cache.get(0, brief.pipeline)
+    X, y, X_new = data.train.values, data.train_targets.y, data.valid.values
 
-    def enter() -> Entrant:
-        (entrant,) = enter_models(registry, RunSettings(), task)
-        require(not entrant.record.unavailable, str(entrant.record.unavailable))
-        return entrant
-
-    yield Check("enters a run", enter, "Name only installed preprocessors in `preprocess`.", essential=True)
-    entrant = enter()
-    default = entrant.plan({}, seed=0, rows=None)
-    prepared = workspace.prepare(0, default.recipe)
-    context = describe(workspace.context, prepared.train)
-    X, y, X_new = prepared.train.values, prepared.train_truth.y, prepared.valid.values
-    brief = default.params | ({model.steps.parameter: FEW_STEPS} if model.steps else {})
-
-    def fit(params: Params, step: int | None = FEW_STEPS) -> Outcome:
-        plan = replace(entrant.plan(params, seed=0, rows=None), step=step)
-        return next(filter(None, fit_folds(workspace, plan, [0])))
-
-    def learner() -> Learner:
-        return Learner.build(default.model, brief, context, y)
+    def fit(params: Params, step: int | None = FEW_STEPS) -> FoldResult:
+        return next(filter(None, fit_folds(cache, replace(candidate.spec(params, seed=0), step=step), [0])))
 
     def fit_alone(weight: np.ndarray | None = None) -> Learner:
-        (fitted := learner()).fit(X.copy(), Truth(y, weight))
+        (fitted := Learner.build(brief, data)).fit(X.copy(), Targets(y, weight))
         return fitted
 
-    bench = _Bench(lambda: learner().estimator, X, y, X_new, OUTPUT_METHODS)
+    bench = _Bench(lambda: Learner.build(brief, data).estimator, X, y, X_new, OUTPUT_METHODS)
     yield _builds(bench)
     yield Check(
         "defaults fit", fit_alone, f"Make `fit(X, y)` work, or take {task!r} out of `tasks`.", essential=True
@@ -95,7 +85,7 @@ def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
         else "Return finite (rows, classes) probabilities from `predict_proba`, or offer `decision_function`.",
         essential=True,
     )
-    yield from _habits(bench)
+    yield from _conventions(bench)
     yield Check(
         "fits with row weights",
         lambda: fit_alone(np.resize([1.0, 3.0, 0.5], len(y))).output(X_new.copy()),
@@ -110,45 +100,55 @@ def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
     )
     yield Check(
         "its starts fit",
-        lambda: [fit(start) for start in Proposer(entrant, workspace.context, 1).starts],
+        lambda: [fit(start) for start in Sampler(candidate, cache.context, 1).starts],
         "Give `starts` as a list of dicts, each with parameters that the estimator accepts.",
     )
-    yield from _extremes(model, workspace.context, fit)
+    yield from _extremes(model, cache.context, fit)
 
 
 def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task) -> Iterator[Check]:
-    workspace: Workspace = samples.workspaces[task]
-    defaults = default_recipe(stage_choices(Model("", (), id), (), samples.preprocessors, task))
-    earlier = STAGES[: STAGES.index(preprocessor.stage)]
-    before = workspace.prepare(0, tuple(step for step in defaults if step.preprocessor.stage in earlier))
-    y = before.train_truth.y
+    cache, earlier = samples.caches[task], STAGES[: STAGES.index(preprocessor.stage)]
+    data = cache.get(0, make_pipeline(default_choices(samples.preprocessors, task, earlier), {}))
+    X: Any
+    if preprocessor.stage in COLUMN_STAGES:
+        X, X_new = (_column(preprocessor.stage, len(part.values)) for part in (data.train, data.valid))
+        context = replace(cache.context, features=1)
+    else:
+        positions = step_inputs(preprocessor, data.train.kinds)[0]
+        X, X_new = data.train.values[:, positions], data.valid.values[:, positions]
+        context = data.train.select(positions).describe(cache.context)
+    bench = _Bench(lambda: preprocessor.build(context), X, data.train_targets.y, X_new, ("transform",))
 
-    def fit(params: Params) -> list[int]:
-        """Returns the positions of the features that it was given."""
-        step = Step(preprocessor, params)
-        fitted, _ = FittedStep.fit_transform(step, before.train, y.copy(), workspace.context)
-        positions, transformer, described = fitted.parts[0]
-        bench = _Bench(object, y, y, before.valid.values[:, positions], ("transform",))
-        output, expected = bench.output(transformer), (len(bench.X_new), len(described.kinds))
+    def fit(params: Params) -> None:
+        used, transformer = deepcopy(bench), PipelineStep(preprocessor, params).build(context)
+        expected = (len(X_new), dense(transformer.fit_transform(used.X, used.y)).shape[1])
+        output = used.output(transformer)
         require(
             output.shape == expected, f"transform returned the wrong shape: {output.shape}, not {expected}"
         )
-        require(np.isfinite(output).all(), "transform returned NaN or infinite values")
-        return positions
+        allowed = np.isnan(output) & (preprocessor.stage in COLUMN_STAGES)  # a later stage imputes them
+        require((np.isfinite(output) | allowed).all(), "transform returned NaN or infinite values")
 
     yield Check(
         "defaults fit, with finite output of the right shape",
         partial(fit, {}),
         "Return from `build` a transformer whose `fit_transform(X, y)` and `transform(X)` give finite 2-D "
-        "arrays of equal width, with one row per row of X. Gaps arrive as NaN.",
+        "arrays of equal width, with one row per row of X. Missing values arrive as NaN.",
         essential=True,
     )
-    given = before.train.select(positions := fit({}))
-    make = partial(build, preprocessor, {}, describe(workspace.context, given))
-    bench = _Bench(make, given.values, y, before.valid.values[:, positions], ("transform",))
     yield _builds(bench)
-    yield from _habits(bench)
-    yield from _extremes(preprocessor, workspace.context, fit)
+    yield from _conventions(bench)
+    yield from _extremes(preprocessor, cache.context, fit)
+
+
+def _column(stage: str, rows: int) -> Any:
+    """The input of an encoder of texts, of dates or of category codes, with some values missing."""
+    codes = np.random.default_rng(rows).integers(70, size=rows)
+    if stage == "text":
+        return Texts(
+            codes, ("", *(f"Order {code} came {('late', 'on time')[code % 2]}" for code in range(69)))
+        )
+    return np.where(codes > 2, codes + 19_000.0 * (stage == "date"), np.nan)[:, None]
 
 
 def _builds(bench: _Bench) -> Check:
@@ -160,20 +160,20 @@ def _builds(bench: _Bench) -> Check:
     )
 
 
-def _habits(bench: _Bench) -> Iterator[Check]:
+def _conventions(bench: _Bench) -> Iterator[Check]:
     """What scikit-learn asks of every estimator."""
 
     def output(estimator: Any = None) -> np.ndarray:
-        return bench.fresh().output(bench.fresh().fit() if estimator is None else estimator)
+        return deepcopy(bench).output(deepcopy(bench).fit() if estimator is None else estimator)
 
     def pickles() -> None:
-        copy = pickle.loads(cloudpickle.dumps(fitted := bench.fresh().fit()))
+        copy = pickle.loads(cloudpickle.dumps(fitted := deepcopy(bench).fit()))
         require(_same(output(fitted), output(copy)), "its unpickled copy gave different output")
 
     def leaves_input_alone() -> None:
-        (used := bench.fresh()).output(used.fit())
+        (used := deepcopy(bench)).output(used.fit())
         for name, what in (("X", "fit changed X"), ("y", "fit changed y"), ("X_new", "predicting changed X")):
-            require(np.array_equal(getattr(used, name), getattr(bench, name), equal_nan=True), what)
+            require(pickle.dumps(getattr(used, name)) == pickle.dumps(getattr(deepcopy(bench), name)), what)
 
     yield Check(
         "clones",
@@ -206,12 +206,12 @@ def _extremes(
         )
 
 
-def _rewinds(outcome: Outcome, X_new: np.ndarray) -> None:
+def _rewinds(result: FoldResult, X_new: np.ndarray) -> None:
     """The saved model, taken back to a checkpoint, must predict as it did then."""
-    for step in (min(outcome.outputs), max(outcome.outputs)):
-        again = load_fold_model(outcome.fitted, Finish(step), {}).predict(X_new)
-        require(_same(again, outcome.outputs[step]), "the saved model does not predict as the fit did")
+    for step in (min(result.outputs), max(result.outputs)):
+        again = FoldModel.load(result.pickled_model, (step, None)).predict(X_new)
+        require(_same(again, result.outputs[step]), "the saved model does not predict as the fit did")
 
 
 def _same(one: np.ndarray, other: np.ndarray) -> bool:
-    return one.shape == other.shape and np.allclose(one, other, rtol=1e-5, atol=1e-6)
+    return one.shape == other.shape and np.allclose(one, other, rtol=1e-5, atol=1e-6, equal_nan=True)

@@ -12,7 +12,7 @@ from automl_bench.authoring.samples import Check, Samples, require
 from automl_bench.contract import Dataset, Metric, Task
 from automl_bench.data.make_problem import make_problem
 from automl_bench.data.sources import load_table
-from automl_bench.evaluation.scoring import Scorer, Truth
+from automl_bench.evaluation.scoring import Scorer, Targets
 from automl_bench.registry import Entry, Registry
 from automl_bench.settings.table import TableSettings
 
@@ -20,12 +20,12 @@ NUDGE = 1e-5
 
 
 def metric_checks(samples: Samples, metric: Metric, task: Task) -> Iterator[Check]:
-    y, scorer = samples.workspaces[task].problem.y, Scorer(metric, task)
+    y, scorer = samples.caches[task].problem.y, Scorer(metric, task)
     good, fair, poor = (_prediction(y, task, skill) for skill in (0.95, 0.2, 0.0))
     weight = np.resize([1.0, 3.0, 0.5], len(y))
 
     def score(prediction: np.ndarray, weight: np.ndarray | None = None) -> float:
-        value = float(scorer.call(metric.score, Truth(y.copy(), weight), prediction.copy(), None))
+        value = float(scorer.call(metric.score, Targets(y.copy(), weight), prediction.copy(), None))
         require(math.isfinite(value), f"it scored ordinary predictions {value}")
         return value
 
@@ -39,16 +39,18 @@ def metric_checks(samples: Samples, metric: Metric, task: Task) -> Iterator[Chec
             require(metric.bounds[0] <= value <= metric.bounds[1], f"it scored {value:.4g}")
 
     def leaves_input_alone() -> None:
-        truth, prediction = Truth(y.copy(), None), fair.copy()
-        scorer.call(metric.score, truth, prediction, None)
-        require((truth.y == y).all() and (prediction == fair).all(), "scoring changed its arguments")
+        targets, prediction = Targets(y.copy(), None), fair.copy()
+        scorer.call(metric.score, targets, prediction, None)
+        require((targets.y == y).all() and (prediction == fair).all(), "scoring changed its arguments")
 
     def influence_is_the_derivative() -> None:
         assert metric.influence is not None
-        claimed = np.asarray(scorer.call(metric.influence, Truth(y, weight), fair.copy(), None))
+        claimed = np.asarray(scorer.call(metric.influence, Targets(y, weight), fair.copy(), None))
         nudges = 1 + NUDGE * np.eye(len(y))
         measured = (
-            np.array([score(fair, weight * own) - score(fair, weight / own) for own in nudges]) / 2 / NUDGE
+            np.array([score(fair, weight * nudge) - score(fair, weight / nudge) for nudge in nudges])
+            / 2
+            / NUDGE
         )
         close = claimed.shape == y.shape and np.allclose(claimed, measured, atol=0.01 * abs(measured).max())
         require(close, "it differs from the score's finite differences")
@@ -93,7 +95,7 @@ def dataset_checks(_samples: Samples, dataset: Dataset, _task: None) -> Iterator
     first = cache(load)
     yield Check("loads", first, "Return a DataFrame from `load()`, called with no arguments.", essential=True)
     yield Check(
-        "poses a problem",
+        "makes a problem",
         lambda: make_problem(first(), settings),
         "Include the `target` column and at least one feature, and give a `task` that suits the target.",
     )
@@ -105,7 +107,7 @@ def dataset_checks(_samples: Samples, dataset: Dataset, _task: None) -> Iterator
 
 
 def _prediction(y: np.ndarray, task: Task, skill: float) -> np.ndarray:
-    """The truth mixed with noise: values, the positive class's probability, or one per class."""
+    """The targets mixed with noise: values, the positive class's probability, or one per class."""
     random = np.random.default_rng(0)
     if task == "regression":
         return skill * y + (1 - skill) * random.permutation(y)

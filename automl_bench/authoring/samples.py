@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from automl_bench.contract import ALL_TASKS, Task
+from automl_bench.contract import ALL_TASKS, Model, Task
 from automl_bench.data.problem import Column, Features, Problem
 from automl_bench.data.splits.splitting import make_folds
+from automl_bench.evaluation.fold_cache import FoldCache
 from automl_bench.evaluation.scoring import make_scorer
-from automl_bench.evaluation.workspace import Workspace
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
 
@@ -30,12 +30,12 @@ class Check:
 class Samples:
     """What the workers share: a table for each task, and the preprocessors that a plugin may ask for."""
 
-    workspaces: dict[Task, Workspace]
+    caches: dict[Task, FoldCache]
     preprocessors: Registry
 
-    def numbers_only(self, task: Task) -> Workspace:
+    def numbers_only(self, task: Task) -> FoldCache:
         """Without the category, whose one-hot columns are collinear, which a sound model may refuse."""
-        return self.workspaces[task].narrowed(range(NUMBERS))
+        return self.caches[task].narrowed(range(NUMBERS))
 
 
 def require(condition: Any, complaint: str) -> None:
@@ -44,20 +44,21 @@ def require(condition: Any, complaint: str) -> None:
 
 
 def make_samples(registry: Registry, plugins: Sequence[Any]) -> Samples:
-    settings, workspaces = ValidationSettings(folds=3, repeats=1), {}
+    settings, caches = ValidationSettings(folds=3, repeats=1), {}
     for problem in map(_problem, ALL_TASKS):
         scorer = make_scorer(registry, problem.task, settings)
-        workspaces[problem.task] = Workspace(problem, make_folds(problem, settings), scorer)
+        caches[problem.task] = FoldCache(make_folds(problem, settings), scorer)
     # Only those needed travel, so that one that cannot be pickled fails no other plugin's checks.
-    named = {
-        name for own in plugins for field in ("preprocess", "overrides") for name in getattr(own, field, ())
-    }
+    models = [plugin for plugin in plugins if isinstance(plugin, Model)]
+    named = {name for model in models for name in (*model.preprocess, *model.overrides)}
     entries = registry.of_kind("preprocessor").values()
-    return Samples(workspaces, Registry([own for own in entries if own.plugin.default or own.name in named]))
+    return Samples(
+        caches, Registry([entry for entry in entries if entry.plugin.default or entry.name in named])
+    )
 
 
 def _problem(task: Any) -> Problem:
-    """Numbers on several scales, a category, and gaps in both; all but the last number bear on the target."""
+    """Numbers on several scales, a category, and missing values in both; all but the last number bear on the target."""
     random = np.random.default_rng(0)
     numbers, level = random.normal(size=(ROWS, NUMBERS)), random.integers(4, size=ROWS)
     signal = numbers @ [1.5, -1, 0.7, 0.5, 0] + (level == 1) + random.normal(size=ROWS)

@@ -16,5 +16,5 @@ def execute(args: argparse.Namespace) -> int:
 
     run = open_run(args.run, args.plugin)
     path = run.export(args.out, args.model, args.dataset)
-    note(f"Wrote {run.result(args.dataset).best_trial(args.model).model} to {path}")
+    note(f"Wrote {run.result(args.dataset).best(args.model).model} to {path}")
     return 0

@@ -26,6 +26,6 @@ def execute(args: argparse.Namespace) -> int:
     run = open_run(args.run, args.plugin)
     for result in run.results:
         named = f"{result.record.name}: " if run.results[1:] else ""
-        tell(cautions=[named + text for text in result.record.warnings])
+        tell(warnings=[named + text for text in result.record.warnings])
     print_run(run.folder, run.results, args.format, args.metric)
     return 0

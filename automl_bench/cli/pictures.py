@@ -29,11 +29,9 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
             raise InputError(f"--{flag} needs --{needed}")
     if not args.html:
         return
-    from automl_bench.data.summary import summarize
+    from automl_bench.api.pictures import write_pictures
     from automl_bench.registry import load_registry
-    from automl_bench.report.extras import table_pictures
     from automl_bench.report.files import PAGE, Output
-    from automl_bench.report.pages import write_description
     from automl_bench.report.text import note
     from automl_bench.settings.options import build
     from automl_bench.settings.run import RunSettings
@@ -42,7 +40,5 @@ def execute(args: argparse.Namespace, table: "Table") -> None:
     page = Output.checked(args.html, PAGE, [args.data])
     fitting = {"models": args.model and [args.model], "preprocess": args.preprocess}
     settings = build(RunSettings, given(args, TableSettings) | fitting)
-    summary = summarize(table, settings)
-    pictures = table_pictures(table, summary, settings, args.plot or (), load_registry(args.plugin))
-    write_description(summary, pictures, page)
+    write_pictures(table, settings, args.plot or (), load_registry(args.plugin), page)
     note(f"Pictures: {args.html}", "cyan")

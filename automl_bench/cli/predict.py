@@ -39,6 +39,6 @@ def execute(args: argparse.Namespace) -> int:
     )
     write_frame(frame, output)
     if output:
-        model = run.result(args.dataset).best_trial(args.model).model
+        model = run.result(args.dataset).best(args.model).model
         note(f"Wrote {len(frame):,} predictions by {model} to {args.out}")
     return 0

@@ -48,10 +48,9 @@ def search_and_print(search: Callable[[], "Run"], settings: RunSettings, format:
 
     if not settings.scheduler:
         warm_up(settings.workers)
-    from automl_bench.api.execution import REPORT, Interrupted
     from automl_bench.report.terminal import print_run
     from automl_bench.report.text import note
-    from automl_bench.report.verdict import scored_models
+    from automl_bench.runs.runner import REPORT, Interrupted
 
     try:
         run = search()
@@ -61,4 +60,4 @@ def search_and_print(search: Callable[[], "Run"], settings: RunSettings, format:
         return 130
     print_run(run.folder, run.results, format)
     note(f"Report: {run.folder / REPORT}" if (run.folder / REPORT).exists() else f"Run: {run.folder}", "cyan")
-    return 0 if any(scored_models(result) for result in run.results) else 1
+    return 0 if any(result.scored_rows for result in run.results) else 1

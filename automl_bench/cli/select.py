@@ -37,11 +37,11 @@ def with_workers(
     if not os.path.isdir(args.data):  # noqa: PTH112 (never raises)
         warm_up(settings.workers)
     from automl_bench.report.text import note
-    from automl_bench.selection.panel import SelectionError
+    from automl_bench.workers.jobs import JobError
 
     try:
         command(options | {"started": STARTED})
-    except SelectionError as error:
+    except JobError as error:
         note(f"automl-bench: the model failed: {error}", "red")
         return 1
     return 0

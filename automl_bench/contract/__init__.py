@@ -5,6 +5,7 @@ from automl_bench.contract.hooks import hookimpl
 from automl_bench.contract.plugins import (
     ALL_TASKS,
     CLASSIFICATION,
+    COLUMN_STAGES,
     REGRESSION,
     STAGES,
     Context,
@@ -17,26 +18,5 @@ from automl_bench.contract.plugins import (
     Space,
     Steps,
     Task,
+    Texts,
 )
-
-__all__ = [
-    "ALL_TASKS",
-    "CLASSIFICATION",
-    "REGRESSION",
-    "STAGES",
-    "Context",
-    "Dataset",
-    "FeatureKind",
-    "InputError",
-    "Metric",
-    "Model",
-    "Params",
-    "Preprocessor",
-    "Space",
-    "Steps",
-    "Task",
-    "UnavailableError",
-    "hookimpl",
-    "one_line",
-    "unknown",
-]

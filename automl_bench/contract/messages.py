@@ -2,8 +2,9 @@
 
 import inspect
 import logging
-import warnings
 from collections.abc import Iterable
+from dataclasses import dataclass
+from warnings import warn
 
 LOGGER = logging.getLogger("automl_bench")
 
@@ -12,11 +13,22 @@ class InputWarning(UserWarning):
     """Something about the data or the settings that may mislead, and that only the user can judge."""
 
 
-def tell(notes: Iterable[str] = (), cautions: Iterable[str] = ()) -> None:
+@dataclass(frozen=True)
+class Progress:
+    """How far a search has got."""
+
+    dataset: str
+    metric: str
+    models: list[tuple[str, float | None, int]]  # each one's name, best score and trials, best first
+    fraction: float
+    seconds_left: float | None
+
+
+def tell(notes: Iterable[str] = (), warnings: Iterable[str] = ()) -> None:
     for text in notes:
         LOGGER.info("%s", text)
-    for text in cautions:
-        warnings.warn(text, InputWarning, stacklevel=_callers_level())
+    for text in warnings:
+        warn(text, InputWarning, stacklevel=_callers_level())
 
 
 def _callers_level() -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
@@ -13,9 +13,10 @@ REGRESSION = frozenset({"regression"})
 ALL_TASKS = CLASSIFICATION | REGRESSION
 
 # In the order applied. A pipeline has at most one preprocessor in each; `no_STAGE` asks for none.
-STAGES = ("indicate", "impute", "encode", "scale", "expand", "select")
+COLUMN_STAGES = ("date", "text", "high_cardinality")  # these turn one column of the table into numbers
+STAGES = (*COLUMN_STAGES, "indicate", "impute", "encode", "scale", "expand", "select")
 
-# A category holds codes 0, 1, ... with NaN for a gap or an unseen value. An indicator holds 0 or 1.
+# A category holds codes 0, 1, ... with NaN for a missing or an unseen value. An indicator holds 0 or 1.
 FeatureKind = Literal["number", "category", "indicator"]
 
 Params = dict[str, Any]
@@ -46,7 +47,24 @@ class Context:
 
     def positions(self, kind: FeatureKind) -> list[int]:
         """Where the features of one kind are in the array."""
-        return [position for position, own in enumerate(self.kinds) if own == kind]
+        return [position for position, found in enumerate(self.kinds) if found == kind]
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A text column. It iterates over each row's string, which is empty where the value is missing.
+
+    Each different string is held once, so an encoder can work through `distinct` and then index by `codes`.
+    """
+
+    codes: Any  # an integer array of positions in `distinct`
+    distinct: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.distinct.__getitem__, self.codes)
 
 
 @dataclass(frozen=True)
@@ -96,6 +114,8 @@ class Model:
     plain: Callable[[Any], Any] | None = None
     baseline: bool = False  # ignores the features: the score to beat
     overrides: Sequence[str] = ()  # a variant's preprocessing, which outranks `preprocess` and `--preprocess`
+    # The jobs that it does on such a table if the user names no model: "select", "criterion" or "importance".
+    default_for: Callable[[Context], Collection[str]] | None = None
 
     def variant(self, name: str, **changes: Any) -> Model:
         """This model under another name, with other `params`, `space` or `preprocess`.
@@ -113,6 +133,8 @@ class Model:
 class Preprocessor:
     """A scikit-learn transformer for one stage of the pipeline, fitted on each training fold.
 
+    `date`, `text` and `high_cardinality` get one column of the table at a time, as days since 1970, as `Texts`
+    and as codes. Their `fit_transform` gets `groups=` if it names them, and may set `kinds_` for its outputs.
     `indicate`, `impute` and `scale` get the number features; `encode` gets one category feature at a time;
     `expand` and `select` get everything. `numbers_only` narrows those two as well.
     """
@@ -153,6 +175,8 @@ class Metric:
     influence: Callable[..., Any] | None = None
     tunes_threshold: bool = True  # false where an extreme threshold would win trivially, as for recall
     rewards_balance: bool = False  # class weights are worth searching
+    # Where it is used if the user names no metric: a task; "costs"; "rare_positives", to set the threshold when
+    # few rows are positive; "report", among those that every report offers.
     default_for: Collection[str] = ()
 
 

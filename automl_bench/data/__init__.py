@@ -1,1 +1,1 @@
-"""From a file or a frame to a typed table, and the prediction problem posed on it."""
+"""From a file or a frame to a typed table, and from that to a prediction problem."""

@@ -1,4 +1,4 @@
-"""Copies of rows. A model that has seen one copy is not tested by another."""
+"""Finding duplicate rows. A model that was trained on one copy cannot be tested on another."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,14 @@ import numpy as np
 
 from automl_bench.data.problem import Problem
 
-FEWEST_COPIES = 5
+MIN_COPIES = 5
 SMALLEST_SHARE = 0.01  # fewer copies cannot move a score
 UNLIKELY = 0.1  # a row is expected fewer times than this, if its values were combined at random
 AGREEMENT = 0.8  # how far from chance towards certainty the targets of copies agree (Cohen's kappa)
 SAME_TARGET = 0.01  # standard deviations, which allows for rounding
 RARELY_EQUAL = 0.02  # two amounts that agree less often than this identify a row
-LARGEST_SHARE = 0.3  # a commoner row is a pattern that new rows will have too, and fits in no fold
+LARGEST_SHARE = 0.3  # a more frequent row will recur in new data too, and is too large for one fold
+# The two endings of the warning about copies.
 SHARED = "copies share a fold."
 PARTED = "your folds part them, so each fold is scored by a model that was trained without its copies."
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -21,11 +22,11 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 def find_copies(problem: Problem, fewest: float | None = None) -> np.ndarray | None:
     """For each row, the position of the first of its copies; or None if there are too few to matter.
 
-    Equal rows are no copies where chance explains them, as among a few categories. Nor are they where their
-    targets differ as other rows' do, as when each sale repeats its product's details.
+    Equal rows do not count as copies if chance explains them, as it does with a few categorical columns, or if
+    their targets differ as much as other rows' do, as when each sale repeats its product's details.
     """
     y, columns = problem.y, list(problem.features.values.T)
-    fewest = fewest or max(FEWEST_COPIES, SMALLEST_SHARE * len(y))
+    fewest = fewest or max(MIN_COPIES, SMALLEST_SHARE * len(y))
     if (firsts := _unlikely_repeats(columns, fewest)) is None and problem.classes:
         return None
     tolerance = 0 if problem.classes else SAME_TARGET * np.subtract(*np.quantile(y, [0.84, 0.16])) / 2
@@ -38,16 +39,17 @@ def find_copies(problem: Problem, fewest: float | None = None) -> np.ndarray | N
 
 
 def _unlikely_repeats(columns: Sequence[np.ndarray], fewest: float) -> np.ndarray | None:
+    """Like `find_copies`, for the rows that repeat although independent columns would rarely produce them."""
     rows = len(columns[0])
     keys = np.zeros(rows, np.uint64)
     for position, values in enumerate(columns, 1):
-        keys = _mixed(keys, values)
+        keys = _extend_hash(keys, values)
         # Most tables have no repeats left after a few columns.
         if (position.bit_count() == 1 or position == len(columns)) and _count_repeats(keys) < fewest:
             return None
     _, firsts, patterns, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     expected = np.full(len(firsts), float(rows))
-    for values in columns:  # by the distinct rows, so that copies do not make their own values common
+    for values in columns:  # frequencies come from the distinct rows, so that copies do not inflate them
         _, value, counts = np.unique(values[firsts], return_inverse=True, return_counts=True)
         expected *= counts[value] / len(firsts)
     copied = (sizes > 1) & (sizes <= max(2, LARGEST_SHARE * rows)) & (expected < UNLIKELY)
@@ -62,8 +64,8 @@ def _count_repeats(keys: np.ndarray) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def _mixed(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Each row's 64-bit hash, extended by one more column. The last digits, which files round, do not count."""
+def _extend_hash(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each row's 64-bit hash, extended by one more column. The last digits are ignored, as files round them."""
     bits = np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64)
     keys = keys ^ ((bits + np.uint64(2**11)) >> np.uint64(12))
     keys ^= keys >> np.uint64(32)

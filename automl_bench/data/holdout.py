@@ -20,18 +20,16 @@ from automl_bench.settings.table import TableSettings
 def read_test(
     source: Any, problem: Problem, table: Table, origin: Origin, settings: TableSettings, scores_labels: bool
 ) -> Problem:
-    """The test rows for a `problem` posed on `table`, with `warnings` about all that bears on their score.
+    """The test rows for a `problem` made from `table`, with warnings about anything that affects their score.
 
-    There may be none left. A class that training lacks gets the code after the last, and is kept if the
-    metric `scores_labels`.
+    The result may have no rows. A class that training lacks gets the code after the last, and its rows are kept
+    only if `scores_labels`, that is, if the metric scores labels and not probabilities.
     """
     new = read_new_rows(source, problem.features.columns, origin, settings)
     (target,) = read_like(new.table, [problem.target], settings)
     y, name, total = target.values.copy(), problem.target.name, len(target.values)
-    warnings = [
-        f"In the test rows: {text}"
-        for text in (*new.warnings, *target.warnings, *target.losses, *suspect_values(target))
-    ]
+    found = (*new.warnings, *target.warnings, *target.unreadable_warnings, *suspect_values(target))
+    warnings = [f"In the test rows: {text}" for text in found]
     warnings += _overlaps(new.table, table, settings)
     usable = np.ones(total, bool)
 
@@ -43,42 +41,37 @@ def read_test(
     leave_out(np.isnan(y), f"they have no value for {name!r}")
     if problem.classes and (unseen := y >= len(problem.classes)).any():
         labels = target.column.levels[len(problem.classes) :]
-        whose = f"training never saw their class ({listed(labels)})"
+        cause = f"training never saw their class ({listed(labels)})"
         y[unseen] = len(problem.classes)
         if unseen.sum() == usable.sum():
-            raise InputError(f"No test row can be scored: {whose}. It saw {listed(problem.classes)}")
+            raise InputError(f"No test row can be scored: {cause}. It saw {listed(problem.classes)}")
         if scores_labels:
-            warnings.append(f"{unseen.sum():,} of {counted(total, 'test row')} count as errors: {whose}.")
+            warnings.append(f"{unseen.sum():,} of {counted(total, 'test row')} count as errors: {cause}.")
         else:
-            leave_out(unseen, f"{whose}, so the score flatters the model; accuracy would count them")
+            leave_out(unseen, f"{cause}, so the score flatters the model; accuracy would count them")
     if settings.drop_incomplete:
-        leave_out(np.isnan(new.features.values).any(axis=1), "they have a gap")
+        leave_out(np.isnan(new.features.values).any(axis=1), "they have a missing value")
     if not usable.any():
         raise InputError(f"No test row has a usable value for the target {name!r}")
 
-    test = Problem(
-        problem.name, problem.task, problem.target, problem.classes, new.features, y, np.arange(total)
-    )
+    rows = np.arange(total)
+    test = Problem(problem.name, problem.task, problem.target, problem.classes, new.features, y, rows)
     leave_out(_copied(test, usable, problem), "they are copies of training rows, which test nothing")
     test = test.take(np.flatnonzero(usable))
     weight = None
     if weighted_by := settings.weight or (problem.weight is not None and new.table.weight):
-        (weights,) = read_like(
-            new.table, [Column(weighted_by, "number", decimal=new.table.decimal)], settings
-        )
-        weight = read_weights(weights, test.rows)
+        column = Column(weighted_by, "number", decimal=new.table.decimal)
+        weight = read_weights(read_like(new.table, [column], settings)[0], test.rows)
     notes = tuple(f"In the test rows: {text}" for text in new.notes)
-    return replace(
-        test, y=test.y.astype(problem.y.dtype), weight=weight, notes=notes, warnings=tuple(warnings)
-    )
+    y = test.y.astype(problem.y.dtype)
+    return replace(test, y=y, weight=weight, notes=notes, warnings=tuple(warnings))
 
 
 def _copied(test: Problem, usable: np.ndarray, training: Problem) -> np.ndarray:
-    """Marks the usable test rows that are copies of training rows."""
+    """A mask of the usable test rows that are copies of training rows."""
     values = np.vstack([training.features.values, test.features.values[usable]])
-    both = replace(
-        training, features=Features(training.features.columns, values), y=np.r_[training.y, test.y[usable]]
-    )
+    features = Features(training.features.columns, values)
+    both = replace(training, features=features, y=np.r_[training.y, test.y[usable]])
     copied, firsts = np.zeros(len(usable), bool), find_copies(both, fewest=1)
     if firsts is not None:
         copied[usable] = firsts[len(training.y) :] < len(training.y)
@@ -86,11 +79,11 @@ def _copied(test: Problem, usable: np.ndarray, training: Problem) -> np.ndarray:
 
 
 def _overlaps(new: Table, training: Table, settings: TableSettings) -> list[str]:
-    """Test rows that share a group with the training rows, or do not come after them, are easier than new rows."""
+    """Warnings for test rows that share a group with the training rows, or do not come after them in time."""
     warnings, roles, typed = [], find_roles(training, settings), type_columns(training, settings)
     for name, says in (
-        (roles.group, "have a {!r} that training has"),
-        (roles.order_by, "are not after training in {!r}"),
+        (roles.group, f"have a {roles.group!r} that training has"),
+        (roles.order_by, f"are not after training in {roles.order_by!r}"),
     ):
         if name is not None and new.lookup(name):
             trained = typed[name].reading
@@ -101,5 +94,5 @@ def _overlaps(new: Table, training: Table, settings: TableSettings) -> list[str]
                 overlap = (reading.values < trained.distinct[-1]) & (not trained.column.levels)
             if count := np.count_nonzero(overlap):
                 rows = f"{count:,} of {counted(len(overlap), 'test row')}"
-                warnings.append(f"{rows} {says.format(name)}, so their score may be too good.")
+                warnings.append(f"{rows} {says}, so their score may be too good.")
     return warnings

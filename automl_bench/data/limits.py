@@ -1,13 +1,13 @@
-"""The largest tables that are accepted. Past these a refusal is kinder than running out of memory."""
+"""The largest tables that are accepted. Larger ones are refused before they can exhaust the memory."""
 
 from automl_bench.contract import InputError
 from automl_bench.system.memory import total_memory
 
-MOST_ROWS = 100_000_000
-MOST_COLUMNS = 100_000
-MOST_CLASSES = 1_000
+MAX_ROWS = 100_000_000
+MAX_COLUMNS = 100_000
+MAX_CLASSES = 1_000
 MEMORY_SHARE = 4  # a file and its parsed copies must fit together
-MOST_EXPANSION = 200  # real tables compress 5 to 50 times
+MAX_EXPANSION = 200  # real tables compress 5 to 50 times
 ANY_EXPANSION_BELOW = 256 * 2**20
 
 
@@ -22,12 +22,12 @@ def check_size(size: int, packed: int | None = None) -> None:
             f"the data is over the limit of {most_bytes() / 2**30:.1f} GB (1/{MEMORY_SHARE} of this machine's "
             "memory, or of the container's or job's): use a sample of its rows"
         )
-    if packed is not None and size > max(ANY_EXPANSION_BELOW, MOST_EXPANSION * packed):
-        raise InputError(f"it expands past the limit of {MOST_EXPANSION} times its size: unpack it yourself")
+    if packed is not None and size > max(ANY_EXPANSION_BELOW, MAX_EXPANSION * packed):
+        raise InputError(f"it expands past the limit of {MAX_EXPANSION} times its size: unpack it yourself")
 
 
 def check_shape(rows: int, columns: int) -> None:
-    if rows > MOST_ROWS:
-        raise InputError(f"its {rows:,} rows are over the limit of {MOST_ROWS:,}")
-    if columns > MOST_COLUMNS:
-        raise InputError(f"its {columns:,} columns are over the limit of {MOST_COLUMNS:,}")
+    if rows > MAX_ROWS:
+        raise InputError(f"its {rows:,} rows are over the limit of {MAX_ROWS:,}")
+    if columns > MAX_COLUMNS:
+        raise InputError(f"its {columns:,} columns are over the limit of {MAX_COLUMNS:,}")

@@ -1,4 +1,4 @@
-"""Reading new rows under the decisions made in training. `predict`, `--test` and the estimators all come here."""
+"""Reading new rows the way the training table was read, for `predict`, `--test` and the estimators."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,10 @@ import pandas as pd
 
 from automl_bench.contract import InputError
 from automl_bench.data import drift
-from automl_bench.data.columns.missing import declared_codes, without_codes
+from automl_bench.data.columns.missing import mask_missing_codes, missing_codes
 from automl_bench.data.columns.reader import read_column
-from automl_bench.data.columns.reading import Reading
+from automl_bench.data.columns.reading import Reading, stack_features
 from automl_bench.data.formats.layout import UNITS_NOTE, Wanted
-from automl_bench.data.make_problem import gather
 from automl_bench.data.problem import Column, Features
 from automl_bench.data.sources import load_table
 from automl_bench.data.summary import Summary
@@ -28,7 +27,7 @@ class Origin:
 
     names: tuple[str, ...] = ()  # all its columns, used or not
     target: str | None = None
-    units_row: bool = False  # it had one below its header
+    units_row: bool = False  # whether it had a row of units below its header
 
     @classmethod
     def of(cls, summary: Summary) -> "Origin":
@@ -50,29 +49,24 @@ class NewRows:
 def read_new_rows(
     source: Any, columns: Sequence[Column], origin: Origin, settings: ReadSettings, keep: Collection[str] = ()
 ) -> NewRows:
-    """The `keep` columns stay in the table exactly as they are written."""
+    """Read `source` as the training `columns` say, and check it for drift. `keep` columns stay as written."""
     names, kept = [column.name for column in columns], set(map(name_key, keep))
-    numbers = [
-        column.name
-        for column in columns
-        if column.kind == "number" and column.decimal == "." and name_key(column.name) not in kept
-    ]
+    plain = (column.name for column in columns if column.kind == "number" and column.decimal == ".")
+    numbers = [name for name in plain if name_key(name) not in kept]
     if isinstance(source, list) and not source:
         source = pd.DataFrame(columns=names)
     table = load_table(source, settings, wanted=Wanted(names, numbers, origin.units_row))
-    table = _named(table, names, origin, labelled=isinstance(source, pd.DataFrame))
+    table = _with_training_names(table, names, origin, is_frame=isinstance(source, pd.DataFrame))
     readings = read_like(table, columns, settings)
-    findings = {
-        at: finding
-        for at, (reading, column) in enumerate(zip(readings, columns, strict=True))
-        if (finding := drift.check_column(reading, column))
-    }
-    features = gather(readings, len(table.frame))
-    for at, column in enumerate(columns):
-        if column.kind == "boolean":  # models take it as a number, so a third label must be a gap
+    features = stack_features(readings, len(table.frame))
+    notes, warnings, findings = list(table.notes), list(table.warnings), {}
+    for at, (reading, column) in enumerate(zip(readings, columns, strict=True)):
+        notes += reading.notes
+        warnings += reading.warnings
+        if finding := drift.check_column(reading, column):
+            findings[at] = finding
+        if column.kind == "boolean":  # models take it as 0 or 1, so a third label becomes missing
             features.values[features.values[:, at] > 1, at] = np.nan
-    notes = [*table.notes, *(note for reading in readings for note in reading.notes)]
-    warnings = [*table.warnings, *(warning for reading in readings for warning in reading.warnings)]
     warnings += [
         f"Several columns are called {name!r}, and the first is used."
         for name in names
@@ -84,30 +78,32 @@ def read_new_rows(
 
 def read_like(table: Table, columns: Sequence[Column], settings: ReadSettings) -> list[Reading]:
     """The table's columns of these names, each read as its `Column` says."""
-    exact = {column.name for column in columns}
     found = {column.name: table.lookup(column.name) for column in columns}
-    # A forgiving match must not borrow a column that has a use of its own.
-    if missing := [
-        name for name, match in found.items() if match is None or (match != name and match in exact)
-    ]:
+    # A loose match does not count if it is the exact name of another needed column.
+    absent = [name for name, match in found.items() if match is None or (match != name and match in found)]
+    if absent:
         has = "has no header row" if table.headerless else f"has {listed(table.frame.columns)}"
         raise InputError(
-            f"The new table lacks {counted(len(missing), 'column')} used in training: {listed(missing)}. It {has}"
+            f"The new table lacks {counted(len(absent), 'column')} used in training: {listed(absent)}. It {has}"
         )
     pairs = list(zip(filter(None, found.values()), columns, strict=True))
-    declared = declared_codes(table, settings.missing)
-    table = without_codes(table, {name: (*column.missing, *declared.get(name, ())) for name, column in pairs})
+    declared = missing_codes(table, settings.missing)
+    codes = {name: (*column.missing, *declared.get(name, ())) for name, column in pairs}
+    table = mask_missing_codes(table, codes)
     return [read_column(table, name, column, settings) for name, column in pairs]
 
 
-def _named(table: Table, features: list[str], origin: Origin, labelled: bool) -> Table:
-    """Names for columns that have only positions: all of training's, those without the target, or the features."""
+def _with_training_names(table: Table, features: list[str], origin: Origin, is_frame: bool) -> Table:
+    """Give training's names to columns that are only numbered.
+
+    Their count decides whether they are the features, all columns but the target, or all columns.
+    """
     given = [name for name in table.frame.columns if name not in table.index_columns]
-    if not _are_positions(given):
+    if not all(name in (str(at), f"{NUMBERED}{at + 1}") for at, name in enumerate(given)):
         return table
     without_target = [name for name in origin.names if name != origin.target]
     for names in (features, without_target, origin.names):
-        if labelled and set(names) == set(given):  # a frame's 0, 1, 2 are training's own names
+        if is_frame and set(names) == set(given):  # the training frame was named 0, 1, 2 as well
             return table
         if len(names) == len(given):
             return replace(table, frame=table.frame.rename(columns=dict(zip(given, names, strict=True))))
@@ -117,7 +113,3 @@ def _named(table: Table, features: list[str], origin: Origin, labelled: bool) ->
         f"{' or '.join(map(str, widths))}: the features {listed(features)}, or the training table's columns in "
         "their order, with or without the target"
     )
-
-
-def _are_positions(names: Sequence[str]) -> bool:
-    return all(name in (str(at), f"{NUMBERED}{at + 1}") for at, name in enumerate(names))

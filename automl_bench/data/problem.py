@@ -1,4 +1,4 @@
-"""A typed table, and the prediction problem posed on it."""
+"""A typed table, and the prediction problem made from it."""
 
 from __future__ import annotations
 
@@ -17,16 +17,16 @@ Label = bool | int | float | str
 
 @dataclass(frozen=True)
 class Profile:
-    """What training saw in a column, for new rows to be checked against. Labels count as their codes."""
+    """A column's statistics in training, to check new rows against. Labels are treated as their codes."""
 
     rows: int
-    gaps: int
+    missing: int
     singletons: int = 0  # labels that occur once, which is about how often a new one turns up (Good 1953)
     low: float = 0.0
     high: float = 0.0
-    reach: tuple[float, float] | None = None  # how far below `low`, or above `high`, a value is a fault
-    zeros: float = 0.0  # their share of the values
-    quantiles: tuple[float, ...] = ()  # of the other values, evenly spaced from 0 to 1
+    reach: tuple[float, float] | None = None  # how far below `low`, or above `high`, a value is an outlier
+    zeros: float = 0.0  # the share of the values that are zero
+    quantiles: tuple[float, ...] = ()  # of the nonzero values, at even steps from 0 to 1
     majority: tuple[float, float] | None = None  # the value that most rows have, and its share
     continuous: bool = False
     trend: int = 0  # 1 if it rises with time and -1 if it falls, so that new values are expected
@@ -46,15 +46,15 @@ class Column:
     date_format: str | None = None
     last_year: int | None = None  # two-digit years fall in the hundred that end here, if the column had any
     zoned: bool = False  # its times had an offset from UTC
-    missing: tuple[str, ...] = ()  # the codes that the user declared for a gap
-    spoilt: int = 0  # how many cells were unreadable or infinite
+    missing: tuple[str, ...] = ()  # the codes that the user declared to mean a missing value
+    unreadable: int = 0  # how many cells were unreadable or infinite
     bounds: tuple[float | None, float | None] = (None, None)  # of a target: no prediction passes them
-    profile: Profile | None = None  # once training is over
+    profile: Profile | None = None  # set after training, so its presence means that rows are new
 
 
 @dataclass(frozen=True)
 class Features:
-    """The feature columns as one float64 matrix, with NaN for gaps.
+    """The feature columns as one float64 matrix, with NaN for missing values.
 
     A number is itself, a date is days since 1970, and a category, boolean or text is a position in `levels`.
     """
@@ -66,9 +66,8 @@ class Features:
         return replace(self, values=self.values[rows])
 
     def select(self, positions: Sequence[int]) -> Features:
-        return Features(
-            tuple(self.columns[position] for position in positions), self.values[:, list(positions)]
-        )
+        columns = tuple(self.columns[position] for position in positions)
+        return Features(columns, self.values[:, list(positions)])
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class Problem:
     name: str
     task: Task
     target: Column
-    classes: tuple[Label, ...]  # the user's own labels, sorted; in a binary task, (negative, positive)
+    classes: tuple[Label, ...]  # the original labels, sorted; in a binary task, (negative, positive)
     features: Features
     y: np.ndarray  # positions in `classes`, or float64 values
     rows: np.ndarray  # each row's position in the table as read
@@ -86,14 +85,14 @@ class Problem:
     groups: np.ndarray | None = None  # codes 0, 1, ...: rows with one code share a fold
     copies: np.ndarray | None = None  # rows with one code are copies of each other
     order: np.ndarray | None = None  # ranks in time; equal times have equal ranks
-    fold_ids: np.ndarray | None = None  # codes of the user's own folds
+    fold_ids: np.ndarray | None = None  # codes of the folds that the user gave
     notes: tuple[str, ...] = ()  # how the table was read
     warnings: tuple[str, ...] = ()  # what may make the scores misleading
-    leaks: tuple[str, ...] = ()  # those warnings that the verdict must repeat
+    leaks: tuple[str, ...] = ()  # the warnings about leaks, which are repeated beside the results
 
     @cached_property
     def units(self) -> np.ndarray | None:
-        """Codes of the rows that no split may part: groups and copies, joined where they overlap."""
+        """Codes of the rows that must stay together in any split: groups and copies, joined where they overlap."""
         if self.groups is None or self.copies is None:
             return self.copies if self.groups is None else self.groups
         from scipy.sparse import coo_array, csgraph
@@ -103,8 +102,13 @@ class Problem:
         return csgraph.connected_components(links, directed=False)[1][self.groups]
 
     @property
+    def labels(self) -> np.ndarray | None:
+        """The targets, if they are classes."""
+        return self.y if self.classes else None
+
+    @property
     def arrays(self) -> dict[str, np.ndarray]:
-        """Those with one entry per row, apart from the features."""
+        """The fields that have one entry per row, apart from the features."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 

@@ -1,23 +1,23 @@
-"""Summing up what training saw in each column, and the bounds that a target keeps to."""
+"""Each column's statistics in training, and the bounds of a regression target."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
-from automl_bench.data.problem import Column, Features, Problem, Profile
+from automl_bench.data.problem import Column, Problem, Profile
 
 SAMPLE_ROWS = 2_000
 QUANTILES = np.linspace(0, 1, 21)
 FEW_VALUES = 20
-# A value is a fault if it lies this many times the training range outside it: more for a long-tailed column.
+# A value is an outlier if it lies this many times the training range outside it: more for a long-tailed column.
 REACH = (5, 20)
-CALENDAR_REACH = 100  # ahead only, like that of dates
+CALENDAR_REACH = 100  # the same, above the range, for a column that counts years or periods
 DATE_REACH_DAYS = 50 * 365
-FOLLOWS_TIME = 0.7  # the rank correlation with the column of `--order-by`
+TREND_CORRELATION = 0.7  # the rank correlation with the column of `--order-by`
 LARGEST = 1e300
-CROWDED = 0.4  # a median below this share of the range crowds towards its lower end
-PILED = 0.01  # this share of the rows on one end shows a bound
+CROWDED = 0.4  # a target whose median is below this share of its maximum is bounded by zero
+PILED = 0.01  # a value at the end of the range is a bound if this share of the rows have it
 _CALENDAR_NAME = re.compile(
     r"(?i)(?:^|[\W_])(?:year|yr|quarter|month|mnth|week|day|date|time|timestamp|period|step|t)"
     r"(?:[\W_]?(?:of[\W_]?year|number|num|no|index|idx|id))?$"
@@ -28,24 +28,30 @@ _RATE_NAME = re.compile(r"(?i)per[\W_]|[a-z][\W_]time$")  # hours per week, resp
 def with_profiles(problem: Problem) -> Problem:
     """The problem with a `Profile` on each of its columns."""
     rows = sample_positions(len(problem.y))
-    moments = None if problem.order is None else problem.order[rows]
-    columns = zip(problem.features.columns, problem.features.values.T, strict=True)
-    profiled = tuple(
-        replace(column, profile=_profile(column, values, rows, moments)) for column, values in columns
-    )
-    target = replace(problem.target, profile=_profile(problem.target, problem.y, rows, moments))
-    return replace(problem, target=target, features=Features(profiled, problem.features.values))
+    times = None if problem.order is None else problem.order[rows]
+
+    def profiled(column: Column, values: np.ndarray) -> Column:
+        return replace(column, profile=_profile(column, values, rows, times))
+
+    columns = tuple(map(profiled, problem.features.columns, problem.features.values.T))
+    features = replace(problem.features, columns=columns)
+    return replace(problem, target=profiled(problem.target, problem.y), features=features)
 
 
 def sample_positions(rows: int) -> np.ndarray:
-    """Rows from all over a table, at no fixed step, which a cycle in the table could match."""
+    """A random sample of row positions. A fixed step could coincide with a cycle in the table."""
     if rows <= SAMPLE_ROWS:
         return np.arange(rows)
     return np.sort(np.random.default_rng(0).integers(rows, size=SAMPLE_ROWS))
 
 
+def centered_ranks(values: np.ndarray) -> np.ndarray:
+    ranks = np.searchsorted(np.sort(values), values)
+    return ranks - ranks.mean()
+
+
 def target_bounds(y: np.ndarray) -> tuple[float | None, float | None]:
-    """Zero for counts and amounts that crowd towards it, and 1 or 100 for shares that reach it.
+    """Lower and upper bounds: 0 for targets that are skewed towards it, and 1 or 100 for shares that reach it.
 
     Other targets have none, since a temperature or a trend may well cross zero.
     """
@@ -62,36 +68,37 @@ def target_bounds(y: np.ndarray) -> tuple[float | None, float | None]:
     return 0.0 if floor else None, 1.0 if share else 100.0 if high == 100 and piled(100) else None
 
 
-def _profile(column: Column, values: np.ndarray, rows: np.ndarray, moments: np.ndarray | None) -> Profile:
-    gaps = np.isnan(values)
-    profile = Profile(len(values), int(np.count_nonzero(gaps)))
-    if profile.gaps == profile.rows or column.kind == "text":
+def _profile(column: Column, values: np.ndarray, rows: np.ndarray, times: np.ndarray | None) -> Profile:
+    is_missing = np.isnan(values)
+    profile = Profile(len(values), int(np.count_nonzero(is_missing)))
+    if profile.missing == profile.rows or column.kind == "text":
         return profile
-    present = ~gaps[rows]
-    sample = values[rows][present] if present.any() else values[~gaps]
+    present = ~is_missing[rows]
+    sample = values[rows][present] if present.any() else values[~is_missing]
     ordered = np.sort(sample)
-    amounts, middle = ordered[ordered != 0], float(ordered[len(ordered) // 2])
-    quantiles = amounts[np.rint(QUANTILES * (len(amounts) - 1)).astype(int)] if len(amounts) else amounts
+    nonzero, middle = ordered[ordered != 0], float(ordered[len(ordered) // 2])
+    quantiles = nonzero[np.rint(QUANTILES * (len(nonzero) - 1)).astype(int)] if len(nonzero) else nonzero
     share = np.count_nonzero(ordered == middle) / len(ordered)
     profile = replace(
         profile,
-        zeros=1 - len(amounts) / len(sample),
+        zeros=1 - len(nonzero) / len(sample),
         quantiles=tuple(quantiles.tolist()),
         majority=(middle, float(share)) if share > 0.5 else None,
     )
     if column.levels:
-        counts = np.bincount((values[~gaps] if profile.gaps else values).astype(np.intp))
+        counts = np.bincount((values[~is_missing] if profile.missing else values).astype(np.intp))
         return replace(profile, singletons=int(np.count_nonzero(counts == 1)))
 
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
     span = min(high - low, LARGEST) or abs(high) or 1
     bulk = float(quantiles[-2]) - float(quantiles[1]) if profile.zeros < 0.5 else 0
     below = above = span * (min(max(REACH[0] / 2 * span / bulk, REACH[0]), REACH[1]) if bulk else REACH[1])
-    if column.kind == "date" or _is_calendar(column.name, sample, low, high) or _ticks(values[:SAMPLE_ROWS]):
+    calendar = column.kind == "date" or _is_calendar(column.name, sample, low, high)
+    if calendar or _rises_evenly(values[:SAMPLE_ROWS]):
         trend, above = 1, max(above, DATE_REACH_DAYS if column.kind == "date" else CALENDAR_REACH * span)
-    elif trend := (0 if moments is None else _direction(sample, moments[present])):
+    elif trend := (0 if times is None else _direction(sample, times[present])):
         below = above = span * REACH[1]
-    continuous = bool(np.count_nonzero(amounts[1:] != amounts[:-1]) >= FEW_VALUES)
+    continuous = bool(np.count_nonzero(nonzero[1:] != nonzero[:-1]) >= FEW_VALUES)
     reach = (min(below, LARGEST), min(above, LARGEST))
     return replace(profile, low=low, high=high, reach=reach, continuous=continuous, trend=trend)
 
@@ -105,21 +112,21 @@ def _is_calendar(name: str, sample: np.ndarray, low: float, high: float) -> bool
     return any(first <= low and high <= last for first, last in spans) and not (sample % 1).any()
 
 
-def _ticks(values: np.ndarray) -> bool:
-    """Whether the values rise row by row as evenly as a clock's, which merely sorted ones do not."""
+def _rises_evenly(values: np.ndarray) -> bool:
+    """Whether the values rise row by row in equal steps, like a time index and unlike merely sorted values."""
     if not values[0] < values[-1] < LARGEST or not (values[1:] >= values[:-1]).all():
         return False
-    moments, counts = np.unique(values, return_counts=True)
-    steps = np.diff(moments)
-    return bool(
-        len(moments) >= FEW_VALUES and np.allclose(steps, steps[0], 0.01, 0) and np.ptp(counts[1:-1]) <= 1
-    )
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) < FEW_VALUES:
+        return False
+    steps = np.diff(distinct)
+    return bool(np.allclose(steps, steps[0], rtol=0.01, atol=0) and np.ptp(counts[1:-1]) <= 1)
 
 
-def _direction(sample: np.ndarray, moments: np.ndarray) -> int:
-    if len(sample) != len(moments) or len(sample) < FEW_VALUES:
+def _direction(sample: np.ndarray, times: np.ndarray) -> int:
+    """1 or -1 if the sample rises or falls with `times`, by rank correlation, and otherwise 0."""
+    if len(sample) != len(times) or len(sample) < FEW_VALUES:
         return 0
-    first, second = (np.searchsorted(np.sort(values), values).astype(float) for values in (sample, moments))
-    first, second = first - first.mean(), second - second.mean()
-    follows = abs(first @ second) > FOLLOWS_TIME * np.sqrt((first @ first) * (second @ second))
+    first, second = centered_ranks(sample), centered_ranks(times)
+    follows = abs(first @ second) > TREND_CORRELATION * np.sqrt((first @ first) * (second @ second))
     return int(np.sign(first @ second)) if follows else 0

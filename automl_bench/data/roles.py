@@ -1,7 +1,7 @@
-"""The columns that steer validation: weights, groups, time order and the user's own folds."""
+"""The columns with a role in validation: weights, groups, time order and folds that the user gave."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,27 +9,33 @@ from automl_bench.contract import InputError
 from automl_bench.data.columns.cells import read_cells
 from automl_bench.data.columns.centuries import is_birth_name
 from automl_bench.data.columns.identifiers import NAMED_SHARE, is_key_name
-from automl_bench.data.columns.kinds import Typed
-from automl_bench.data.columns.labels import sorted_levels
+from automl_bench.data.columns.kinds import TypedColumn
+from automl_bench.data.columns.labels import match_levels, sorted_levels
 from automl_bench.data.columns.reading import Reading
+from automl_bench.data.problem import Problem
 from automl_bench.data.table import Table
 from automl_bench.data.wording import counted, listed
 from automl_bench.settings.table import TableSettings
 
-FEWEST_GROUPS = 5
-LATEST, NEARLY_ALL = 5 / 6, 0.9
+MIN_GROUPS = 5
+LATEST = 5 / 6  # the quantile of the dates at which the latest rows begin
+NEARLY_ALL = 0.9
 EXACT_IN_A_FLOAT = 2**53
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The table's own name for each column that the settings single out."""
+    """The column that has each role, named as the table spells it."""
 
     target: str | None
     weight: str | None
     group: str | None
     order_by: str | None
     fold_column: str | None
+
+    @property
+    def names(self) -> set[str]:
+        return {name for name in vars(self).values() if name is not None}
 
 
 def find_roles(table: Table, settings: TableSettings) -> Roles:
@@ -55,44 +61,49 @@ def read_weights(reading: Reading, rows: np.ndarray) -> np.ndarray:
     return weights
 
 
-def read_groups(table: Table, reading: Reading, rows: np.ndarray) -> np.ndarray:
-    """A row without a group is a group of its own."""
+def with_roles(problem: Problem, table: Table, readings: Mapping[str, Reading], roles: Roles) -> Problem:
+    """The problem with its weights, groups, time order and user-given folds, where there are columns for them."""
+    rows = problem.rows
+    return replace(
+        problem,
+        weight=None if roles.weight is None else readings[roles.weight].values[rows],
+        groups=None if roles.group is None else _read_groups(table, readings[roles.group], rows),
+        order=None if roles.order_by is None else _read_order(readings[roles.order_by], rows),
+        fold_ids=None if roles.fold_column is None else _read_folds(readings[roles.fold_column], rows),
+    )
+
+
+def _read_groups(table: Table, reading: Reading, rows: np.ndarray) -> np.ndarray:
+    """Group codes. Each row whose group is missing forms a group by itself."""
     values = reading.values
-    if reading.filled and np.abs(reading.distinct).max() >= EXACT_IN_A_FLOAT:
-        cells = read_cells(table.frame[reading.column.name])
-        values = cells.spread(np.arange(len(cells.texts)))
+    if reading.non_missing and np.abs(reading.distinct).max() >= EXACT_IN_A_FLOAT:
+        values = read_cells(table.frame[reading.column.name]).float_codes()
     return _codes(values[rows], reading, "--group")
 
 
-def read_order(reading: Reading, rows: np.ndarray) -> np.ndarray:
+def _read_order(reading: Reading, rows: np.ndarray) -> np.ndarray:
     values = reading.values[rows]
     if reading.column.kind == "text":
         levels = np.array(reading.column.levels, object)
-        ranks = {level: rank for rank, level in enumerate(sorted_levels(levels))}
-        values = np.array([ranks[level] for level in levels])[values.astype(np.intp)]
+        values = match_levels(levels, sorted_levels(levels), exactly=True)[values.astype(np.intp)]
     return _codes(values, reading, "--order-by")
 
 
-def read_folds(reading: Reading, rows: np.ndarray) -> np.ndarray:
-    if gaps := np.isnan(reading.values[rows]).sum():
-        raise InputError(f"The --fold-column {reading.column.name!r} is empty in {counted(gaps, 'row')}")
+def _read_folds(reading: Reading, rows: np.ndarray) -> np.ndarray:
+    if missing := np.isnan(reading.values[rows]).sum():
+        raise InputError(f"The --fold-column {reading.column.name!r} is empty in {counted(missing, 'row')}")
     return _codes(reading.values[rows], reading, "--fold-column")
 
 
-def validation_warnings(typed: Mapping[str, Typed], roles: Roles) -> list[str]:
-    """Where shuffled folds may flatter the models, and the flag that helps."""
-    warnings = []
+def validation_warnings(typed: Mapping[str, TypedColumn], roles: Roles) -> list[str]:
+    """Warnings where shuffled folds may give optimistic scores, each naming the flag that helps."""
     if roles.order_by is not None:
         column = typed[roles.order_by].reading.column
         if column.kind not in ("number", "date") and not column.ordered:
-            warnings.append(
-                f"{column.name!r} holds neither dates nor numbers, so --order-by sorts it by spelling."
-            )
+            return [f"{column.name!r} holds neither dates nor numbers, so --order-by sorts it by spelling."]
     if roles.fold_column is not None or roles.order_by is not None:
-        return warnings
-    dates = [
-        name for name, column in typed.items() if column.kind == "date" and name not in vars(roles).values()
-    ]
+        return []
+    dates = [name for name, column in typed.items() if column.kind == "date" and name not in roles.names]
     keys = split_candidates(typed, roles)[1]
     if roles.group is not None:
         keys = []
@@ -102,43 +113,34 @@ def validation_warnings(typed: Mapping[str, Typed], roles: Roles) -> list[str]:
             f"Each {keys[0]!r} recurs over {dates[0]!r}: to predict their later rows give --order-by, or to "
             "predict new ones give --group, but not both."
         ]
-    if dates:
-        warnings.append(
-            f"Dates in {listed(dates)}: to predict later rows from earlier ones, give --order-by."
-        )
-    if keys:
-        warnings.append(f"A key repeats in {listed(keys)}: to keep its rows in one fold, give --group.")
-    return warnings
+    by_time = f"Dates in {listed(dates)}: to predict later rows from earlier ones, give --order-by."
+    by_group = f"A key repeats in {listed(keys)}: to keep its rows in one fold, give --group."
+    return [warning for warning, names in ((by_time, dates), (by_group, keys)) if names]
 
 
-def split_candidates(typed: Mapping[str, Typed], roles: Roles) -> tuple[list[str], list[str]]:
-    """The columns that may say when a row arose, and those that may say whose it is."""
-    others = {name: column for name, column in typed.items() if name not in vars(roles).values()}
-    dates = [
-        name
-        for name, column in others.items()
-        if column.kind == "date"
-        and not is_birth_name(name)
-        and column.reading.filled == len(column.reading.values)
-    ]
-    return dates, [name for name, column in others.items() if _is_repeating_key(name, column)]
+def split_candidates(typed: Mapping[str, TypedColumn], roles: Roles) -> tuple[list[str], list[str]]:
+    """The date columns that could serve as `--order-by`, and the keys that could serve as `--group`."""
+    others = {name: column for name, column in typed.items() if name not in roles.names}
+    dates = [name for name, column in others.items() if column.kind == "date" and not is_birth_name(name)]
+    complete = [name for name in dates if typed[name].reading.non_missing == len(typed[name].reading.values)]
+    return complete, [name for name, column in others.items() if _is_repeating_key(name, column)]
 
 
 def _recurs(key: Reading, date: Reading) -> bool:
-    """Whether nearly all earlier rows belong to a key that the latest rows have too, as in a panel."""
+    """Whether nearly all earlier rows belong to a key that the latest rows have too, as in panel data."""
     latest = date.values >= np.nanquantile(date.values, LATEST)
     return bool((~latest).any() and np.isin(key.values[~latest], key.values[latest]).mean() > NEARLY_ALL)
 
 
-def _is_repeating_key(name: str, typed: Typed) -> bool:
-    distinct, filled = len(typed.reading.distinct), typed.reading.filled
-    if typed.kind == "id":  # one that repeats more than this owes it to copies of whole rows
-        return NAMED_SHARE * filled <= distinct < 0.99 * filled
-    return typed.kind != "text" and is_key_name(name) and FEWEST_GROUPS <= distinct < 0.99 * filled
+def _is_repeating_key(name: str, typed: TypedColumn) -> bool:
+    distinct, non_missing = len(typed.reading.distinct), typed.reading.non_missing
+    if typed.kind == "id":  # an identifier that repeats more often does so only in copies of whole rows
+        return NAMED_SHARE * non_missing <= distinct < 0.99 * non_missing
+    return typed.kind != "text" and is_key_name(name) and MIN_GROUPS <= distinct < 0.99 * non_missing
 
 
 def _codes(values: np.ndarray, reading: Reading, flag: str) -> np.ndarray:
     distinct, codes = np.unique(values, return_inverse=True, equal_nan=False)
-    if len(distinct) < 2 or not reading.filled:
+    if len(distinct) < 2 or not reading.non_missing:
         raise InputError(f"The {flag} column {reading.column.name!r} needs at least two different values")
     return codes

@@ -16,10 +16,11 @@ from automl_bench.data.formats.openml import read_openml
 from automl_bench.data.limits import check_shape
 from automl_bench.data.table import Table
 from automl_bench.registry import Registry, load_registry
+from automl_bench.registry.loading import BUILT_IN
 from automl_bench.settings.table import ReadSettings
+from automl_bench.system.paths import expand_home
 
-BUILT_IN_PACKAGE = "automl-bench"
-MOST_MANIFEST_BYTES = 2**20
+MAX_MANIFEST_BYTES = 2**20
 _PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".zip"}
 
 
@@ -50,12 +51,12 @@ def load_table(
 
 
 def expand_sources(sources: Iterable[Any], registry: Registry) -> list[tuple[Any, dict[str, str]]]:
-    """Each table that `sources` names, with its own `name`, `target` and `task` where a manifest gives them."""
+    """Each table that `sources` names, with its `name`, `target` and `task` where a manifest gives them."""
     expanded: list[tuple[Any, dict[str, str]]] = []
     for source in sources:
         if isinstance(source, str) and source == "builtin":
             entries = registry.of_kind("dataset").values()
-            expanded += [(entry.name, {}) for entry in entries if entry.source == BUILT_IN_PACKAGE]
+            expanded += [(entry.name, {}) for entry in entries if entry.source == BUILT_IN]
         else:
             expanded += _manifest_entries(source) or [(source, {})]
     return expanded
@@ -68,8 +69,7 @@ def _load(source: Any, settings: ReadSettings, registry: Registry | None, wanted
         return replace(read_stream(sys.stdin.buffer, settings, wanted), name="stdin")
     if source.startswith("openml:"):
         return read_openml(source.removeprefix("openml:"))
-    if _is_file(source):
-        path = Path(source).expanduser()
+    if path := _existing_file(source):
         stem = Path(path.stem).stem if path.suffix.lower() in _PACKED_SUFFIXES else path.stem
         return replace(read_path(path, settings, wanted), name=stem)
 
@@ -82,23 +82,26 @@ def _load(source: Any, settings: ReadSettings, registry: Registry | None, wanted
         raise InputError("addresses are not fetched: download the file first")
     if os.path.isdir(source):  # noqa: PTH112
         raise InputError("it is a folder: name a file in it")
-    raise InputError(
-        "no such file" if "." in source else f"no such file. {unknown('data set', name, datasets)}"
-    )
+    hint = "" if "." in source else f". {unknown('data set', name, datasets)}"
+    raise InputError(f"no such file{hint}")
 
 
-def _is_file(source: str) -> bool:
-    """A pipe counts. `os.path` is used because it never raises, even for a name that no file can have."""
-    path = os.path.expanduser(source)  # noqa: PTH111
-    return os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112
+def _existing_file(source: str | os.PathLike[str]) -> Path | None:
+    """The path with `~` expanded, if it names a file or a pipe.
+
+    Unlike `pathlib`, `os.path` does not raise for a name that no file can have.
+    """
+    path = expand_home(source)
+    return path if os.path.exists(path) and not os.path.isdir(path) else None  # noqa: PTH110, PTH112
 
 
 def _load_dataset(dataset: Dataset, arguments: str) -> Table:
     parameters = inspect.signature(dataset.load).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     keywords = {}
     for pair in filter(None, arguments.split(",")):
         key, _, value = map(str.strip, pair.partition("="))
-        if key not in parameters and not any(own.kind is own.VAR_KEYWORD for own in parameters.values()):
+        if key not in parameters and not takes_any:
             raise unknown("argument", key, parameters)
         keywords[key] = _literal(value)
     try:
@@ -119,17 +122,16 @@ def _literal(text: str) -> int | float | str:
 
 def _manifest_entries(source: Any) -> list[tuple[Any, dict[str, str]]]:
     """The tables that a manifest lists, or none if `source` is not a manifest."""
-    if not isinstance(source, str | os.PathLike) or not _is_file(os.fspath(source)):
+    if not isinstance(source, str | os.PathLike) or not (path := _existing_file(source)):
         return []
-    path = Path(source).expanduser()
-    if path.suffix.lower() != ".csv" or not path.is_file() or path.stat().st_size > MOST_MANIFEST_BYTES:
+    if path.suffix.lower() != ".csv" or not path.is_file() or path.stat().st_size > MAX_MANIFEST_BYTES:
         return []
     if b"file" not in path.read_bytes()[:500].replace(b"\0", b"").lower():
         return []
     try:
         frame = load_table(path, ReadSettings(), wanted=Wanted(names=["file"], numbers=())).frame
     except InputError:
-        return []  # whoever reads it as a table says why, under the user's own settings
+        return []  # it is read again as a table, with the user's settings, and any error is reported then
     frame = frame.rename(columns=str.lower)
     keys = [key for key in ("name", "target", "task") if key in frame]
     # Data can have columns called file and target too.
@@ -139,12 +141,10 @@ def _manifest_entries(source: Any) -> list[tuple[Any, dict[str, str]]]:
     for row in frame.to_dict("records"):
         if file := row["file"].strip():
             beside = str(path.parent / file)
-            named = file.startswith("openml:") or not (
-                _is_file(beside) or Path(file.partition(":")[0]).suffix
-            )
-            entries.append(
-                (file if named else beside, {key: row[key].strip() for key in keys if row[key].strip()})
-            )
+            # An entry that is neither a file nor has a suffix names a data set.
+            is_path = _existing_file(beside) or Path(file.partition(":")[0]).suffix
+            given = {key: row[key].strip() for key in keys if row[key].strip()}
+            entries.append((beside if is_path and not file.startswith("openml:") else file, given))
     if not entries:
         raise InputError(f"The manifest {source} lists no files")
     return entries

@@ -27,10 +27,10 @@ class Table:
     target: str | None = None
     task: Task | None = None
     weight: str | None = None  # the column of row weights, where the format has them
-    categories: frozenset[str] = frozenset()  # columns that the source declares to be categories
+    categories: frozenset[str] = frozenset()  # columns that the source declares to be categorical
     percentages: frozenset[str] = frozenset()  # columns of a sheet that stores 0.12 and shows 12%
     index_columns: frozenset[str] = frozenset()  # dates from a frame's index, used only where they are named
-    from_file: bool = False  # so the text "1" is the number 1
+    from_file: bool = False  # its cells had no types, so the text "1" is the number 1
     headerless: bool = False
     decimal: str = "."  # for numbers like 1,234, which could be read either way
     decimal_known: bool = False  # other numbers in the table show the mark, or the user gave it
@@ -38,7 +38,7 @@ class Table:
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     def lookup(self, name: str) -> str | None:
-        """The column called `name`, forgiving case, spaces and underscores where that leaves one choice."""
+        """The column called `name`, ignoring case, spaces and underscores if that leaves just one match."""
         if name in self.frame.columns:
             return name
         matches = self._names_by_key.get(name_key(name), [])
@@ -69,18 +69,22 @@ def name_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def numbered_names(count: int) -> list[str]:
+    return [f"{NUMBERED}{number}" for number in range(1, count + 1)]
+
+
 def unique_names(names: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
-    """A name of its own for every column, and a note if some were shared."""
+    """A unique name for every column, and a note if some were duplicates."""
     given = [name if name.strip() else f"{UNNAMED}{position}" for position, name in enumerate(names)]
-    taken, copies, unique = set(given), dict[str, int](), []
+    taken, suffixes, unique = set(given), dict[str, int](), []
     for name in given:
-        own = name
-        while name in copies and own in taken:
-            copies[name] += 1
-            own = f"{name}.{copies[name]}"
-        copies.setdefault(name, 0)
-        taken.add(own)
-        unique.append(own)
-    shared = [name for name, count in copies.items() if count]
+        candidate = name
+        while name in suffixes and candidate in taken:
+            suffixes[name] += 1
+            candidate = f"{name}.{suffixes[name]}"
+        suffixes.setdefault(name, 0)
+        taken.add(candidate)
+        unique.append(candidate)
+    shared = [name for name, count in suffixes.items() if count]
     note = f"Columns share the name {listed(shared)}; the later ones end in .1, .2, ..."
     return unique, (note,) if shared else ()

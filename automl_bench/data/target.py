@@ -1,4 +1,4 @@
-"""The target column: its task, its classes in the user's own labels, and each row's value."""
+"""The target column: its task, its classes as the user wrote them, and each row's value."""
 
 import re
 from dataclasses import dataclass, replace
@@ -7,21 +7,21 @@ import numpy as np
 import pandas as pd
 
 from automl_bench.contract import InputError, Task, unknown
-from automl_bench.data.columns.cells import GAPS_AMONG_NUMBERS, cell_text, read_cells, stored_type
+from automl_bench.data.columns.cells import MISSING_AMONG_NUMBERS, cell_text, read_cells, stored_type
 from automl_bench.data.columns.identifiers import is_whole
 from automl_bench.data.columns.kinds import read_as_labels
-from automl_bench.data.columns.labels import match_levels, says_yes
+from automl_bench.data.columns.labels import match_levels, parse_binary
 from automl_bench.data.columns.reader import read_column
 from automl_bench.data.columns.reading import Reading
-from automl_bench.data.limits import MOST_CLASSES
+from automl_bench.data.limits import MAX_CLASSES
 from automl_bench.data.problem import Column, Label
 from automl_bench.data.profiles import target_bounds
 from automl_bench.data.table import Table
 from automl_bench.data.wording import counted, listed
 from automl_bench.settings.table import TableSettings
 
-MOST_NUMBERED_CLASSES = 10
-MOST_NAMED_CLASSES = 100  # if the column's name says that its numbers are classes
+MAX_NUMBERED_CLASSES = 10
+MAX_NAMED_CLASSES = 100  # if the column's name says that its numbers are classes
 USUAL_FOLDS = 5
 _CLASS_NAME = re.compile(r"(?i)class|label|categor|type|species|cluster|digit|letter")
 _NUMERAL = re.compile(r"-?(?:0|[1-9]\d{0,17})(\.\d+)?")
@@ -38,11 +38,11 @@ class Target:
 
 
 def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Target:
-    """The target on `rows`, none of which is a gap."""
+    """The target on `rows`, in none of which it is missing."""
     name = reading.column.name
     given = settings.task or (table.task if name == table.target else None)
     values = reading.values[rows]
-    distinct = reading.distinct if len(rows) == reading.filled else np.unique(values)
+    distinct = reading.distinct if len(rows) == reading.non_missing else np.unique(values)
     if len(distinct) < 2:
         raise InputError(f"The target {name!r} has only one class or value, so there is nothing to predict")
     if reading.column.kind == "date":
@@ -50,9 +50,8 @@ def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
             f"The target {name!r} holds dates: predict a number of days, or give --kind {name}=category"
         )
     numeric = reading.column.kind == "number"
-    if given == "regression" or (
-        not given and numeric and not _numbers_are_classes(name, distinct, len(rows))
-    ):
+    continuous = numeric and not _numbers_are_classes(name, distinct, len(rows))
+    if given == "regression" or (not given and continuous):
         if not numeric:
             reading = _as_numbers(table, reading, rows, settings)
         if settings.positive is not None:
@@ -66,28 +65,20 @@ def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
     target = _classify(table, reading, rows, settings)
     if given == target.task:
         return target
-    other = (
-        "--task regression treats them as amounts" if numeric and len(distinct) > 2 else "--task overrides it"
-    )
-    note = f"Task: {target.task}, inferred from {counted(len(target.classes), 'class')} in {name!r}; {other}."
+    ordinal = numeric and len(distinct) > 2
+    hint = "--task regression treats them as amounts" if ordinal else "--task overrides it"
+    note = f"Task: {target.task}, inferred from {counted(len(target.classes), 'class')} in {name!r}; {hint}."
     return replace(target, notes=(note, *target.notes))
 
 
 def _bounds_notes(column: Column) -> list[str]:
-    passed = [
-        f"{side} {bound:g}"
-        for side, bound in zip(("below", "above"), column.bounds, strict=True)
-        if bound is not None
-    ]
-    return (
-        [f"No prediction goes {' or '.join(passed)}, since no value of {column.name!r} does."]
-        if passed
-        else []
-    )
+    bounds = zip(("below", "above"), column.bounds, strict=True)
+    beyond = " or ".join(f"{side} {bound:g}" for side, bound in bounds if bound is not None)
+    return [f"No prediction goes {beyond}, since no value of {column.name!r} does."] if beyond else []
 
 
 def _numbers_are_classes(name: str, distinct: np.ndarray, rows: int) -> bool:
-    most = MOST_NAMED_CLASSES if _CLASS_NAME.search(name) else MOST_NUMBERED_CLASSES
+    most = MAX_NAMED_CLASSES if _CLASS_NAME.search(name) else MAX_NUMBERED_CLASSES
     return len(distinct) == 2 or (len(distinct) <= min(most, rows / 3) and is_whole(distinct))
 
 
@@ -105,8 +96,8 @@ def _as_numbers(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
 def _check_class_count(name: str, classes: int, rows: int, given: Task | None) -> None:
     if given == "binary" and classes > 2:
         raise InputError(f"A binary task needs two classes, and {name!r} has {classes:,}")
-    if classes > MOST_CLASSES:
-        raise InputError(f"The target {name!r} has {classes:,} classes, over the limit of {MOST_CLASSES:,}")
+    if classes > MAX_CLASSES:
+        raise InputError(f"The target {name!r} has {classes:,} classes, over the limit of {MAX_CLASSES:,}")
     if classes > max(2, 0.8 * rows):
         raise InputError(
             f"The target {name!r} has {classes:,} classes in {rows:,} rows: too few rows of each to learn"
@@ -125,7 +116,7 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
     else:
         texts = [reading.column.levels[int(code)] for code in present]
     spellings, notes = _spellings(series, table.from_file)
-    labels = _own_labels([spellings.get(text, text) for text in texts], series, table.from_file)
+    labels = _original_labels([spellings.get(text, text) for text in texts], series, table.from_file)
     counts = np.bincount(codes)
     order = sorted(range(len(labels)), key=labels.__getitem__)
 
@@ -133,10 +124,8 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
         positive = _positive(texts, counts, order, settings.positive)
         order = [1 - positive, positive]
         if settings.positive is None:
-            share = counts[positive] / len(rows)
-            notes.append(
-                f"Positive class: {labels[positive]!r}, {share:.1%} of rows; --positive picks the other."
-            )
+            label, share = labels[positive], counts[positive] / len(rows)
+            notes.append(f"Positive class: {label!r}, {share:.1%} of rows; --positive picks the other.")
     elif settings.positive is not None:
         raise InputError(f"--positive needs a binary task, and {name!r} has {counted(len(labels), 'class')}")
     return Target(
@@ -149,7 +138,7 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
     )
 
 
-def _own_labels(texts: list[str], series: pd.Series, from_file: bool) -> list[Label]:
+def _original_labels(texts: list[str], series: pd.Series, from_file: bool) -> list[Label]:
     """The classes in the type that the user has them in."""
     stored = stored_type(series)
     if stored == "boolean":
@@ -158,15 +147,16 @@ def _own_labels(texts: list[str], series: pd.Series, from_file: bool) -> list[La
         return list(texts)
     if stored != "floating" and not all(map(_NUMERAL.fullmatch, texts)):
         return list(texts)
-    # Gaps turn whole numbers into floats, which is no choice of the user's.
+    # pandas stores integers as floats when some are missing, so those are turned back.
     whole = all(text.lstrip("-").isdigit() for text in texts) and (stored != "floating" or series.hasnans)
     labels: list[Label] = [int(text) if whole else float(text) for text in texts]
     return labels if len(set(labels)) == len(labels) else list(texts)
 
 
 def _positive(texts: list[str], counts: np.ndarray, order: list[int], given: str | None) -> int:
+    """The position of the positive class: the `given` one, else the one that means yes, else the rarer one."""
     if given is None:
-        meanings = [False if text in ("-1", "-1.0") else says_yes(text) for text in texts]
+        meanings = [False if text in ("-1", "-1.0") else parse_binary(text) for text in texts]
         if set(meanings) == {False, True}:
             return meanings.index(True)
         return min(reversed(order), key=counts.__getitem__)
@@ -194,8 +184,8 @@ def _class_warnings(name: str, labels: list[Label], counts: np.ndarray, folds: i
             f"{name!r} has {counted(len(rare), 'rare class')} with fewer rows than the {folds} folds, so some "
             f"folds lack {'it' if len(rare) == 1 else 'them'}: {listed(rare)} (fewest: {counted(counts.min(), 'row')})."
         )
-    if marks := GAPS_AMONG_NUMBERS.intersection(labels) - {"None", "none", "-"}:
+    if markers := sorted(MISSING_AMONG_NUMBERS.intersection(labels) - {"None", "none", "-"}):
         warnings.append(
-            f"{listed(sorted(marks))} counts as a class of {name!r}; if it marks a gap, empty those cells."
+            f"{listed(markers)} counts as a class of {name!r}; if it marks a missing value, empty those cells."
         )
     return tuple(warnings)

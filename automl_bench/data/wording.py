@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-MOST_LISTED = 6
+MAX_LISTED = 6
 
 
 def counted(count: int | float, noun: str) -> str:
@@ -11,11 +11,12 @@ def counted(count: int | float, noun: str) -> str:
 
 def listed(names: Iterable[object]) -> str:
     quoted = [repr(name) for name in names]
-    rest = len(quoted) - MOST_LISTED
-    return ", ".join(quoted[:MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(quoted) - MAX_LISTED
+    return ", ".join(quoted[:MAX_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def abridged(lines: list[str], most: int = 8) -> list[str]:
+    """The first `most` lines and a count of the rest."""
     if len(lines) <= most + 1:
         return lines
     return [*lines[:most], f"There are {len(lines) - most:,} more of this sort."]

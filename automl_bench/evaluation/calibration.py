@@ -1,11 +1,11 @@
 """Turning scores into probabilities that can be believed: Platt (1999), or one temperature for many classes."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 FLOOR = 1e-6  # no class is taken as impossible
-MOST_CELLS = 200_000  # two numbers need no more evidence than this
+MOST_CELLS = 200_000  # a sample of this many scores is plenty for two parameters
 SLOPES = (1e-3, 1e3)  # positive, so the order of the scores is kept
 
 
@@ -22,21 +22,18 @@ def probabilities(scores: np.ndarray) -> np.ndarray:
 
 
 def as_scores(output: np.ndarray, gives_scores: bool) -> np.ndarray:
-    """What a calibration takes."""
+    """A model's output as a calibrator takes it: decision scores as they are, and probabilities as logits."""
     return output if gives_scores else logits(output.astype(float))
 
 
-def chance_of_truth(probability: np.ndarray, y: np.ndarray) -> np.ndarray:
+def true_class_probability(probability: np.ndarray, y: np.ndarray) -> np.ndarray:
     """The probability that was given to each row's true class."""
-    return (
-        np.where(y == 1, probability, 1 - probability)
-        if probability.ndim == 1
-        else probability[np.arange(len(y)), y]
-    )
+    if probability.ndim == 1:
+        return np.where(y == 1, probability, 1 - probability)
+    return probability[np.arange(len(y)), y]
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibrator(NamedTuple):
     slope: float = 1.0
     intercept: float = 0.0
 
@@ -44,15 +41,18 @@ class Calibration:
         return probabilities(self.slope * scores + self.intercept)
 
 
-def fit_calibration(scores: np.ndarray, y: np.ndarray, weight: np.ndarray | None = None) -> Calibration:
-    """Minimise log loss by damped Newton steps. Slightly soft targets keep separable classes finite."""
+def fit_calibrator(scores: np.ndarray, y: np.ndarray, weight: np.ndarray | None = None) -> Calibrator:
+    """Minimise log loss by damped Newton steps. Slightly smoothed labels keep separable classes finite.
+
+    A search calls this at every checkpoint, where SciPy's optimisers are too slow: see docs/benchmarks.md.
+    """
     every = slice(None, None, 1 + scores.size // MOST_CELLS)
     scores, y = scores[every].astype(float), y[every]
     weight = np.ones(len(y)) if weight is None else weight[every]
-    weight, doubt = weight / (weight.sum() or 1), 1 / (len(y) + 2)
+    weight, smoothing = weight / (weight.sum() or 1), 1 / (len(y) + 2)
     if scores.ndim == 1:
-        return _platt(scores, y + (1 - 2 * y) * doubt, weight)
-    wanted = weight @ ((1 - doubt) * scores[np.arange(len(y)), y] + doubt * scores.mean(axis=1))
+        return _platt(scores, y + (1 - 2 * y) * smoothing, weight)
+    wanted = weight @ ((1 - smoothing) * scores[np.arange(len(y)), y] + smoothing * scores.mean(axis=1))
     slope = 1.0
     for _ in range(20):
         weighted = probabilities(slope * scores) * scores
@@ -62,10 +62,10 @@ def fit_calibration(scores: np.ndarray, y: np.ndarray, weight: np.ndarray | None
         slope = float(np.clip(slope + change, *SLOPES))
         if abs(change) < 0.02 * slope:
             break
-    return Calibration(slope)
+    return Calibrator(slope)
 
 
-def _platt(scores: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Calibration:
+def _platt(scores: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Calibrator:
     centre = weight @ scores
     centred = scores - centre
     spread = np.sqrt(weight @ centred**2)
@@ -81,4 +81,4 @@ def _platt(scores: np.ndarray, target: np.ndarray, weight: np.ndarray) -> Calibr
         slope, offset = slope + change, offset + shift
         if abs(change) * spread + abs(shift) < 0.02:
             break
-    return Calibration(float(slope), float(offset - slope * centre))
+    return Calibrator(float(slope), float(offset - slope * centre))

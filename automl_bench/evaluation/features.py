@@ -1,152 +1,111 @@
 """From the table's own columns to a numeric matrix. Everything here is learnt from the training fold."""
 
+import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from automl_bench.contract import FeatureKind
+from automl_bench.contract import Context, Texts
 from automl_bench.data.problem import Column, Features, Problem
+from automl_bench.evaluation.pipeline import Matrix, PipelineSpec, dense
 from automl_bench.evaluation.ranges import Ranges
-from automl_bench.evaluation.terms import TermEncoder, only, phrase, term_matrix, whole, words
 
-MOST_LEVELS = 64  # a category with more keeps only its common levels, and is encoded by its terms too
-COMMON_TERMS = 24
-MOST_ENCODED_CLASSES = 8
+MOST_LEVELS = 64  # a category with more has high cardinality, and keeps codes for its common levels alone
+COMMON_LEVELS = 24
 FLOAT32_ABOVE_CELLS = 5_000_000
 BLOCK_CELLS = 50_000
-
-Block = tuple[np.ndarray, FeatureKind]
-
-
-@dataclass(frozen=True)
-class Matrix:
-    """Numeric features, each with its kind and the table column that it came from (-1 for a mixture)."""
-
-    values: np.ndarray
-    kinds: tuple[FeatureKind, ...]
-    sources: tuple[int, ...]
-
-    @classmethod
-    def of(cls, values: np.ndarray, kind: FeatureKind, sources: tuple[int, ...]) -> "Matrix":
-        return cls(values, (kind,) * len(sources), sources)
-
-    def select(self, positions: list[int]) -> "Matrix":
-        kinds, sources = (tuple(own[at] for at in positions) for own in (self.kinds, self.sources))
-        whole_matrix = positions == list(range(len(self.kinds)))
-        return Matrix(self.values if whole_matrix else self.values[:, positions], kinds, sources)  # type: ignore[arg-type]
-
-    @classmethod
-    def join(cls, parts: list["Matrix"], dtype: np.dtype) -> "Matrix":
-        parts = [part for part in parts if part.kinds] or parts[:1]
-        values = [part.values for part in parts]
-        return cls(
-            np.hstack(values, dtype=dtype) if values[1:] else values[0].astype(dtype, copy=False),
-            tuple(kind for part in parts for kind in part.kinds),
-            tuple(source for part in parts for source in part.sources),
-        )
 
 
 @dataclass
 class Featurizer:
-    """Numbers first; then category codes, date parts, and what text says."""
+    """Numbers come first. Then each other column gives its date or its category code, and what its encoder adds."""
 
     dtype: np.dtype
     ranges: Ranges
-    codes: dict[int, np.ndarray] = field(default_factory=dict)
-    common_words: dict[int, np.ndarray] = field(default_factory=dict)
-    encoders: dict[tuple[int, str], TermEncoder] = field(default_factory=dict)
-    timed: set[int] = field(default_factory=set)
+    codes: dict[int, np.ndarray] = field(default_factory=dict)  # by column: from a level to its code, or NaN
+    encoders: dict[int, Any] = field(default_factory=dict)  # by column
 
     @classmethod
-    def fit_transform(cls, problem: Problem, rows: np.ndarray) -> tuple["Featurizer", Matrix]:
-        large = problem.features.values.size > FLOAT32_ABOVE_CELLS
-        featurizer = cls(np.dtype(np.float32 if large else np.float64), Ranges.of(problem.features.columns))
-        return featurizer, featurizer.transform(problem.features, rows, training=problem)
+    def fit_transform(
+        cls, problem: Problem, rows: np.ndarray, steps: PipelineSpec, context: Context
+    ) -> tuple["Featurizer", Matrix]:
+        features, by_stage = problem.features, {step.preprocessor.stage: step for step in steps}
+        dtype = np.dtype(np.float32 if features.values.size > FLOAT32_ABOVE_CELLS else np.float64)
+        featurizer = cls(dtype, Ranges.of(features.columns))
+        for at, column in enumerate(features.columns):
+            stage: str = column.kind
+            if column.kind == "category" and featurizer._learn_codes(at, column, features.values[rows, at]):
+                stage = "high_cardinality"
+            if stage in by_stage:
+                np.random.seed(context.seed)  # for plugins that ignore the context's seed
+                featurizer.encoders[at] = by_stage[stage].build(replace(context, rows=len(rows), features=1))
+        return featurizer, featurizer.transform(features, rows, training=problem)
 
     def transform(
-        self, features: Features, rows: np.ndarray | slice, training: Problem | None = None
+        self, features: Features, rows: np.ndarray | slice = slice(None), training: Problem | None = None
     ) -> Matrix:
+        """With `training`, the ranges and the encoders are first fitted to these rows of it."""
         columns = dict(enumerate(features.columns))
         numbers = [at for at, column in columns.items() if column.kind in {"number", "boolean"}]
         parts = [self._numbers(features.values, rows, numbers, training is not None)]
-        targets = _targets(training, rows) if training and len(numbers) < len(columns) else None
         for at in sorted(columns.keys() - numbers):
-            values = features.values[rows, at]
-            if columns[at].kind == "date":
-                blocks = self._date(at, values, training is not None)
-            else:
-                blocks = self._words(at, columns[at], values, targets)
-            for block, kind in blocks:
-                block = block.reshape(len(values), -1)
-                parts.append(Matrix.of(block, kind, (at,) * block.shape[1]))
+            parts += self._other(at, features, rows, training)
         return Matrix.join(parts, self.dtype)
 
+    def _learn_codes(self, at: int, column: Column, values: np.ndarray) -> bool:
+        """Returns whether the category has high cardinality."""
+        counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(column.levels))
+        kept = np.flatnonzero(counts)
+        if many := len(kept) > MOST_LEVELS:
+            top = np.argsort(-counts, kind="stable")[:COMMON_LEVELS]
+            kept = np.sort(top[counts[top] >= max(5, len(values) / 50)])
+        self.codes[at] = np.full(len(counts) + 1, np.nan)  # the last is for missing and unseen values
+        self.codes[at][kept] = np.arange(len(kept))
+        return many
+
     def _numbers(
-        self, table: np.ndarray, rows: np.ndarray | slice, positions: list[int], learn: bool
+        self, table: np.ndarray, rows: np.ndarray | slice, positions: list[int], fit: bool
     ) -> Matrix:
         numbers = np.empty((len(table[rows, :0]), len(positions)), self.dtype, order="F")
         width = max(1, BLOCK_CELLS // max(len(table), 1))  # a large table is never copied whole
         for start in range(0, len(positions), width):
             columns = np.array(positions[start : start + width])
-            numbers[:, start : start + width] = self.ranges.apply(table[:, columns][rows], columns, learn)
+            numbers[:, start : start + width] = self.ranges.apply(table[:, columns][rows], columns, fit)
         return Matrix.of(numbers, "number", tuple(positions))
 
-    def _date(self, at: int, days: np.ndarray, learn: bool) -> Iterator[Block]:
-        if learn and np.nan_to_num(days % 1).any():
-            self.timed.add(at)
-        level = self.ranges.apply(days[:, None].copy(), np.array([at]), learn)
-        day = np.floor(np.nan_to_num(days)).astype(np.int64).astype("datetime64[D]")
-        month = day.astype("datetime64[M]")
-        weekday = (day.astype(int) + 3) % 7
-        parts = [level, month.astype(int) % 12, (day - month).astype(int), weekday]
-        if at in self.timed:
-            parts.append(days % 1 * 24)
-        yield np.where(np.isnan(days)[:, None], np.nan, np.column_stack(parts)), "number"
-
-    def _words(
-        self, at: int, column: Column, values: np.ndarray, training: tuple[np.ndarray, np.ndarray] | None
-    ) -> Iterator[Block]:
-        """A category or a text: both are codes that stand for strings."""
-        if column.kind == "text":
-            terms = term_matrix(values, column.levels, words)
-            if training:
-                known, counts = np.unique(terms.indices, return_counts=True)
-                self.common_words[at] = known[_common(counts, len(values))]
-            yield only(terms, self.common_words[at]).toarray(), "indicator"
-            lengths = np.fromiter(map(len, (*column.levels, "")), float)
-            yield np.log1p(lengths[np.nan_to_num(values, nan=-1).astype(int)]), "number"
-            splits = [words, phrase]
+    def _other(
+        self, at: int, features: Features, rows: np.ndarray | slice, training: Problem | None
+    ) -> Iterator[Matrix]:
+        column, values = features.columns[at], features.values[rows, at]
+        X: Any = values[:, None].copy()
+        if column.kind == "date":
+            yield self._numbers(features.values, rows, [at], training is not None)
+        elif column.kind == "category":
+            unseen = len(self.codes[at]) - 1
+            X[values >= unseen] = np.nan
+            yield Matrix.of(self.codes[at][np.fmin(X, unseen).astype(int)], "category", (at,))
         else:
-            if training:
-                counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(column.levels))
-                many = int(np.count_nonzero(counts)) > MOST_LEVELS
-                kept = _common(counts, len(values)) if many else np.flatnonzero(counts)
-                self.codes[at] = np.full(len(counts) + 1, np.nan)  # the last is for gaps and unseen values
-                self.codes[at][kept] = np.arange(len(kept))
-            else:
-                many = (at, whole.__name__) in self.encoders
-            yield self.codes[at][np.fmin(values, len(self.codes[at]) - 1).astype(int)], "category"
-            splits = [whole] if many else []
-        for split in splits:
-            terms, key = term_matrix(values, column.levels, split), (at, split.__name__)
-            if training:
-                self.encoders[key], encoded = TermEncoder.fit_transform(terms, *training)
-            yield encoded if training else self.encoders[key].transform(terms), "number"
+            X = Texts(np.nan_to_num(values, nan=len(column.levels)).astype(np.intp), (*column.levels, ""))
+        if (encoder := self.encoders.get(at)) is not None:
+            encoded = dense(_fit_transform(encoder, X, training, rows) if training else encoder.transform(X))
+            kinds = getattr(encoder, "kinds_", ["number"] * encoded.shape[1])
+            yield Matrix(encoded, tuple(kinds), (at,) * encoded.shape[1])
 
 
-def _common(counts: np.ndarray, rows: int) -> np.ndarray:
-    top = np.argsort(-counts, kind="stable")[:COMMON_TERMS]
-    return np.sort(top[counts[top] >= max(5, rows / 50)])
+def column_stage(column: Column) -> str:
+    """The column's kind, which for a date or a text is also the name of the stage that encodes it."""
+    return (
+        "high_cardinality" if column.kind == "category" and len(column.levels) > MOST_LEVELS else column.kind
+    )
 
 
-def _targets(problem: Problem, rows: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-    """The columns that terms are encoded against, and the groups that must not encode themselves."""
-    y = problem.y[rows]
-    groups = np.arange(len(y)) if problem.units is None else problem.units[rows]
-    if not problem.classes:
-        return (y / (y.std() or 1))[:, None], groups
-    frequent = np.argsort(-np.bincount(y), kind="stable")[
-        : min(len(problem.classes) - 1, MOST_ENCODED_CLASSES)
-    ]
-    return (y[:, None] == frequent).astype(float), groups
+def _fit_transform(encoder: Any, X: Any, problem: Problem, rows: np.ndarray | slice) -> Any:
+    """Rows with one number in `groups` are a group or copies, so a target encoder must hold them out together."""
+    y = problem.y[rows].copy()
+    if "groups" not in inspect.signature(encoder.fit_transform).parameters:
+        return encoder.fit_transform(X, y)
+    return encoder.fit_transform(
+        X, y, groups=np.arange(len(y)) if problem.units is None else problem.units[rows]
+    )

@@ -1,4 +1,4 @@
-"""The job that workers run: fit one configuration on some folds."""
+"""Fitting and scoring one configuration, fold by fold. Every model that the product fits goes through `fit_fold`."""
 
 import random
 import time
@@ -8,158 +8,149 @@ from dataclasses import dataclass, replace
 import cloudpickle
 import numpy as np
 
-from automl_bench.contract import Task, UnavailableError
-from automl_bench.data.profiles import target_bounds
-from automl_bench.evaluation.calibration import Calibration, as_scores, fit_calibration
+from automl_bench.contract import UnavailableError
+from automl_bench.evaluation.calibration import as_scores, fit_calibrator
+from automl_bench.evaluation.early_stopping import fit_steps
+from automl_bench.evaluation.fit_spec import FitSpec, FoldResult, PruningThreshold
+from automl_bench.evaluation.fold_cache import ALL_ROWS, FoldCache, FoldData
 from automl_bench.evaluation.learner import Learner
-from automl_bench.evaluation.pipeline import describe
-from automl_bench.evaluation.plans import Bar, Outcome, Plan, compact
-from automl_bench.evaluation.scoring import Scorer, Truth, smooth_loss
-from automl_bench.evaluation.stepping import fit_steps
-from automl_bench.evaluation.workspace import ALL_ROWS, Prepared, Workspace
+from automl_bench.evaluation.scoring import Scorer, Targets, surrogate_loss
 from automl_bench.registry.loading import missing_requirement
 
 TRAINING_SCORE_ROWS = 500
 TIMED_ROWS = 128
-TUNING_TIME = 0.55  # of a fit's, for finding the number of steps that the rest then trains
+INNER_FIT_SHARE = 0.55  # of a fit's time limit, for the inner fit that finds its number of steps
+SHORTEST_TIMEOUT = 60
+TIMEOUT_PER_CELL = 2e-4
 
 
 def fit_folds(
-    workspace: Workspace, plan: Plan, folds: Sequence[int], bars: Sequence[Bar] = ()
-) -> Iterator[Outcome | None]:
-    """Fit fold after fold until one of `bars` stops the trial. None tells the pool that a fit begins."""
-    for plugin in (plan.model, *(step.preprocessor for step in plan.recipe)):
+    cache: FoldCache, spec: FitSpec, folds: Sequence[int], thresholds: Sequence[PruningThreshold] = ()
+) -> Iterator[FoldResult | None]:
+    """A worker's job: fit fold after fold, unless the threshold for one of the first folds prunes the trial.
+
+    It yields None before a fit, which restarts the pool's timeout.
+    """
+    for plugin in (spec, *(step.preprocessor for step in spec.pipeline)):
         if reason := missing_requirement(plugin, load=True):
             raise UnavailableError(reason)
-    held: list[_Fit] = []  # pickling can take a quarter of a fit's time, so it waits for the last bar
+    pending: list[_Unpickled] = []  # pickling can take a quarter of a fit's time, so a pruned trial skips it
     for count, fold in enumerate(folds, 1):
-        prepared = workspace.prepare(fold, plan.recipe, plan.rows)
-        learner = _learner(workspace, plan, prepared)
-        if held or count == 1:
+        data = cache.get(fold, spec.pipeline, spec.rows)
+        learner = Learner.build(spec, data)
+        if pending or count == 1:
             yield None
-        tuning = _tune_within(workspace, plan, fold, learner)
-        if tuning:
+        if inner := _inner_fit(cache, spec, fold, learner):
             yield None
-        exact = replace(plan, step=tuning.best_step) if tuning and tuning.best_step else plan
-        held.append(_fit(learner, exact, prepared, fold, workspace.scorer))
-        if tuning:
-            held[-1].outcome.tuning = replace(tuning, outputs={})
-            held[-1].outcome.fit_seconds += tuning.fit_seconds
-        del prepared, learner  # before the next fold's are made
-        outcomes = [fit.outcome for fit in held]
-        if count <= len(bars) and bars[count - 1].stops(outcomes):
-            yield from outcomes
+        stopped_spec = replace(spec, step=inner.best_step) if inner and inner.best_step else spec
+        result = fit_fold(learner, stopped_spec, data, fold, checked=fold > 0)
+        _set_losses(result, spec, data.valid_targets, cache.scorer)
+        if inner:
+            result.inner, result.fit_seconds = (
+                replace(inner, outputs={}),
+                result.fit_seconds + inner.fit_seconds,
+            )
+        pending.append(_Unpickled.of(result, learner, data))
+        del data, learner  # frees the memory before the next fold is made
+        results = [fit.result for fit in pending]
+        if count <= len(thresholds) and thresholds[count - 1].prunes(results):
+            yield from (replace(result, pruned=True) for result in results)
             return
-        while held and count >= min(len(bars), len(folds)):
-            yield held.pop(0).completed(workspace.scorer)
+        while pending and count >= min(len(thresholds), len(folds)):
+            yield pending.pop(0).finish(cache.scorer)
 
 
-def _learner(workspace: Workspace, plan: Plan, prepared: Prepared) -> Learner:
-    context = replace(describe(workspace.context, prepared.train), seed=plan.seed, seconds=plan.seconds)
-    learner = Learner.build(plan.model, plan.params, context, prepared.train_truth.y)
-    problem = workspace.problem
-    from_the_past = problem.order is not None and not problem.classes
-    learner.bounds = target_bounds(prepared.train_truth.y) if from_the_past else problem.target.bounds
-    return learner
+def fit_fold(learner: Learner, spec: FitSpec, data: FoldData, fold: int, checked: bool = False) -> FoldResult:
+    """Fit to the training rows, and predict the validation rows. An earlier fit may have `checked` the parameters."""
+    from sklearn import config_context
+
+    result = FoldResult(fold, learner.gives_scores)
+    np.random.seed(spec.seed)  # for plugins that ignore the context's seed
+    random.seed(spec.seed)
+    # Copies, so that a plugin that writes to its input cannot spoil the cached fold.
+    X, X_valid = data.train.values.copy(order="C"), data.valid.values.copy(order="C")
+    start = time.perf_counter()
+    with config_context(skip_parameter_validation=checked):
+        if spec.steps and not learner.trivial:
+            fit_steps(result, learner, spec, X, X_valid, data)
+        else:
+            learner.fit(X, data.train_targets)
+            predicting = time.perf_counter()
+            result.outputs[0], result.losses[0] = learner.compact(learner.output(X_valid)), 0.0
+            result.predict_seconds = time.perf_counter() - predicting
+    result.fit_seconds = time.perf_counter() - start - result.predict_seconds
+    return result
 
 
-def _tune_within(workspace: Workspace, plan: Plan, fold: int, learner: Learner) -> Outcome | None:
-    """A fit on part of the training rows, if that is the only fair way to a number of steps or a calibration."""
-    folds = workspace.folds
-    if fold == ALL_ROWS or plan.step or not folds.stops_itself(fold):
+def default_timeout(cache: FoldCache) -> float:
+    """Seconds that no sound fit on a table of this size should reach."""
+    context = cache.context
+    return SHORTEST_TIMEOUT + TIMEOUT_PER_CELL * context.rows * context.features * max(context.classes / 2, 1)
+
+
+def _inner_fit(cache: FoldCache, spec: FitSpec, fold: int, learner: Learner) -> FoldResult | None:
+    """A fit on part of the training rows, where no other fold may choose the number of steps or the calibrator."""
+    if fold == ALL_ROWS or spec.step or not cache.folds.needs_inner_split(fold):
         return None
-    calibrated = learner.classes and (learner.gives_scores or plan.model.calibrate)
-    if not (plan.steps or (calibrated and not folds.may_tune[fold].any())):
+    calibrated = learner.classes and (learner.gives_scores or spec.calibrate)
+    if not (spec.steps or (calibrated and not cache.folds.may_tune[fold].any())):
         return None
-    prepared = workspace.prepare(fold, plan.recipe, plan.rows, tuning=True)
-    hurried = replace(
-        plan, seconds=plan.seconds and plan.seconds * TUNING_TIME, cut_off=plan.cut_off * TUNING_TIME
+    data = cache.get(fold, spec.pipeline, spec.rows, inner=True)
+    learner, seconds = Learner.build(spec, data), spec.seconds and spec.seconds * INNER_FIT_SHARE
+    result = fit_fold(
+        learner, replace(spec, seconds=seconds, cut_off=spec.cut_off * INNER_FIT_SHARE), data, fold
     )
-    fit = _fit(_learner(workspace, plan, prepared), hurried, prepared, fold, workspace.scorer)
-    if plan.steps and fit.learner.trivial:  # those rows hold one class, so they show nothing
-        return replace(
-            fit.outcome, outputs={plan.steps.patience: np.zeros(0)}, losses={plan.steps.patience: 0.0}
-        )
-    return replace(fit.outcome, calibration=fit.calibration)
+    if spec.steps and learner.trivial:  # those rows hold one class, so they say nothing about the steps
+        return replace(result, outputs={spec.steps.patience: np.zeros(0)}, losses={spec.steps.patience: 0.0})
+    _set_losses(result, spec, data.valid_targets, cache.scorer)
+    return result
+
+
+def _set_losses(result: FoldResult, spec: FitSpec, targets: Targets, scorer: Scorer) -> None:
+    """Set the losses that pruning looks at. Under a time limit, the surrogate is always taken after calibration."""
+    prediction = calibrated = result.outputs[result.best_step]
+    needed = result.gives_scores or spec.calibrate
+    if scorer.task != "regression" and (needed or spec.seconds):
+        scores = as_scores(prediction, result.gives_scores)
+        calibrator = fit_calibrator(scores, *targets)
+        calibrated = calibrator(scores)
+        if needed:
+            prediction, result.calibrator = calibrated, calibrator
+    (threshold,) = scorer.thresholds([targets], [prediction])
+    result.loss = scorer.sign * scorer.score(targets, prediction, threshold)
+    result.surrogate_loss = surrogate_loss(scorer.task, targets, calibrated)
 
 
 @dataclass(frozen=True)
-class _Fit:
-    """A fitted fold, with the few of its rows that are still needed."""
+class _Unpickled:
+    """A fitted fold of a trial that may yet be pruned, with the few of its rows that are still needed."""
 
-    outcome: Outcome
+    result: FoldResult
     learner: Learner
-    calibration: Calibration | None
-    pickled_transform: bytes
-    valid: np.ndarray
-    train: np.ndarray
-    train_truth: Truth
+    pickled_pipeline: bytes
+    X_valid: np.ndarray
+    X_train: np.ndarray
+    train_targets: Targets
 
-    def completed(self, scorer: Scorer) -> Outcome:
-        """The outcome with its model, and what else only a trial that goes on needs."""
-        outcome, learner = self.outcome, self.learner
-        outcome.fitted = cloudpickle.dumps((self.pickled_transform, learner))
-        if step := outcome.best_step:  # checkpoints were part of the fit, so a prediction is timed apart
+    @classmethod
+    def of(cls, result: FoldResult, learner: Learner, data: FoldData) -> "_Unpickled":
+        sample = slice(None, None, 1 + len(data.train.values) // TRAINING_SCORE_ROWS)
+        X_valid, X_train = data.valid.values[:TIMED_ROWS].copy(), data.train.values[sample].copy()
+        return cls(result, learner, data.pickled_pipeline, X_valid, X_train, data.train_targets.take(sample))
+
+    def finish(self, scorer: Scorer) -> FoldResult:
+        """Add what only a trial that goes on needs: the pickle, the time to predict and the training score."""
+        result, learner = self.result, self.learner
+        result.pickled_model = cloudpickle.dumps((self.pickled_pipeline, learner))
+        if step := result.best_step:  # checkpoints were part of the fit, so a prediction is timed apart
             learner.estimator.rewind(step)
             start = time.perf_counter()
-            learner.output(self.valid)
-            outcome.predict_seconds = (
-                (time.perf_counter() - start) * len(outcome.outputs[step]) / len(self.valid)
+            learner.output(self.X_valid)
+            result.predict_seconds = (
+                (time.perf_counter() - start) * len(result.outputs[step]) / len(self.X_valid)
             )
-        if outcome.fold == 0:
-            output = learner.output(self.train)
-            if self.calibration:
-                output = self.calibration(as_scores(output, learner.gives_scores))
-            outcome.training_score = scorer.score(self.train_truth, output)
-        return outcome
-
-
-def _fit(learner: Learner, plan: Plan, prepared: Prepared, fold: int, scorer: Scorer) -> _Fit:
-    from sklearn import config_context
-
-    with config_context(skip_parameter_validation=fold > 0):  # the first fold has checked them
-        outcome = _train(learner, plan, prepared, fold, scorer.task)
-    some = slice(None, None, 1 + len(prepared.train.values) // TRAINING_SCORE_ROWS)
-    return _Fit(
-        outcome,
-        learner,
-        _judge(outcome, plan, prepared.valid_truth, scorer),
-        prepared.pickled_transform,
-        prepared.valid.values[:TIMED_ROWS].copy(),
-        prepared.train.values[some].copy(),
-        prepared.train_truth.take(some),
-    )
-
-
-def _train(learner: Learner, plan: Plan, prepared: Prepared, fold: int, task: Task) -> Outcome:
-    outcome = Outcome(fold, learner.gives_scores)
-    np.random.seed(plan.seed)  # for plugins that ignore the context's seed
-    random.seed(plan.seed)
-    # Copies, so that a plugin that writes to its input cannot spoil the cached fold.
-    X, X_valid = prepared.train.values.copy(order="C"), prepared.valid.values.copy(order="C")
-    start = time.perf_counter()
-    if plan.steps and not learner.trivial:
-        fit_steps(outcome, learner, plan, X, X_valid, prepared, task)
-    else:
-        learner.fit(X, prepared.train_truth)
-        predicting = time.perf_counter()
-        outcome.outputs[0], outcome.losses[0] = compact(learner.output(X_valid), task), 0.0
-        outcome.predict_seconds = time.perf_counter() - predicting
-    outcome.fit_seconds = time.perf_counter() - start - outcome.predict_seconds
-    return outcome
-
-
-def _judge(outcome: Outcome, plan: Plan, truth: Truth, scorer: Scorer) -> Calibration | None:
-    """Set the losses that racing looks at, and return the calibration if the model's scores need one."""
-    prediction = calibrated = outcome.outputs[outcome.best_step]
-    needed = scorer.task != "regression" and (outcome.gives_scores or plan.model.calibrate)
-    calibration = None
-    if needed or (plan.seconds and scorer.task != "regression"):
-        scores = as_scores(prediction, outcome.gives_scores)
-        calibration = fit_calibration(scores, *truth)
-        calibrated = calibration(scores)
-    prediction = calibrated if needed else prediction
-    (threshold,) = scorer.thresholds([truth], [prediction], np.ones((1, 1), bool))
-    outcome.loss = scorer.sign * scorer.score(truth, prediction, threshold)
-    outcome.smooth = smooth_loss(scorer.task, truth, calibrated)
-    return calibration if needed else None
+        if result.fold == 0:
+            result.training_score = scorer.score(
+                self.train_targets, learner.predict(self.X_train, result.calibrator)
+            )
+        return result

@@ -4,11 +4,12 @@ import math
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from automl_bench.data.splits.folds import Folds
-from automl_bench.evaluation.scoring import Scorer, Truth, decide
+from automl_bench.evaluation.scoring import Scorer, Targets, decide
 
 FEWEST_OF_A_CLASS = 5  # in a fold, for the mean of a ratio such as F1 to be near the ratio itself
 FEWEST_TO_RANK = 10  # likewise for average precision
@@ -16,11 +17,11 @@ CERTAINTY = 0.9
 
 
 @dataclass(frozen=True)
-class Pool:
+class Part:
     """Validation rows that the metric is applied to at once."""
 
     positions: np.ndarray | slice  # along `Folds.rows`
-    truth: Truth
+    targets: Targets
 
 
 @dataclass(frozen=True)
@@ -29,37 +30,38 @@ class FoldScorer:
 
     scorer: Scorer
     folds: Folds
-    decider: Scorer | None = None  # chooses the threshold, if not the metric itself
+    threshold_scorer: Scorer | None = None  # chooses the threshold, if not the metric itself
     threshold: float | None = None  # or else it is fixed
 
     @cached_property
-    def truth(self) -> Truth:
-        return Truth.of(self.folds.problem, self.folds.rows)
+    def targets(self) -> Targets:
+        return Targets.of(self.folds.problem, self.folds.rows)
 
     @cached_property
-    def pools(self) -> list[Pool]:
-        """Decided from the targets alone."""
-        whole = [Pool(slice(None), self.truth)]
-        scorable = [pool for pool in self._by_fold if self._can_score(pool.truth)]
-        if self.ranks:  # scores from different models do not sort together, so pooling is the last resort
-            rarest = min(
-                (np.bincount(pool.truth.y)[np.unique(pool.truth.y)].min() for pool in scorable), default=0
-            )
+    def parts(self) -> list[Part]:
+        """The folds that can be scored, or all rows as one part. Only the targets decide which."""
+        whole = [Part(slice(None), self.targets)]
+        scorable = [part for part in self._by_fold if self._can_score(part.targets)]
+        if (
+            self.compares_rows
+        ):  # scores from different models do not sort together, so pooling is the last resort
+            counts = (np.unique_counts(part.targets.y).counts for part in scorable)
+            rarest = min(map(min, counts), default=0)
             inflated = rarest < FEWEST_TO_RANK and self._flatters_small_folds
             return scorable if len(scorable) >= len(self.folds) / 2 and not inflated else whole
-        thin = self._scores_labels and any(self._lacks_a_class(pool.truth) for pool in scorable)
+        thin = self._scores_labels and any(self._lacks_a_class(part.targets) for part in scorable)
         return whole if thin or self.folds.tiny or len(scorable) < len(self.folds) else scorable
 
     @property
     def pooled(self) -> bool:
-        return len(self.folds) > 1 and self.pools[0].positions == slice(None)
+        return len(self.folds) > 1 and self.parts[0].positions == slice(None)
 
     @cached_property
-    def ranks(self) -> bool:
+    def compares_rows(self) -> bool:
         """Whether the metric compares rows' probabilities across classes, as AUC does."""
         if not self.folds.problem.classes or self._scores_labels:
             return False
-        return not self._can_score(Truth(np.zeros(2, int), None))
+        return not self._can_score(Targets(np.zeros(2, int), None))
 
     def decided(self, predictions: np.ndarray) -> np.ndarray:
         """What the metric is given: the stacked predictions, or for a metric of two labels 0 and 1."""
@@ -67,60 +69,54 @@ class FoldScorer:
             return predictions
         if self.threshold is not None:
             return decide(predictions, self.threshold).astype(float)
-        labels = np.empty(len(predictions))
-        for positions, threshold in zip(
-            self.folds.blocks.positions, self.thresholds(predictions), strict=False
-        ):
+        labels, thresholds = np.empty(len(predictions)), self.thresholds(predictions)
+        for positions, threshold in zip(self.folds.blocks.positions, thresholds, strict=False):
             labels[positions] = decide(predictions[positions], threshold)
         return labels
 
     def thresholds(self, predictions: np.ndarray) -> list[float]:
         """Each block's, chosen on the blocks that may tune it; then the one for new rows, chosen on all."""
-        blocks, decider = self.folds.blocks, self.decider or self.scorer
-        if not decider.tunes_threshold:
-            return [decider.plain_threshold] * (len(blocks.positions) + 1)
-        truths = [self.truth.take(positions) for positions in blocks.positions]
-        parts = [predictions[positions] for positions in blocks.positions]
-        voters = np.vstack([blocks.may_tune, np.ones(len(parts), bool)])
+        blocks, scorer = self.folds.blocks, self.threshold_scorer or self.scorer
+        if not scorer.tunes_threshold:
+            return [scorer.plain_threshold] * (len(blocks.positions) + 1)
+        targets = [self.targets.take(positions) for positions in blocks.positions]
+        by_block = [predictions[positions] for positions in blocks.positions]
+        may_tune = np.vstack([blocks.may_tune, np.ones(len(by_block), bool)])
         if self.folds.problem.order is None:
-            return decider.thresholds(truths, parts, voters)
-        return [  # later predictions must not even set the candidates
-            decider.thresholds(
-                [truths[at] for at in past], [parts[at] for at in past], np.ones((1, len(past)), bool)
-            )[0]
-            if len(past := np.flatnonzero(marked))
-            else decider.plain_threshold
-            for marked in voters
+            return scorer.thresholds(targets, by_block, may_tune)
+        return [  # one at a time, because later predictions must not even set the grid that is searched
+            scorer.thresholds(list(compress(targets, past)), list(compress(by_block, past)))[0]
+            for past in may_tune
         ]
 
-    def pool_score(self, pool: Pool, decided: np.ndarray) -> float:
+    def part_score(self, part: Part, decided: np.ndarray) -> float:
         """Labels that leave the metric undefined, as calling nothing positive does for precision, count as a guess."""
-        score = self.scorer.score(pool.truth, decided[pool.positions], 0.5)
+        score = self.scorer.score(part.targets, decided[part.positions], 0.5)
         if math.isnan(score) and self._scores_labels and decided.ndim == 1:
-            return self.scorer.score(pool.truth, np.ones(len(pool.truth.y)), 0.5)
+            return self.scorer.score(part.targets, np.ones(len(part.targets.y)), 0.5)
         return score
 
     def score(self, decided: np.ndarray) -> tuple[float, list[float]]:
-        """The score, which is NaN unless every pool has one, and each fold's own."""
-        by_fold = [self.scorer.score(pool.truth, decided[pool.positions], 0.5) for pool in self._by_fold]
-        if len(self.pools) == len(by_fold) and not np.isnan(by_fold).any():
+        """The score, which is NaN unless every part has one, and each fold's own."""
+        by_fold = [self.scorer.score(part.targets, decided[part.positions], 0.5) for part in self._by_fold]
+        if len(self.parts) == len(by_fold) and not np.isnan(by_fold).any():
             return sum(by_fold) / len(by_fold), by_fold
-        return float(np.mean([self.pool_score(pool, decided) for pool in self.pools])), by_fold
+        return float(np.mean([self.part_score(part, decided) for part in self.parts])), by_fold
 
     @cached_property
-    def _by_fold(self) -> list[Pool]:
+    def _by_fold(self) -> list[Part]:
         ends = np.cumsum(self.folds.sizes).tolist()
-        return [Pool(part, self.truth.take(part)) for part in map(slice, [0, *ends], ends)]
+        return [Part(rows, self.targets.take(rows)) for rows in map(slice, [0, *ends], ends)]
 
     @property
     def _scores_labels(self) -> bool:
         return self.scorer.task != "regression" and self.scorer.metric.needs == "prediction"
 
-    def _lacks_a_class(self, truth: Truth) -> bool:
+    def _lacks_a_class(self, targets: Targets) -> bool:
         """A mean over classes skips an absent one, which is the rarest and usually the hardest."""
         classes = len(self.folds.problem.classes)
         fewest = FEWEST_OF_A_CLASS if classes == 2 else 1
-        return bool(np.bincount(truth.y, minlength=classes).min() < fewest)
+        return bool(np.bincount(targets.y, minlength=classes).min() < fewest)
 
     @property
     def _flatters_small_folds(self) -> bool:
@@ -128,20 +124,17 @@ class FoldScorer:
         if self.scorer.task != "binary":
             return False
         chances = np.linspace(0.2, 0.8, 4)
-        shuffled = np.mean([self.scorer.score(Truth(y, None), chances) for y in np.eye(4, dtype=int)])
-        return not math.isclose(
-            shuffled, self.scorer.score(Truth(np.eye(4, dtype=int)[0], None), np.full(4, 0.5))
-        )
+        shuffled = np.mean([self.scorer.score(Targets(y, None), chances) for y in np.eye(4, dtype=int)])
+        unordered = self.scorer.score(Targets(np.eye(4, dtype=int)[0], None), np.full(4, 0.5))
+        return not math.isclose(shuffled, unordered)
 
-    def _can_score(self, truth: Truth) -> bool:
+    def _can_score(self, targets: Targets) -> bool:
         """Whether predictions that are all right would get a score."""
         classes = len(self.folds.problem.classes)
         if classes:  # a few rows of each class tell as much as all
-            truth = truth.take(np.tile(np.unique(truth.y, return_index=True)[1], 2))
-        right = (
-            ((truth.y[:, None] == np.arange(classes)) * CERTAINTY + (1 - CERTAINTY) / classes)
-            if classes
-            else truth.y
-        )
+            targets = targets.take(np.tile(np.unique(targets.y, return_index=True)[1], 2))
+        right = targets.y
+        if classes:
+            right = (right[:, None] == np.arange(classes)) * CERTAINTY + (1 - CERTAINTY) / classes
         with warnings.catch_warnings(action="ignore"):  # a plugin's metric may warn that it is undefined
-            return not math.isnan(self.scorer.score(truth, right[:, 1] if classes == 2 else right, 0.5))
+            return not math.isnan(self.scorer.score(targets, right[:, 1] if classes == 2 else right, 0.5))

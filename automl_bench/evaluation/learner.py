@@ -1,18 +1,22 @@
 """A plugin's estimator behind one way to fit and one shape of output, with its mistakes named."""
 
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from automl_bench.contract import Context, InputError, Model, Params
-from automl_bench.evaluation.pipeline import build
+from automl_bench.contract import InputError
+from automl_bench.evaluation.calibration import Calibrator, as_scores
+from automl_bench.evaluation.fit_spec import FitSpec
+from automl_bench.evaluation.fold_cache import FoldData
+from automl_bench.evaluation.pipeline import with_params
 from automl_bench.evaluation.ranges import LARGEST_OFFSET
-from automl_bench.evaluation.scoring import Truth
+from automl_bench.evaluation.scoring import Targets
 
 ORDINARY_SPREAD = (1e-4, 1e8)  # a target outside this range is rescaled for every model
 UNSEEN_CLASS_MARGIN = 5
+FLOAT32_ABOVE_CELLS = 20_000
 
 
 @dataclass
@@ -27,8 +31,9 @@ class Learner:
     bounds: tuple[float | None, float | None] = (None, None)  # of a value
 
     @classmethod
-    def build(cls, model: Model, params: Params, context: Context, y: np.ndarray) -> "Learner":
-        estimator = build(model, {**model.params, **params}, context)
+    def build(cls, spec: FitSpec, data: FoldData) -> "Learner":
+        context = replace(data.train.describe(data.context), seed=spec.seed, seconds=spec.seconds)
+        estimator, y = with_params(spec.build(context), spec.params), data.train_targets.y
         if not hasattr(estimator, "fit"):
             raise InputError(f"build returned {type(estimator).__name__}, which has no fit method")
         if context.classes:
@@ -36,11 +41,11 @@ class Learner:
             _number_class_weights(estimator, context.labels, seen)
             return cls(estimator, context.classes, seen)
         mean, spread = float(y.mean()), float(y.std())
-        if model.scale_target or abs(mean) >= LARGEST_OFFSET * spread:
-            return cls(estimator, 0, np.arange(0), mean, spread or 1.0)
+        if spec.scale_target or abs(mean) >= LARGEST_OFFSET * spread:
+            return cls(estimator, 0, np.arange(0), mean, spread or 1.0, data.bounds)
         ordinary = ORDINARY_SPREAD[0] < spread < ORDINARY_SPREAD[1]
         # It is not centred, because some losses need the true zero.
-        return cls(estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread)
+        return cls(estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread, data.bounds)
 
     @property
     def trivial(self) -> bool:
@@ -51,10 +56,10 @@ class Learner:
     def gives_scores(self) -> bool:
         return bool(self.classes) and not hasattr(self.estimator, "predict_proba")
 
-    def fit(self, X: np.ndarray, truth: Truth) -> None:
+    def fit(self, X: np.ndarray, targets: Targets) -> None:
         from sklearn.utils.validation import has_fit_parameter
 
-        y, weight = self._target(truth)
+        y, weight = self._target(targets)
         if self.trivial:
             return
         if weight is None:
@@ -64,14 +69,12 @@ class Learner:
         else:  # repeat rows in proportion to their weight, keeping one of each class
             rows = np.searchsorted(np.cumsum(weight), (np.arange(len(y)) + 0.5) * weight.mean())
             if self.classes:
-                rows = np.r_[
-                    rows,
-                    np.unique(y, return_index=True)[1][np.bincount(y[rows], minlength=len(self.seen)) == 0],
-                ]
+                absent = np.bincount(y[rows], minlength=len(self.seen)) == 0
+                rows = np.r_[rows, np.unique(y, return_index=True)[1][absent]]
             self.estimator.fit(X[rows], y[rows])
 
-    def fit_steps(self, X: np.ndarray, truth: Truth, X_valid: np.ndarray) -> Generator[float | None]:
-        return self.estimator.fit_steps(X, *self._target(truth), X_valid)
+    def fit_steps(self, X: np.ndarray, targets: Targets, X_valid: np.ndarray) -> Generator[float | None]:
+        return self.estimator.fit_steps(X, *self._target(targets), X_valid)
 
     def checkpoint(self, rows: int) -> np.ndarray:
         return self._standardized(self.estimator.checkpoint(), rows, "checkpoint")
@@ -85,9 +88,17 @@ class Learner:
                 return self._standardized(getattr(self.estimator, method)(X), len(X), method)
         raise InputError(f"the estimator has no {' or '.join(methods)} method")
 
-    def _target(self, truth: Truth) -> tuple[np.ndarray, np.ndarray | None]:
-        y = np.searchsorted(self.seen, truth.y) if self.classes else (truth.y - self.shift) / self.scale
-        return y, None if truth.weight is None else truth.weight / (truth.weight.mean() or 1)
+    def predict(self, X: np.ndarray, calibrator: Calibrator | None) -> np.ndarray:
+        output = self.output(X)
+        return calibrator(as_scores(output, self.gives_scores)) if calibrator else output
+
+    def compact(self, output: np.ndarray) -> np.ndarray:
+        """An output as it is stored."""
+        return output.astype(np.float32) if self.classes and output.size > FLOAT32_ABOVE_CELLS else output
+
+    def _target(self, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
+        y = np.searchsorted(self.seen, targets.y) if self.classes else (targets.y - self.shift) / self.scale
+        return y, None if targets.weight is None else targets.weight / (targets.weight.mean() or 1)
 
     def _standardized(self, output: Any, rows: int, method: str) -> np.ndarray:
         output = np.asarray(output, dtype=float)

@@ -21,32 +21,34 @@ class Ranges:
     centre: np.ndarray
     unit: np.ndarray
     reach: np.ndarray  # in two rows: how far below `low`, and above `high`, a value is taken for a fault
-    span: np.ndarray  # the whole table's range: a narrower fold has less reach. 0 for a trend
+    span: np.ndarray  # the whole table's range, to scale `reach` down for a narrower fold; 0 for a trend
     low: np.ndarray
     high: np.ndarray
-    logged: np.ndarray
+    logged: np.ndarray  # whether values are still so large that their asinh is taken
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Ranges":
         profiles = [column.profile if column.kind in ("number", "date") else None for column in columns]
         centre, unit = np.array([_scale(seen) for seen in profiles]).reshape(-1, 2).T
-        reach = (
-            np.array([seen.reach if seen and seen.reach else (np.inf,) * 2 for seen in profiles])
-            .reshape(-1, 2)
-            .T
-        )
-        span = np.array(
-            [min(seen.high - seen.low, LARGEST) if seen and not seen.trend else 0 for seen in profiles]
-        )
+        reaches = [seen.reach if seen and seen.reach else (np.inf, np.inf) for seen in profiles]
+        spans = [min(seen.high - seen.low, LARGEST) if seen and not seen.trend else 0 for seen in profiles]
         low, high = np.zeros((2, len(columns)))
-        return cls(centre, unit, reach, span, low, high, np.zeros(len(columns), bool))
+        return cls(
+            centre,
+            unit,
+            np.reshape(reaches, (-1, 2)).T,
+            np.array(spans),
+            low,
+            high,
+            np.zeros(len(columns), bool),
+        )
 
     @np.errstate(over="ignore", invalid="ignore")
-    def apply(self, values: np.ndarray, columns: np.ndarray, learn: bool) -> np.ndarray:
-        """Change the `values` of these `columns` in place. With `learn`, they are the training rows."""
+    def apply(self, values: np.ndarray, columns: np.ndarray, fit: bool) -> np.ndarray:
+        """Change the `values` of these `columns` in place. With `fit`, they are the training rows."""
         least, most = np.fmin.reduce(values), np.fmax.reduce(values)
-        if learn:
-            self._learn(least, most, columns)
+        if fit:
+            self._fit(least, most, columns)
         low, high, (below, above) = self.low[columns], self.high[columns], self.reach[:, columns]
         if (least < low - below).any() or (most > high + above).any():
             np.copyto(values, low, where=values < low - below)
@@ -58,7 +60,7 @@ class Ranges:
             values[:, logged] = np.arcsinh(values[:, logged])
         return np.clip(values, -HUGE, HUGE) if rescaled or (np.fmax(most, -least) > HUGE).any() else values
 
-    def _learn(self, low: np.ndarray, high: np.ndarray, columns: np.ndarray) -> None:
+    def _fit(self, low: np.ndarray, high: np.ndarray, columns: np.ndarray) -> None:
         span = self.span[columns]
         self.low[columns], self.high[columns] = low, high
         self.reach[:, columns] *= np.divide(high - low, span, out=np.ones(len(span)), where=span > 0)

@@ -11,23 +11,23 @@ import numpy as np
 
 from automl_bench.contract import InputError, Metric, Task, unknown
 from automl_bench.data.problem import Problem
-from automl_bench.evaluation.calibration import FLOOR, chance_of_truth
+from automl_bench.evaluation.calibration import FLOOR, true_class_probability
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
 
 THRESHOLD_QUANTILES = np.r_[0.01, 0.02, np.linspace(0.04, 0.8, 20), 1 - np.geomspace(0.18, 0.002, 16)]
 
 
-class Truth(NamedTuple):
+class Targets(NamedTuple):
     y: np.ndarray
     weight: np.ndarray | None
 
     @classmethod
-    def of(cls, problem: Problem, rows: np.ndarray | slice = slice(None)) -> "Truth":
+    def of(cls, problem: Problem, rows: np.ndarray | slice = slice(None)) -> "Targets":
         return cls(problem.y[rows], None if problem.weight is None else problem.weight[rows])
 
-    def take(self, rows: np.ndarray | slice) -> "Truth":
-        return Truth(self.y[rows], None if self.weight is None else self.weight[rows])
+    def take(self, rows: np.ndarray | slice) -> "Targets":
+        return Targets(self.y[rows], None if self.weight is None else self.weight[rows])
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,10 @@ class Scorer:
         """The best threshold if the probabilities are right."""
         return self.costs[0] / sum(self.costs) if self.costs else 0.5
 
-    def score(self, truth: Truth, prediction: np.ndarray, threshold: float | None = None) -> float:
+    def score(self, targets: Targets, prediction: np.ndarray, threshold: float | None = None) -> float:
         """The metric in its natural sign, or NaN where it is undefined."""
         try:
-            score = float(self.call(self.metric.score, truth, prediction, threshold))
+            score = float(self.call(self.metric.score, targets, prediction, threshold))
         except InputError:
             raise
         except (ValueError, ArithmeticError):
@@ -64,33 +64,37 @@ class Scorer:
         return score if math.isfinite(score) else math.nan
 
     def call(
-        self, function: Callable[..., Any], truth: Truth, prediction: np.ndarray, threshold: float | None
+        self, function: Callable[..., Any], targets: Targets, prediction: np.ndarray, threshold: float | None
     ) -> Any:
         """Call the metric's `score` or `influence` with what it asked for."""
         if self.metric.needs == "prediction" and self.task != "regression":
             prediction = decide(prediction, self.plain_threshold if threshold is None else threshold)
         else:
             prediction = prediction.astype(float, copy=False)
-        options: dict[str, Any] = {} if truth.weight is None else {"sample_weight": truth.weight}
-        return function(truth.y, prediction, **options, **self._extras)
+        options: dict[str, Any] = {} if targets.weight is None else {"sample_weight": targets.weight}
+        return function(targets.y, prediction, **options, **self._extras)
 
     def thresholds(
-        self, truths: Sequence[Truth], predictions: Sequence[np.ndarray], voters: np.ndarray
+        self,
+        fold_targets: Sequence[Targets],
+        predictions: Sequence[np.ndarray],
+        may_tune: np.ndarray | None = None,
     ) -> list[float]:
-        """For each row of `voters`, the best threshold on the folds that it marks.
+        """For each row of `may_tune`, the best threshold on the folds that it marks. By default, one on all.
 
         The plain threshold is kept unless another beats it by more than a standard error over those folds.
         """
-        if not self.tunes_threshold:
-            return [self.plain_threshold] * len(voters)
+        may_tune = np.ones((1, len(predictions)), bool) if may_tune is None else may_tune
+        if not self.tunes_threshold or not predictions:
+            return [self.plain_threshold] * len(may_tune)
         quantiles = np.quantile(np.concatenate(predictions), THRESHOLD_QUANTILES, method="midpoint")
         grid = np.r_[self.plain_threshold, np.unique(quantiles)]
         scores = np.array(
-            [[self.score(*fold, cut) for cut in grid] for fold in zip(truths, predictions, strict=True)]
+            [[self.score(*fold, cut) for cut in grid] for fold in zip(fold_targets, predictions, strict=True)]
         )
         gains = np.nan_to_num(self.sign * (scores[:, :1] - scores))
         chosen = []
-        for marked in voters:
+        for marked in may_tune:
             if not marked.any():
                 chosen.append(self.plain_threshold)
                 continue
@@ -116,11 +120,10 @@ def make_scorer(
     classes: int = 0,
 ) -> Scorer:
     """The scorer for `metric`, else the one that the settings name or imply."""
-    suited = {name: own for name, own in registry.available("metric").items() if task in own.tasks}
+    suited = {name: found for name, found in registry.available("metric").items() if task in found.tasks}
     if settings.costs and (task != "binary" or not sum(settings.costs)):
         raise InputError("--costs needs a binary task, and a cost above zero")
-    metric = metric or settings.metric or ("cost" if settings.costs else None)
-    metric = metric or next((name for name, own in suited.items() if task in own.default_for), "")
+    metric = metric or settings.metric or default_metric(registry, "costs" if settings.costs else task) or ""
     if isinstance(metric, str):
         if not {metric, metric.strip().lower()} & registry.of_kind("metric").keys():
             raise unknown("metric", metric, suited)
@@ -133,17 +136,25 @@ def make_scorer(
     return Scorer(metric, task, settings.costs, classes)
 
 
+def default_metric(registry: Registry, purpose: str) -> Metric | None:
+    """The metric that declares `purpose` in its `default_for`."""
+    metrics = registry.available("metric").values()
+    return next((metric for metric in metrics if purpose in metric.default_for), None)
+
+
 def decide(probability: np.ndarray, threshold: float) -> np.ndarray:
     """Class numbers from probabilities."""
     return (probability > threshold).astype(np.intp) if probability.ndim == 1 else probability.argmax(axis=1)
 
 
-def smooth_loss(task: Task, truth: Truth, prediction: np.ndarray) -> float:
-    """Log loss or RMSE: steadier guides than most metrics when choosing among near equals."""
-    weight = truth.weight if truth.weight is None or truth.weight.any() else None
+def surrogate_loss(task: Task, targets: Targets, prediction: np.ndarray) -> float:
+    """Log loss or RMSE. They are less noisy than most metrics, so the search and the ensemble minimise them."""
+    weight = targets.weight if targets.weight is None or targets.weight.any() else None
     if task == "regression":
-        return math.sqrt(np.average((prediction - truth.y) ** 2, weights=weight))
-    return -float(np.average(np.log(np.maximum(chance_of_truth(prediction, truth.y), FLOOR)), weights=weight))
+        return math.sqrt(np.average((prediction - targets.y) ** 2, weights=weight))
+    return -float(
+        np.average(np.log(np.maximum(true_class_probability(prediction, targets.y), FLOOR)), weights=weight)
+    )
 
 
 def mean_score(fold_scores: Sequence[float | None]) -> float:

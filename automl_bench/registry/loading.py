@@ -1,4 +1,4 @@
-"""Loading plugin modules. One that fails is listed with its reason and stops nothing."""
+"""Loading plugin modules. One that fails to load is listed with the reason, and the others still load."""
 
 import contextlib
 import hashlib
@@ -28,10 +28,11 @@ from automl_bench.contract import (
 )
 from automl_bench.registry.timeout import time_limit
 
+BUILT_IN = "automl-bench"  # the source of our own plugins
 IMPORT_SECONDS = 30
-KINDS = {"model": Model, "preprocessor": Preprocessor, "metric": Metric, "dataset": Dataset}
-# The modules that plugin files brought in: each one's file, and when it was last modified.
-_helpers: dict[str, tuple[Path, int]] = {}
+KINDS: dict[str, Any] = {"model": Model, "preprocessor": Preprocessor, "metric": Metric, "dataset": Dataset}
+# The modules that plugin files imported from their own folders, each with its file and modification time.
+_siblings: dict[str, tuple[Path, int]] = {}
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,9 @@ class Registry:
 
     def entry(self, kind: str, name: str) -> Entry:
         entries = self.of_kind(kind)
-        for candidate in (name, name.strip().lower().replace("-", "_")):
-            if candidate in entries:
-                return entries[candidate]
+        for spelling in (name, name.strip().lower().replace("-", "_")):
+            if spelling in entries:
+                return entries[spelling]
         broken = "".join(
             f". {entry.source} did not load: {entry.reason}" for entry in self.of_kind("plugin").values()
         )
@@ -74,9 +75,9 @@ class Registry:
         return entry.plugin
 
     def add(self, entry: Entry) -> None:
-        if entry.kind != "plugin" and (rival := self.of_kind(entry.kind).get(entry.name)):
+        if entry.kind != "plugin" and (existing := self.of_kind(entry.kind).get(entry.name)):
             raise InputError(
-                f"Two plugins claim the {entry.kind} name {entry.name!r}: {rival.source} and {entry.source}"
+                f"Two plugins claim the {entry.kind} name {entry.name!r}: {existing.source} and {entry.source}"
             )
         self.entries.append(entry)
 
@@ -86,7 +87,7 @@ def load_registry(files: Sequence[str] = ()) -> Registry:
     registry = Registry()
     for entry in _installed(tuple(sys.path)):
         registry.add(entry)
-    _forget_edited_helpers()
+    _unload_edited_siblings()
     for path in dict.fromkeys(Path(file).resolve() for file in files):
         if not path.is_file():
             raise InputError(f"No such plugin file: {path}")
@@ -96,16 +97,18 @@ def load_registry(files: Sequence[str] = ()) -> Registry:
 
 
 def missing_requirement(plugin: Any, *, load: bool = False) -> str | None:
-    """Why the plugin's libraries cannot be used, with the cure. Only `load` finds those that break on import."""
-    cures = plugin.requires if isinstance(plugin.requires, Mapping) else dict.fromkeys(plugin.requires)
-    for module, cure in cures.items():
+    """Why a required library cannot be used, and how to fix that. With `load`, each is also imported."""
+    install_hints = (
+        plugin.requires if isinstance(plugin.requires, Mapping) else dict.fromkeys(plugin.requires)
+    )
+    for module, hint in install_hints.items():
         try:
             if find_spec(module) is None:
-                return f"{module} is not installed. {cure or f'Install it: pip install {module}'}"
+                return f"{module} is not installed. {hint or f'Install it: pip install {module}'}"
             if load:
                 import_module(module)
         except Exception as error:
-            return f"{module} cannot load ({one_line(error)}). {cure or 'Reinstall it.'}"
+            return f"{module} cannot load ({one_line(error)}). {hint or 'Reinstall it.'}"
     return None
 
 
@@ -143,13 +146,12 @@ def _call_hooks(module: Any, source: str) -> Iterator[Entry]:
                     raise InputError(
                         f"automl_bench_{kind}s must yield {expected.__name__} objects, not {plugin!r}"
                     )
-                named: Any = plugin
-                reason = plugin_flaw(named)
-                yield Entry(kind, named.name, source, named, reason, getattr(module, "__file__", None))
+                reason = unavailable_reason(plugin)
+                yield Entry(kind, plugin.name, source, plugin, reason, getattr(module, "__file__", None))
 
 
-def plugin_flaw(plugin: Any) -> str | None:
-    """Why it cannot be used, as far as that shows without running it."""
+def unavailable_reason(plugin: Any) -> str | None:
+    """Why the plugin cannot be used, as far as can be told without running it."""
     tasks = getattr(plugin, "tasks", ALL_TASKS)
     if not tasks or not set(tasks) <= ALL_TASKS:
         return f"tasks must be a set drawn from {sorted(ALL_TASKS)}, not {tasks!r}"
@@ -161,7 +163,7 @@ def plugin_flaw(plugin: Any) -> str | None:
 
 
 def _import_file(path: Path) -> types.ModuleType:
-    """Run the file as a module whose code travels inside pickles, so workers and saved models need no file."""
+    """Import the file as a module that is pickled by value, so workers and saved models do not need it."""
     import cloudpickle
 
     module = types.ModuleType(f"automl_bench_file_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
@@ -173,20 +175,20 @@ def _import_file(path: Path) -> types.ModuleType:
     try:
         exec(compile(path.read_bytes(), str(path), "exec"), vars(module))
     finally:
-        _remember_helpers(set(sys.modules) - loaded, path.parent)
+        _record_siblings(set(sys.modules) - loaded, path.parent)
     cloudpickle.register_pickle_by_value(module)
     return module
 
 
-def _remember_helpers(names: set[str], folder: Path) -> None:
+def _record_siblings(names: set[str], folder: Path) -> None:
     for name in names:
         file, top = Path(getattr(sys.modules[name], "__file__", None) or ""), folder / name.partition(".")[0]
         if file.suffix == ".py" and (file.is_relative_to(top) or file.with_suffix("") == top):
-            _helpers[name] = (file, file.stat().st_mtime_ns)
+            _siblings[name] = (file, file.stat().st_mtime_ns)
 
 
-def _forget_edited_helpers() -> None:
-    """In a notebook, a plugin file that is run again must see the present code of the modules beside it."""
-    if any(not file.exists() or file.stat().st_mtime_ns != modified for file, modified in _helpers.values()):
-        while _helpers:
-            sys.modules.pop(_helpers.popitem()[0], None)
+def _unload_edited_siblings() -> None:
+    """If a module beside a plugin file was edited, unload them all, so that a notebook sees the new code."""
+    if any(not file.exists() or file.stat().st_mtime_ns != modified for file, modified in _siblings.values()):
+        while _siblings:
+            sys.modules.pop(_siblings.popitem()[0], None)

@@ -20,14 +20,14 @@ def module_file(name: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin and spec.has_location else None
 
 
-def installed_release(name: str, file: Path) -> str | None:
-    """The release that holds the module `name`, whatever it is called. None if it is the user's own source."""
+def installed_version(name: str, file: Path) -> str | None:
+    """The version of the distribution that installed the module `name`, or None for the user's own code."""
     folder = file.parents[min(name.count(".") + (file.stem == "__init__"), len(file.parents) - 1)]
     listed_as = f"\n{file.relative_to(folder).as_posix()},"
     for distribution in metadata.distributions(path=[str(folder)]):
         record = "\n" + (distribution.read_text("RECORD") or "")
         if listed_as in record:
-            # Installed from a folder or from git, its code can change under one version.
+            # Code installed from a folder or from git can change without a new version, so add its hashes.
             rows = record.splitlines() if distribution.read_text("direct_url.json") else []
             return " ".join([distribution.version, *sorted(row for row in rows if ".py," in row)])
     if folder.name in {"site-packages", "dist-packages"}:  # a system's package manager leaves no RECORD

@@ -1,14 +1,8 @@
 """Models from names, `Model` objects, plain estimators and `[model.NAME]` tables."""
 
 import copy
-import hashlib
-import inspect
-import sys
-from collections.abc import Iterable, Mapping
 from functools import cache, partial
 from importlib import metadata
-from pathlib import Path
-from types import CodeType
 from typing import Any
 
 from automl_bench.contract import CLASSIFICATION, REGRESSION, Context, InputError, Model
@@ -17,7 +11,7 @@ from automl_bench.settings.run import Range, Variant
 
 
 def as_model(given: Any, registry: Registry) -> Model:
-    """A plain estimator enters under its class's name, with no search space."""
+    """A plain estimator becomes a model named after its class, with no search space."""
     if isinstance(given, str):
         return registry.get("model", given)
     if isinstance(given, Model):
@@ -43,18 +37,9 @@ def make_variant(name: str, variant: Variant, base: Model) -> Model:
     return base.variant(name, **changes)
 
 
-def fingerprint(plugins: Iterable[Any], files: Iterable[str | None]) -> str:
-    """Changes when the code, the parameters or the libraries behind these plugins change."""
-    parts: list[Any] = [_read(file) for file in files if file]
-    for plugin in plugins:
-        parts += [_code(plugin.build), _code(plugin.space), _code(getattr(plugin, "params", None))]
-        parts += [library_version(module) for module in ("sklearn", *plugin.requires)]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
 @cache
 def library_version(module: str) -> str | None:
-    """Found without importing it."""
+    """The installed version of `module`, found without importing it."""
     for name in ({"sklearn": "scikit-learn"}.get(module, module), f"{module}-cpu"):
         for distribution in metadata.distributions(name=name):
             return distribution.version
@@ -62,6 +47,7 @@ def library_version(module: str) -> str | None:
 
 
 def _fresh(estimator: Any, context: Context) -> Any:
+    """Copy the estimator for one fit. Pickles in stored runs refer to this function by its module and name."""
     if not hasattr(estimator, "get_params"):
         return copy.deepcopy(estimator)
     from sklearn.base import clone
@@ -83,40 +69,3 @@ def _distribution(key: str, value: Range | list[Any]) -> Any:
         return FloatDistribution(value.low, value.high, log=value.log)
     except ValueError as error:
         raise InputError(f"Bad setting {key}: {error}") from None
-
-
-def _code(thing: Any, depth: int = 0) -> Any:
-    """A description that is equal across processes, and follows a notebook's code into what it refers to."""
-    describe = partial(_code, depth=depth + 1)
-    if thing is None or isinstance(thing, str | bytes | int | float):
-        return thing
-    if depth > 8:
-        return None
-    if isinstance(thing, partial):
-        return describe((thing.func, thing.args, thing.keywords))
-    if isinstance(thing, Mapping):
-        return [
-            (str(key), describe(value))
-            for key, value in thing.items()
-            if not str(key).startswith(("_abc", "__sl"))
-        ]
-    if isinstance(thing, list | tuple):
-        return [describe(item) for item in thing]
-    if isinstance(thing, CodeType):
-        return thing.co_code, thing.co_names, describe(thing.co_consts)
-    if inspect.isfunction(thing) or inspect.isclass(thing) or inspect.ismodule(thing):
-        module = thing.__name__ if inspect.ismodule(thing) else thing.__module__
-        file = getattr(sys.modules.get(module), "__file__", None)
-        if inspect.isfunction(thing) and (depth == 0 or module == "__main__"):
-            used = {name: thing.__globals__.get(name) for name in thing.__code__.co_names}
-            held = [cell.cell_contents for cell in thing.__closure__ or ()]
-            return _read(file) if module != "__main__" else None, describe((thing.__code__, used, held))
-        if inspect.isclass(thing) and module == "__main__":
-            return describe({name: own for name, own in vars(thing).items() if inspect.isfunction(own)})
-        return _read(file)
-    return describe((type(thing), getattr(thing, "__dict__", None)))
-
-
-def _read(file: str | None) -> str | None:
-    path = Path(file or "")
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.suffix == ".py" and path.is_file() else None

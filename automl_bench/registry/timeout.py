@@ -1,4 +1,4 @@
-"""A time limit for the plugin code that runs in the coordinator, where no worker can be ended."""
+"""A time limit for plugin code that runs in the main process, where there is no worker to kill."""
 
 import itertools
 import signal
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 
 class _Expired(BaseException):
-    """Passes through a plugin's own `except Exception`."""
+    """Not caught by a plugin's `except Exception`."""
 
 
 @contextmanager
@@ -19,10 +19,10 @@ def time_limit(seconds: float) -> Iterator[None]:
         yield
         return
 
-    rings = itertools.count()  # the second one counts, so a pause by Ctrl-Z is not taken for a hang
+    alarms = itertools.count()  # only the second alarm raises, so a pause by Ctrl-Z is not taken for a hang
 
     def expire(*_: object) -> None:
-        if next(rings):
+        if next(alarms):
             raise _Expired
 
     handler, start = signal.signal(signal.SIGALRM, expire), time.monotonic()
@@ -31,7 +31,7 @@ def time_limit(seconds: float) -> Iterator[None]:
         yield
     except _Expired:
         raise TimeoutError(f"it took over {seconds:g} s") from None
-    finally:  # the caller's own alarm goes on
+    finally:  # restore the caller's handler and alarm
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler or signal.SIG_DFL)
         if pending:

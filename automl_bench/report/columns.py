@@ -72,8 +72,10 @@ def print_ranking(ranking: pd.DataFrame, format: str) -> None:
         return
     say(f"Importance, with a 95% interval: {ranking.attrs['measure']}", format, "bold")
     if format == "table" and console().encoding == "utf-8" and (largest := ranking["importance"].max()) > 0:
-        records = [{**own, "": "█" * round(BAR_WIDTH * own["importance"] / largest)} for own in records]
-    print_table(records, format, ("dim" if own["low"] <= 0 else "" for own in records))
+        records = [
+            {**record, "": "█" * round(BAR_WIDTH * record["importance"] / largest)} for record in records
+        ]
+    print_table(records, format, ("dim" if record["low"] <= 0 else "" for record in records))
 
 
 def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:

@@ -4,51 +4,43 @@ import math
 import time
 import timeit
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from automl_bench.data.problem import Column
-from automl_bench.data.splits.folds import sample_rows
-from automl_bench.data.summary import Summary
-from automl_bench.evaluation.scoring import Truth
-from automl_bench.report.charts import features
+from automl_bench.analysis.result import Result
+from automl_bench.contract import COLUMN_STAGES
+from automl_bench.evaluation.features import column_stage
+from automl_bench.evaluation.scoring import Targets
+from automl_bench.report import verdict
+from automl_bench.report.charts import features, tuning
+from automl_bench.report.charts.boundary import columns_chart
 from automl_bench.report.charts.chart import Chart
 from automl_bench.report.charts.classification import classification_charts
 from automl_bench.report.charts.comparison import comparison_charts
+from automl_bench.report.charts.maps import overview_charts
 from automl_bench.report.charts.palette import Palette
 from automl_bench.report.charts.predicted import Predicted
 from automl_bench.report.charts.regression import regression_charts
 from automl_bench.report.charts.summary import summary_charts
-from automl_bench.report.charts.tuning import members_chart, tuning_charts
-from automl_bench.report.privacy import masked
-from automl_bench.report.verdict import new_rows, scored_models, verdict
-from automl_bench.selection.design import Design, make_design
-from automl_bench.selection.importance import Importance
-from automl_bench.statistics.result import Result
-from automl_bench.statistics.standings import Row, Standings
-from automl_bench.store.records import ENSEMBLE, ModelRecord, Trial, best_first
+from automl_bench.store.diagnostics import Diagnostics
+from automl_bench.store.schema import Ensemble, Leaderboard, Row, Trial
 
-OFFERED_METRICS = ("accuracy", "log_loss", "roc_auc", "f1", "average_precision", "rmse", "mae", "r2")
-SCORES_PER_PASS = 3  # with intervals, a pass costs about this many plain scorings of each fold
-SCORES_PER_THRESHOLD = 40
-LINEAR_ROWS = 3000
-LINEAR_COLUMNS = 40
-LINEAR_LEVELS = 20
-ENSEMBLE_RECORD = ModelRecord(ENSEMBLE, "", "", "A weighted average of other models' best trials")
+SCORINGS_PER_TRIAL = 3  # with intervals, ranking a trial costs about this many plain scorings of each fold
+SCORINGS_PER_THRESHOLD = 40
 
 
 @dataclass(frozen=True)
-class Panel:
-    """One model's part."""
-
-    model: ModelRecord
+class ModelSection:
     row: Row
-    pipeline: list[str]
-    params: dict
-    failures: list[tuple[str | None, int]]  # each reason, and how many trials gave it
+    description: str
     charts: list[Chart]
+    pipeline: list[str] = field(default_factory=list)
+    params: dict = field(default_factory=dict)
+    failures: list[tuple[str | None, int]] = field(
+        default_factory=list
+    )  # each reason, and how many trials gave it
 
 
 @dataclass
@@ -57,171 +49,148 @@ class Contents:
 
     result: Result
     palette: Palette
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
 
-    @cached_property
-    def standings(self) -> Standings:
-        return self.result.standings()
-
-    @cached_property
-    def summary(self) -> Summary | None:
-        return self.result.store.get(self.result.record.id, "summary", Summary)
-
-    @cached_property
-    def importances(self) -> list[Importance]:
-        return self.result.store.get(self.result.record.id, "importances", list[Importance]) or []
-
-    @property
-    def verdict(self) -> list[str]:
-        return verdict(self.result, self.standings)
-
-    @property
-    def new_rows(self) -> str:
-        return new_rows(self.result)
-
-    @property
-    def scored(self) -> list[Row]:
-        """The rows with a score, apart from the baseline."""
-        return scored_models(self.result)
-
-    @property
-    def baseline(self) -> Row | None:
-        return next(
-            (row for row in self.standings.rows if row.status == "ok" and row not in self.scored), None
+    def __post_init__(self) -> None:
+        self.dataset, self.leaderboard = self.result.dataset, self.result.leaderboard()
+        self.scored, self.importances = self.result.scored_rows, self.dataset.importances or []
+        self.verdict, self.new_rows = (
+            verdict.verdict(self.result, self.leaderboard),
+            verdict.new_rows(self.result),
         )
+        rows = self.leaderboard.rows
+        self.baseline = next((row for row in rows if row.status == "ok" and row not in self.scored), None)
+        # The rows that charts compare. Any that do no better than the baseline would squash the rest.
+        self.contenders = (rows[: rows.index(self.baseline)] if self.baseline else []) or self.scored
+
+    def leaderboards(self, deadline: float) -> list[Leaderboard]:
+        """Under the tuned metric, then under as many others as there is time for. With no deadline, under all."""
+        result, leaderboards = self.result, [self.leaderboard]
+        for name, metric in result.registry.available("metric").items() if self.scored else ():
+            suits = result.record.task in metric.tasks and name != result.record.metric
+            offered = suits and ("report" in metric.default_for or deadline == math.inf)
+            if (
+                offered
+                and time.monotonic() < deadline
+                and time.monotonic() + self._ranking_seconds(name) < deadline
+            ):
+                leaderboards.append(result.leaderboard(name))
+        return leaderboards
 
     @property
-    def contenders(self) -> list[Row]:
-        """The rows that charts compare. Any that do no better than the baseline would squash the rest."""
-        rows = self.standings.rows
-        ahead = rows[: rows.index(self.baseline)] if self.baseline else []
-        return ahead or self.scored
-
-    def boards(self, deadline: float) -> list[Standings]:
-        """The leaderboard under the tuned metric, then under as many others as there is time for."""
-        result, boards = self.result, [self.standings]
-        metrics = result.registry.available("metric") if self.scored else {}
-        for name in OFFERED_METRICS if deadline < math.inf else metrics:
-            suits = (
-                name in metrics and result.record.task in metrics[name].tasks and name != result.record.metric
-            )
-            if (
-                suits
-                and time.monotonic() < deadline
-                and time.monotonic() + self._pass_seconds(name) < deadline
-            ):
-                boards.append(result.standings(name))
-        return boards
+    def charts(self) -> list[Chart]:
+        by_model = [chart for section in self.models for chart in section.charts]
+        return [*self.comparison, *by_model, *self.errors, *self.features, *self.data, *self.deeper]
 
     @cached_property
     def comparison(self) -> list[Chart]:
-        if not self.scored:
-            return []
-        return comparison_charts(self.standings, self.contenders, self.result.trials, self.palette)
+        trials = list(self.dataset.trials.values())
+        return (
+            comparison_charts(self.leaderboard, self.contenders, trials, self.palette) if self.scored else []
+        )
 
     @cached_property
-    def panels(self) -> list[Panel]:
-        records = {model.name: model for model in (*self.result.record.models, ENSEMBLE_RECORD)}
-        return [self._panel(records[row.model], row) for row in self.scored]
+    def models(self) -> list[ModelSection]:
+        return list(map(self._model_section, self.scored))
 
     @cached_property
     def errors(self) -> list[Chart]:
         if not self.scored:
             return []
-        result, best = self.result, self.result.best_trial()
-        y, weight = Truth.of(result.problem, result.folds.first_repeat().rows)  # so that each row counts once
-        prediction = result.predictions(best)[: len(y)]
-        rows = Predicted(y, prediction, np.ones(len(y)) if weight is None else weight)
-        schema, colour = result.schema, self.palette[best.model]
-        if not schema.classes:
-            return regression_charts(rows, schema.target.name, colour)
-        threshold = result.threshold(best)
-        return classification_charts(rows, schema.classes, colour, threshold, result.settings.costs)
+        dataset, best, signature = self.dataset, self.result.best(), self.dataset.signature
+        y, weight = Targets.of(
+            dataset.problem, dataset.folds.first_repeat().rows
+        )  # so that each row counts once
+        rows = Predicted(
+            y, dataset.predictions(best.key)[: len(y)], np.ones(len(y)) if weight is None else weight
+        )
+        if not signature.classes:
+            return regression_charts(rows, signature.target.name, self.palette[best.model])
+        threshold = self.result.threshold(best)
+        return classification_charts(
+            rows, signature.classes, self.palette[best.model], threshold, dataset.settings.costs
+        )
 
     @cached_property
     def features(self) -> list[Chart]:
-        from automl_bench.selection.linear import coefficients
-
-        charts, chosen = [], self.standings.chosen
-        if chosen and self.importances:
+        charts, leaderboard = [], self.leaderboard
+        if leaderboard.chosen and self.importances:
             charts.append(
-                features.importance_chart(
-                    self.importances, chosen, self.standings.metric, self.palette[chosen]
-                )
+                features.importance_chart(self.importances, leaderboard, self.palette[leaderboard.chosen])
             )
         for parameter, trials in self._selecting_trials().items():
-            charts.append(features.kept_chart(trials, parameter, self.standings, self.palette))
-        if self.design:
-            charts.append(
-                features.coefficients_chart(coefficients(self.design), self.design.names, self.result.problem)
-            )
+            charts.append(features.kept_chart(trials, parameter, leaderboard, self.palette))
+        if weights := self.diagnostics.coefficients:
+            charts.append(features.coefficients_chart(weights, self.dataset.problem))
         return charts
 
     @cached_property
     def data(self) -> list[Chart]:
-        return summary_charts(self.summary) if self.summary else []
-
-    @property
-    def charts(self) -> list[Chart]:
-        tuning = [chart for panel in self.panels for chart in panel.charts]
-        return [*self.comparison, *tuning, *self.errors, *self.features, *self.data]
+        return summary_charts(summary) if (summary := self.dataset.summary) else []
 
     @cached_property
-    def ranked_columns(self) -> list[int]:
-        """The features' positions, the most important first."""
-        places = {own.name: place for place, own in enumerate(self.importances)}
-        columns = self.result.schema.columns
-        return sorted(range(len(columns)), key=lambda at: places.get(columns[at].name, len(places)))
+    def deeper(self) -> list[Chart]:
+        """The charts of the slow diagnostics, if those were asked for."""
+        found, charts = self.diagnostics, []
+        if not found.model:
+            return []
+        problem, names = self.dataset.problem, [column.name for column in self.dataset.signature.columns]
+        if found.learning_curve is not None:
+            charts.append(
+                tuning.learning_chart(
+                    found.model, found.learning_curve, self.leaderboard, self.palette[found.model]
+                )
+            )
+        if found.surface:
+            plane = problem.features.select(list(map(names.index, found.surface.columns)))
+            charts.append(columns_chart(plane, problem, found.surface))
+        if found.l1_path:
+            charts.append(features.l1_chart(found.l1_path))
+        return charts + overview_charts(problem.features, problem, found.maps)
 
-    @cached_property
-    def design(self) -> Design | None:
-        """A sample of the main columns, for the linear pictures."""
-        if not self.scored:
-            return None
-        problem = self.result.problem
-        problem = problem.take(sample_rows(np.arange(len(problem.y)), LINEAR_ROWS, None))
-        columns = [at for at in self.ranked_columns if _is_plain(problem.features.columns[at])]
-        if not columns or len(np.unique(problem.y)) < max(2, len(problem.classes)):
-            return None
-        design = make_design(
-            replace(problem, features=masked(problem.features.select(columns[:LINEAR_COLUMNS]), self.summary))
-        )
-        return design if design.names else None
-
-    def _panel(self, model: ModelRecord, row: Row) -> Panel:
-        trials = [trial for trial in self.result.trials if trial.model == model.name]
-        best, params = self.result.best_trial(model.name), row.params or {}
-        if best.members:
-            return Panel(model, row, [], {}, [], [members_chart(best, self.palette)])
-        stages = [params.get(f"preprocess.{stage}", choices[0]) for stage, choices in model.pipeline.items()]
-        return Panel(
-            model,
+    def _model_section(self, row: Row) -> ModelSection:
+        if isinstance(best := self.result.best(row.model), Ensemble):
+            description = "A weighted average of other models' best trials"
+            return ModelSection(row, description, [tuning.members_chart(best, self.palette)])
+        model = next(model for model in self.dataset.record.models if model.name == row.model)
+        trials, params = self.dataset.trials_of(row.model), row.params or {}
+        stages = [
+            params.get(f"preprocess.{stage}", names[0])
+            for stage, names in model.pipeline.items()
+            if self._applies(stage)
+        ]
+        return ModelSection(
             row,
-            [*(name for name in stages if not name.startswith("no_")), model.name],
+            model.description,
+            tuning.tuning_charts(model, trials, best, self.leaderboard, self.palette[row.model]),
+            [*(name for name in stages if not name.startswith("no_")), row.model],
             {name: value for name, value in params.items() if not name.startswith("preprocess.")},
             Counter(trial.error for trial in trials if trial.failed).most_common(3),
-            tuning_charts(model, trials, best, self.standings, self.palette[model.name]),
         )
+
+    def _applies(self, stage: str) -> bool:
+        """A stage for one kind of column does nothing in a table that has none."""
+        return stage not in COLUMN_STAGES or stage in map(column_stage, self.dataset.signature.columns)
 
     def _selecting_trials(self) -> dict[str, list[Trial]]:
         """For each numeric parameter of a feature selector, the complete trials that set it."""
-        selectors = {name for model in self.result.record.models for name in model.pipeline.get("select", ())}
+        selectors = {
+            name for model in self.dataset.record.models for name in model.pipeline.get("select", ())
+        }
         found: dict[str, list[Trial]] = {}
-        for trial in best_first(self.result.trials, 1):
+        for trial in self.dataset.trials.values():
             for name, value in trial.params.items():
-                if name.partition(".")[0] in selectors and isinstance(value, int | float):
+                if trial.complete and name.partition(".")[0] in selectors and isinstance(value, int | float):
                     found.setdefault(name, []).append(trial)
         return found
 
-    def _pass_seconds(self, metric: str) -> float:
+    def _ranking_seconds(self, metric: str) -> float:
         """What ranking all trials under `metric` should take, from the time for one fold."""
-        result = self.result
-        scorer, truth = result.scorer(metric), Truth.of(result.problem, result.folds.valid[0])
-        prediction = result.predictions(result.best_trial())[: len(truth.y)]
-        seconds = min(timeit.repeat(lambda: scorer.score(truth, prediction), number=1, repeat=2))
-        scorings = SCORES_PER_PASS + SCORES_PER_THRESHOLD * scorer.tunes_threshold
-        return seconds * scorings * len(result.folds) * sum(trial.status == "ok" for trial in result.trials)
-
-
-def _is_plain(column: Column) -> bool:
-    """Other columns reach a model as derived features, and a weight on one of those would explain nothing."""
-    return column.kind in ("number", "boolean", "category") and len(column.levels) <= LINEAR_LEVELS
+        dataset, scorer = self.dataset, self.result.scorer(metric)
+        targets = Targets.of(dataset.problem, dataset.folds.valid[0])
+        prediction = dataset.predictions(self.result.best().key)[: len(targets.y)]
+        seconds = min(timeit.repeat(lambda: scorer.score(targets, prediction), number=1, repeat=2))
+        scorings = SCORINGS_PER_TRIAL + SCORINGS_PER_THRESHOLD * scorer.tunes_threshold
+        return (
+            seconds * scorings * len(dataset.folds) * sum(trial.complete for trial in dataset.trials.values())
+        )

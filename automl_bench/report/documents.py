@@ -5,10 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from automl_bench.analysis.result import Result
 from automl_bench.contract import Metric
 from automl_bench.report.verdict import verdict
-from automl_bench.statistics.result import Result
-from automl_bench.store.records import ENSEMBLE
 
 Metrics = Sequence[Metric | str]
 
@@ -23,8 +22,10 @@ def metrics_for(result: Result, metrics: Metrics, alone: bool) -> Metrics:
     """In a suite of mixed tasks, a data set keeps its own metric where those asked for do not apply."""
     if alone:
         return metrics
-    plugins = (own if isinstance(own, Metric) else result.registry.get("metric", own) for own in metrics)
-    return [own for own in plugins if result.record.task in own.tasks]
+    plugins = (
+        result.registry.get("metric", metric) if isinstance(metric, str) else metric for metric in metrics
+    )
+    return [metric for metric in plugins if result.record.task in metric.tasks]
 
 
 def run_document(folder: Path, results: Sequence[Result], metrics: Metrics = ()) -> dict[str, Any]:
@@ -34,10 +35,10 @@ def run_document(folder: Path, results: Sequence[Result], metrics: Metrics = ())
         "datasets": [_dataset(result, metrics_for(result, metrics, alone)) for result in results],
     }
     if not alone:
-        from automl_bench.statistics.ranking import rank_across
+        from automl_bench.analysis.ranking import rank_across
 
-        boards = [result.standings(*metrics_for(result, metrics, alone)[:1]) for result in results]
-        ranking = rank_across(results, boards)
+        leaderboards = [result.leaderboard(*metrics_for(result, metrics, alone)[:1]) for result in results]
+        ranking = rank_across(results, leaderboards)
         document["ranking"] = [asdict(rank) for rank in ranking.ranks] if ranking else []
         if ranking:
             document["references"] = [asdict(rank) for rank in ranking.references]
@@ -62,7 +63,7 @@ def trial_records(results: Sequence[Result], folds: bool) -> list[dict[str, Any]
     """Tidy rows: one per trial, or one per trial and fold. A failure keeps a row either way."""
     records = []
     for result in results:
-        for trial in (own for own in result.trials if own.model != ENSEMBLE):
+        for trial in result.dataset.trials.values():
             head = {
                 "dataset": result.record.name,
                 "model": trial.model,
@@ -92,30 +93,36 @@ def trial_records(results: Sequence[Result], folds: bool) -> list[dict[str, Any]
 
 
 def _dataset(result: Result, metrics: Metrics) -> dict[str, Any]:
-    record, standings = result.record, result.standings(*metrics[:1])
-    parts = {"expected": standings.expected, "holdout": result.holdout, "decision": standings.decision}
-    parts["holdout_decision"] = result.holdout_decision
+    record, leaderboard = result.record, result.leaderboard(*metrics[:1])
+    parts = {
+        "expected": leaderboard.expected,
+        "holdout": result.dataset.holdout,
+        "decision": leaderboard.decision,
+    }
+    parts["holdout_decision"] = result.dataset.holdout_decision
     return {
         "name": record.name,
         "task": record.task,
-        "metric": standings.metric or None,
+        "metric": leaderboard.metric or None,
         "tuned_metric": record.metric,
-        "greater_is_better": standings.greater_is_better,
+        "greater_is_better": leaderboard.greater_is_better,
         "rows": record.rows,
         "budget": asdict(record.budget),
         "finished": record.finished,
         "error": record.error,
         "notes": list(record.notes),
         "warnings": [*record.warnings, *filter(None, [record.error])],
-        "best": standings.chosen,
+        "best": leaderboard.chosen,
         **{name: asdict(part) if part else None for name, part in parts.items()},
-        "verdict": " ".join(verdict(result, standings)),
+        "verdict": " ".join(verdict(result, leaderboard)),
         "leaderboard": _rows(result, metrics),
     }
 
 
 def _rows(result: Result, metrics: Metrics) -> list[dict[str, Any]]:
     """The first metric ranks; when there are several, each also gets a column of its own."""
-    boards = [result.standings(metric) for metric in metrics] if len(metrics) > 1 else []
-    rows = result.standings(*metrics[:1]).rows
-    return [asdict(row) | {board.metric: board.row(row.model).adjusted for board in boards} for row in rows]
+    leaderboards = [result.leaderboard(metric) for metric in metrics] if len(metrics) > 1 else []
+    rows = result.leaderboard(*metrics[:1]).rows
+    return [
+        asdict(row) | {board.metric: board.row(row.model).adjusted for board in leaderboards} for row in rows
+    ]

@@ -15,6 +15,7 @@ from pandas.api.types import is_numeric_dtype
 from automl_bench.contract import InputError
 from automl_bench.report import escaping
 from automl_bench.store.database import DATABASE
+from automl_bench.system.paths import expand_home
 from automl_bench.system.scratch import scratch_folder
 
 # The suffixes of each kind of output, the usual one first. One that names no format at all is accepted too.
@@ -39,7 +40,7 @@ class Output:
     @classmethod
     def checked(cls, path: str | Path, suffixes: tuple[str, ...], inputs: Iterable[Any] = ()) -> "Output":
         """Refuse any of the `inputs`, a part of any run, and a name that promises another format."""
-        place = Path(path).expanduser()
+        place = expand_home(path)
         for source in inputs:
             if _same_file(source, place):
                 raise InputError(f"Writing {path} would overwrite the input file {source}: name another")
@@ -127,7 +128,7 @@ def _same_file(source: Any, path: Path) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     try:
-        status = os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).expanduser().stat()
+        status = os.fstat(sys.stdin.fileno()) if source == "-" else expand_home(source).stat()
         return path.is_file() and os.path.samestat(status, path.stat())
     except (OSError, ValueError, AttributeError):  # it is no file
         return False

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from automl_bench.analysis.result import Result
 from automl_bench.data.summary import Summary
 from automl_bench.report.charts.chart import Chart
 from automl_bench.report.charts.features import selection_charts
@@ -17,66 +18,55 @@ from automl_bench.report.files import Output
 from automl_bench.report.rendering import render, write_page
 from automl_bench.selection.result import Selection
 from automl_bench.settings.config import to_toml
-from automl_bench.statistics.result import Result
+from automl_bench.store.diagnostics import Diagnostics
 
 if TYPE_CHECKING:
-    from automl_bench.statistics.ranking import Ranking
+    from automl_bench.analysis.ranking import Ranking
+
+Diagnose = Callable[[Result, bool], Diagnostics]  # the report fits nothing itself
 
 METRIC_SECONDS = 1.0  # for the further metrics of one data set
 SUITE_METRIC_SECONDS = 5.0  # and of all together
 
 
 def write_report(
-    results: Sequence[Result], output: Output, *, full: bool = False, deadline: float | None = None
+    results: Sequence[Result],
+    output: Output,
+    diagnose: Diagnose,
+    *,
+    full: bool = False,
+    deadline: float = math.inf,
 ) -> None:
     """Write a run's report. `deadline`, a reading of `time.monotonic()`, limits the metrics on offer.
 
-    `full` offers every metric, and adds the views that need new fits.
+    `full` offers every metric, and asks for the slow diagnostics too.
     """
-    ranking, run = _ranking(results), results[0].store.run()
-    palette = _palette(results, ranking)
-    allowance = min(METRIC_SECONDS, SUITE_METRIC_SECONDS / len(results))
+    ranking, run, suite = _ranking(results), results[0].dataset.store.run, len(results) > 1
+    palette, allowance = _palette(results, ranking), min(METRIC_SECONDS, SUITE_METRIC_SECONDS / len(results))
 
     def sections() -> Iterator[Markup]:
         """One data set at a time, so that only one table is in memory."""
         for result in results:
-            contents, extras = Contents(result, palette), None
-            with result.store.reading():
+            contents = Contents(result, palette, diagnose(result, full))
+            with result.dataset.store.reading():
                 _ = contents.charts  # before the optional metrics use up the time
-                limit = math.inf if full else min(deadline or math.inf, time.monotonic() + allowance)
-                boards = contents.boards(limit)
-            if full:
-                from automl_bench.report.extras import run_extras
+                leaderboards = contents.leaderboards(
+                    math.inf if full else min(deadline, time.monotonic() + allowance)
+                )
+            yield Markup(render("dataset.html", page=contents, leaderboards=leaderboards, suite=suite))
+            if suite:
+                result.dataset.release_table()
 
-                extras = run_extras(contents)
-            yield Markup(
-                render("dataset.html", page=contents, boards=boards, extras=extras, suite=bool(results[1:]))
-            )
-            if results[1:]:
-                result.release_table()
-
+    overview = {"ranking": ranking, "charts": _suite_charts(ranking, palette), "palette": palette}
+    settings = to_toml(run.settings).splitlines()
     write_page(
-        output,
-        "run.html",
-        results=results,
-        sections=sections(),
-        ranking=ranking,
-        charts=_suite_charts(ranking, palette),
-        palette=palette,
-        run=run,
-        settings=to_toml(run.settings).splitlines(),
+        output, "run.html", results=results, sections=sections(), run=run, settings=settings, **overview
     )
 
 
-def figures(result: Result, full: bool = False) -> dict[str, dict[str, Any]]:
+def figures(result: Result, diagnostics: Diagnostics) -> dict[str, dict[str, Any]]:
     """A data set's charts as Plotly figures, by name. A model's own are named like `lightgbm.history`."""
-    contents = Contents(result, _palette([result]))
-    charts = contents.charts
-    if full:
-        from automl_bench.report.extras import run_extras
-
-        charts += run_extras(contents).charts
-    return {chart.name: chart.figure for chart in charts}
+    return {chart.name: chart.figure for chart in Contents(result, _palette([result]), diagnostics).charts}
 
 
 def suite_figures(results: Sequence[Result]) -> dict[str, dict[str, Any]]:
@@ -104,7 +94,7 @@ def write_description(summary: Summary, pictures: Sequence[Chart], output: Outpu
 def _ranking(results: Sequence[Result]) -> "Ranking | None":
     if len(results) < 2:
         return None
-    from automl_bench.statistics.ranking import rank_across  # SciPy's tests are slow to import
+    from automl_bench.analysis.ranking import rank_across  # SciPy's tests are slow to import
 
     return rank_across(results)
 
@@ -119,5 +109,5 @@ def _suite_charts(ranking: "Ranking | None", palette: Palette) -> list[Chart]:
 
 def _palette(results: Sequence[Result], ranking: "Ranking | None" = None) -> Palette:
     names = [rank.model for rank in (*ranking.ranks, *ranking.references)] if ranking else []
-    names += [row.model for result in results for row in result.standings().rows]
+    names += [row.model for result in results for row in result.leaderboard().rows]
     return model_palette(names, {name for result in results for name in result.record.baselines})

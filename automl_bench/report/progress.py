@@ -1,6 +1,6 @@
 """Notes and live progress on standard error."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Group
@@ -8,46 +8,40 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
+from automl_bench.contract.messages import Progress
 from automl_bench.report.escaping import printable
 from automl_bench.report.messages import showing_notes
 from automl_bench.report.text import console, rich_table
-from automl_bench.search.session import Observer, Progress
 
-LEADERS_SHOWN = 8
-
-
-class _Display(Observer):
-    def __init__(self) -> None:
-        self.console = console(stderr=True)
-        self.interactive = self.console.is_interactive or self.console.is_jupyter
-        self.live = Live(console=self.console, transient=True, auto_refresh=False, redirect_stdout=False)
-
-    def note(self, text: str, *, warning: bool = False) -> None:
-        self.live.stop()  # the next update draws it again, below the note
-        super().note(text, warning=warning)
-
-    def update(self, progress: Progress) -> None:
-        if not self.console.is_interactive:
-            return
-        left = "" if progress.seconds_left is None else f", {progress.seconds_left:.0f} s left"
-        trials = sum(count for _, _, count in progress.leaders)
-        rows = [
-            {"model": name, progress.metric: score, "trials": count}
-            for name, score, count in progress.leaders
-        ]
-        heading = Text(printable(f"{progress.dataset}: {trials} trials{left}"), style="bold")
-        bar = ProgressBar(total=1, completed=progress.fraction, width=50)
-        self.live.start()
-        self.live.update(Group(heading, bar, Text(), rich_table(rows[:LEADERS_SHOWN])), refresh=True)
+MODELS_SHOWN = 8
 
 
 @contextmanager
-def watch(verbose: bool | None) -> Iterator[Observer]:
-    """With `verbose` unset, notes and progress show only where someone is watching."""
-    display = _Display()
-    verbose = display.interactive if verbose is None else verbose
+def watch(verbose: bool | None) -> Iterator[Callable[[Progress | None], None]]:
+    """Yields a function that shows the progress, or clears it. By default it shows where someone is watching."""
+    screen = console(stderr=True)
+    verbose = screen.is_interactive or screen.is_jupyter if verbose is None else verbose
+    live = Live(console=screen, transient=True, auto_refresh=False, redirect_stdout=False)
+
+    def show(progress: Progress | None) -> None:
+        if progress and verbose and screen.is_interactive:
+            live.start()
+            live.update(_drawn(progress), refresh=True)
+        else:
+            live.stop()
+
     try:
         with showing_notes(verbose):
-            yield display if verbose else Observer()
+            yield show
     finally:
-        display.live.stop()
+        live.stop()
+
+
+def _drawn(progress: Progress) -> Group:
+    left = "" if progress.seconds_left is None else f", {progress.seconds_left:.0f} s left"
+    rows = [
+        {"model": name, progress.metric: score, "trials": count} for name, score, count in progress.models
+    ]
+    heading = f"{progress.dataset}: {sum(count for _, _, count in progress.models)} trials{left}"
+    bar = ProgressBar(total=1, completed=progress.fraction, width=50)
+    return Group(Text(printable(heading), style="bold"), bar, Text(), rich_table(rows[:MODELS_SHOWN]))

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from automl_bench.analysis.result import Result
 from automl_bench.report import documents
-from automl_bench.report.text import gap, number, print_json, print_table, say
-from automl_bench.statistics.result import Result
-from automl_bench.store.records import ENSEMBLE
+from automl_bench.report.text import difference, number, print_json, print_table, say
+from automl_bench.store.schema import ENSEMBLE
 
 MOST_PAIRS_LISTED = 12
 
@@ -59,7 +59,7 @@ def _cells(
         return cells | {name: row[name] for name in metrics[1:] if name in row}
     return cells | {
         "CV": row["score"],
-        "gain": None if row["gain"] is None else gap(row["gain"], best["adjusted"]),
+        "gain": None if row["gain"] is None else difference(row["gain"], best["adjusted"]),
         "tied": "chosen" if row["model"] == chosen else "best" if row is best and scored else row["tied"],
         "trials": row["trials"] if row["model"] != ENSEMBLE else None,
         "time": f"{row['seconds']:.1f}s",

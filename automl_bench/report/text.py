@@ -57,12 +57,12 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - len(str(int(size))) + (size < 10))}f}"
 
 
-def gap(difference: float, score: float) -> str:
+def difference(value: float, score: float) -> str:
     """A signed difference, in the precision in which `score` is shown."""
     shown = number(score)
     if "e" in shown:
-        return f"{difference:+.2g}"
-    return f"{difference:+z,.{len(shown.partition('.')[2])}f}"
+        return f"{value:+.2g}"
+    return f"{value:+z,.{len(shown.partition('.')[2])}f}"
 
 
 def cell(value: Any) -> str:

@@ -1,1 +1,1 @@
-"""Choosing what to fit next, recording how it did, and concluding."""
+"""Tuning the models of one data set: a scheduler picks the next trial, and the loop runs it."""

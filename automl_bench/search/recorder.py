@@ -1,148 +1,136 @@
-"""Turning a finished attempt into a stored trial, and keeping the store within its bounds."""
+"""Scoring and storing each trial as it ends, and keeping the store within its bounds."""
 
-import json
 import math
-import time
+from collections.abc import Sequence
 from dataclasses import replace
 
-import cloudpickle
 import numpy as np
 
 from automl_bench.contract import one_line
-from automl_bench.evaluation.crossfit import cross_fit
-from automl_bench.evaluation.plans import Outcome
-from automl_bench.search.session import Session
-from automl_bench.search.tuner import Attempt, Tuner
-from automl_bench.statistics.ensemble import PER_MODEL
-from automl_bench.store.database import to_json
-from automl_bench.store.records import Trial, defined
-from automl_bench.workers.pool import Failure
+from automl_bench.ensemble.selection import PER_MODEL
+from automl_bench.evaluation.fit_spec import FoldResult
+from automl_bench.evaluation.fold_cache import FoldCache
+from automl_bench.evaluation.fold_scoring import FoldScorer
+from automl_bench.evaluation.postprocessing import cross_fit
+from automl_bench.search.deadline import Timer
+from automl_bench.search.study import RunningTrial, Study
+from automl_bench.store.dataset import StoredDataset
+from automl_bench.store.fitted import FittedModels
+from automl_bench.store.schema import Trial, none_if_nan
+from automl_bench.workers.jobs import Failure
 
 PREDICTION_BYTES = 2 * 2**30  # per data set
 FITTED_BYTES = 2 * 2**30
 
 
 class Recorder:
-    def __init__(self, session: Session, tuners: list[Tuner]) -> None:
-        self._session, self._tuners = session, tuners
-        self._store, self._dataset = session.result.store, session.result.record.id
-        self._prediction_bytes = sum(self._store.prediction_sizes(self._dataset).values())
-        self._fitted_bytes = 0
-        self._scorings, self._scoring_seconds = 0, 0.0
+    def __init__(
+        self, dataset: StoredDataset, cache: FoldCache, studies: Sequence[Study], timer: Timer
+    ) -> None:
+        self._dataset, self._studies, self._timer = dataset, studies, timer
+        self._fold_scorer, self._fitted = FoldScorer(cache.scorer, cache.folds), FittedModels(dataset)
+        self._prediction_bytes, self._fitted_bytes = sum(dataset.prediction_sizes().values()), 0
+        self.scoring_seconds, self._scorings = (
+            0.0,
+            0,
+        )  # the mean time to score a complete trial, and their number
 
-    @property
-    def scoring_seconds(self) -> float:
-        """To score every complete trial, a resumed run's earlier ones too. The statistics need it a few times over."""
-        complete = sum(len(tuner.leaders) for tuner in self._tuners)
-        return complete * self._scoring_seconds / max(self._scorings, 1)
-
-    def record(self, attempt: Attempt) -> None:
-        proposal, plan, start = attempt.proposal, attempt.plan, time.perf_counter()
-        outcomes = [attempt.outcomes[fold] for fold in sorted(attempt.outcomes)]
+    def record(self, running: RunningTrial) -> None:
+        suggestion, spec, ended = running.suggestion, running.spec, self._timer.elapsed
+        results = [running.results[fold] for fold in sorted(running.results)]
         trial = Trial(
-            attempt.tuner.name,
-            attempt.number,
+            running.study.name,
+            running.number,
             "pruned",
-            json.loads(to_json(proposal.params)),
-            proposal.draws,
-            proposal.distributions,
-            race_losses=[defined(outcome.loss) for outcome in outcomes],
-            smooth_losses=[min(outcome.smooth, 1e300) for outcome in outcomes],
-            fit_seconds=[outcome.fit_seconds for outcome in outcomes],
-            predict_seconds=[outcome.predict_seconds for outcome in outcomes],
-            finished_at=self._session.elapsed,
-            seed=plan.seed,
-            rows=plan.rows,
-            fit_limit=plan.seconds,
-            error=attempt.stopped_because,
+            suggestion.params,
+            internal_params=suggestion.internal_params,
+            distributions=suggestion.distributions,
+            pruning_losses=[none_if_nan(result.loss) for result in results],
+            surrogate_losses=[min(result.surrogate_loss, 1e300) for result in results],
+            fit_seconds=[result.fit_seconds for result in results],
+            predict_seconds=[result.predict_seconds for result in results],
+            finished_at=ended,
+            seed=spec.seed,
+            rows=spec.rows,
+            fit_limit=spec.seconds,
+            error=running.pruned_because,
         )
-        failure, predictions = attempt.failures[min(attempt.failures)] if attempt.failures else None, None
+        failure, predictions = running.failures[min(running.failures)] if running.failures else None, None
         if failure is None:
             try:
-                trial, predictions = self._scored(trial, outcomes, plan.model.calibrate)
+                trial, predictions = self._scored(trial, results, spec.calibrate)
             except Exception as error:  # the metric is a plugin too
                 failure = Failure(one_line(error))
         if failure:
-            status = "timeout" if failure.status == "timeout" else "failed"
-            trial = replace(trial, status=status, error=failure.reason, traceback=failure.traceback)  # type: ignore[arg-type]
-        trial = replace(trial, seconds=attempt.seconds + time.perf_counter() - start)
-        exact = (
-            None
-            if failure or repr(trial.params) == repr(proposal.params)
-            else cloudpickle.dumps(proposal.params)
-        )
-        self._store.add_trial(self._dataset, trial, predictions, exact=exact)
-        attempt.tuner.add(trial)
-        self._keep_fitted(attempt.tuner, trial, outcomes)
-        self._bound_predictions(0 if predictions is None else predictions.nbytes)
+            trial = replace(trial, error=failure.reason, traceback=failure.traceback)
+            trial = replace(trial, status="timeout" if failure.status == "timeout" else "failed")
+        trial = replace(trial, seconds=running.seconds + self._timer.elapsed - ended)
+        running.study.add(trial := self._dataset.add_trial(trial, predictions))
+        self._cache_models(running.study, trial, results)
+        self._evict_predictions(0 if predictions is None else predictions.nbytes)
 
-    def record_copy(self, tuner: Tuner, number: int, original: Trial, seconds: float) -> None:
-        """The sampler proposed an earlier trial's parameters, so its result stands."""
-        idle = [0.0] * len(original.fit_seconds)
+    def record_duplicate(self, running: RunningTrial, original: Trial) -> None:
+        """The sampler suggested an earlier trial's parameters, so that trial's result stands."""
+        unfitted = [0.0] * len(original.fit_seconds)
         trial = replace(
-            original,
-            number=number,
-            copy_of=original.number,
-            fit_seconds=idle,
-            predict_seconds=idle,
-            seconds=seconds,
-            finished_at=self._session.elapsed,
+            original, number=running.number, duplicate_of=original.number, seconds=running.seconds
         )
-        self._store.add_trial(self._dataset, trial, None)
-        tuner.add(trial)
+        trial = replace(
+            trial, fit_seconds=unfitted, predict_seconds=unfitted, finished_at=self._timer.elapsed
+        )
+        running.study.add(self._dataset.add_trial(trial))
 
-    def _scored(self, trial: Trial, outcomes: list[Outcome], calibrate: bool) -> tuple[Trial, np.ndarray]:
-        result, scorer = self._session.result, self._session.scorer
-        complete = len(outcomes) == len(result.folds)
-        by_fold, finishes = cross_fit(outcomes, result.folds, calibrate)
+    def _scored(self, trial: Trial, results: list[FoldResult], calibrate: bool) -> tuple[Trial, np.ndarray]:
+        fold_scorer, scorer = self._fold_scorer, self._fold_scorer.scorer
+        by_fold, postprocessing = cross_fit(results, fold_scorer.folds, calibrate)
         predictions = np.concatenate(by_fold)
-        if not complete:
-            scores = [defined(scorer.sign * outcome.loss) for outcome in outcomes]
+        if len(results) < len(fold_scorer.folds):
+            scores = [none_if_nan(scorer.sign * result.loss) for result in results]
             return replace(trial, fold_scores=scores), predictions
-        start, by_folds = time.perf_counter(), self._session.by_folds
-        score, fold_scores = by_folds.score(by_folds.decided(predictions))
-        self._scorings += 1
-        self._scoring_seconds += time.perf_counter() - start
-        if math.isnan(score):  # it is never ranked on the rest, against models that have all
-            scorer.call(scorer.metric.score, by_folds.truth, predictions, None)  # its own error says more
+        start, self._scorings = self._timer.elapsed, self._scorings + 1
+        score, fold_scores = fold_scorer.score(fold_scorer.decided(predictions))
+        self.scoring_seconds += (self._timer.elapsed - start - self.scoring_seconds) / self._scorings
+        if math.isnan(score):  # a mean over its other folds could not be compared with other models' scores
+            scorer.call(
+                scorer.metric.score, fold_scorer.targets, predictions, None
+            )  # its own error says more
             missing = np.isnan(fold_scores).sum()
-            where = "every fold" if missing == len(outcomes) else f"{missing} of {len(outcomes)} folds"
+            where = "every fold" if missing == len(results) else f"{missing} of {len(results)} folds"
             raise ValueError(f"{scorer.metric.name} is undefined on {where}")
-        first, tuned = outcomes[0], outcomes[0].tuning or outcomes[0]
+        stepped = results[0].inner or results[0]
         return replace(
             trial,
             status="ok",
             score=score,
-            fold_scores=[defined(own) for own in fold_scores],
-            training_score=defined(first.training_score),
+            fold_scores=list(map(none_if_nan, fold_scores)),
+            training_score=none_if_nan(results[0].training_score),
             curve=[
-                (step, loss, tuned.training_losses.get(step)) for step, loss in tuned.losses.items() if step
+                (step, loss, stepped.training_losses.get(step))
+                for step, loss in stepped.losses.items()
+                if step
             ],
-            finishes=finishes,
+            postprocessing=postprocessing,
         ), predictions
 
-    def _keep_fitted(self, tuner: Tuner, trial: Trial, outcomes: list[Outcome]) -> None:
-        """Cache the fitted models of each model's leading trials; of runners-up, only while there is room."""
-        fitted, size = self._session.fitted, sum(len(outcome.fitted) for outcome in outcomes)
+    def _cache_models(self, study: Study, trial: Trial, results: list[FoldResult]) -> None:
+        """Keep the fitted models of each model's best trial, and of its runners-up while there is room."""
+        size = sum(len(result.pickled_model) for result in results)
         places = PER_MODEL if self._fitted_bytes + size < FITTED_BYTES else 1
-        if not any(leader is trial for leader in tuner.leaders[:places]):
-            return
-        fitted.save(trial, {outcome.fold: outcome.fitted for outcome in outcomes})
-        self._fitted_bytes += size
-        for displaced in tuner.leaders[places : PER_MODEL + 1]:
-            self._fitted_bytes -= fitted.size(displaced)
-            fitted.drop(displaced)
+        if any(ranked is trial for ranked in study.ranked[:places]):
+            self._fitted.save(trial.key, {result.fold: result.pickled_model for result in results})
+            displaced = study.ranked[places : PER_MODEL + 1]
+            self._fitted_bytes += size - sum(self._fitted.evict(trial.key) for trial in displaced)
 
-    def _bound_predictions(self, added: int) -> None:
-        """Past the limit, stopped trials lose their predictions, then the worst. Defaults and leaders never do."""
+    def _evict_predictions(self, added: int) -> None:
+        """Past the limit, pruned trials lose their predictions, then the worst. The defaults and the best never do."""
         self._prediction_bytes += added
         if self._prediction_bytes <= PREDICTION_BYTES:
             return
-        sizes = self._store.prediction_sizes(self._dataset)
-        stopped = [own for tuner in self._tuners for own in tuner.trials.values() if own.status == "pruned"]
-        trailing = [own for tuner in self._tuners for own in tuner.leaders[PER_MODEL:] if own.number]
-        trailing.sort(key=lambda own: -self._session.scorer.sign * (own.score or 0))
-        for trial in stopped + trailing:
+        sizes, studies = self._dataset.prediction_sizes(), self._studies
+        pruned = [trial for study in studies for trial in study.trials.values() if trial.status == "pruned"]
+        trailing = [trial for study in studies for trial in study.ranked[PER_MODEL:] if trial.number]
+        trailing.sort(key=lambda trial: trial.rank_key(-self._fold_scorer.scorer.sign))
+        for trial in pruned + trailing:
             if trial.key in sizes and self._prediction_bytes > 0.8 * PREDICTION_BYTES:
-                self._store.drop_predictions(self._dataset, trial)
+                self._dataset.evict_predictions(trial.key)
                 self._prediction_bytes -= sizes[trial.key]

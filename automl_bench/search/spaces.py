@@ -13,7 +13,7 @@ from automl_bench.registry.timeout import time_limit
 HINT_SECONDS = 10  # for a space, the starts or the cost
 
 
-def ask(function: Callable[..., Any], *arguments: Any) -> Any:
+def call_plugin(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call one of a plugin's functions in this process. It may not hang it, end it or print among the results."""
     try:
         with contextlib.redirect_stdout(sys.stderr), time_limit(HINT_SECONDS):
@@ -22,34 +22,33 @@ def ask(function: Callable[..., Any], *arguments: Any) -> Any:
         raise RuntimeError(one_line(error)) from error
 
 
-def draw(space: Space, trial: Any, context: Context) -> Params:
+def suggest_params(space: Space, trial: Any, context: Context) -> Params:
     """One point of a space, in either of its forms."""
     from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
     if not isinstance(space, Mapping):
         takes_context = len(inspect.signature(space).parameters) > 1
-        return dict(ask(space, trial, context) if takes_context else ask(space, trial))
+        return dict(call_plugin(space, trial, context) if takes_context else call_plugin(space, trial))
     params = {}
-    for name, own in sorted(space.items()):  # a saved config may list them in another order
-        if isinstance(own, CategoricalDistribution | list | tuple):
-            choices = list(own.choices if isinstance(own, CategoricalDistribution) else own)
+    for name, values in sorted(space.items()):  # a saved config may list them in another order
+        if isinstance(values, CategoricalDistribution | list | tuple):
+            choices = list(values.choices if isinstance(values, CategoricalDistribution) else values)
             # Optuna stores only plain values, so anything else, such as a tuple, is drawn by its description.
             plain = all(choice is None or isinstance(choice, str | int | float) for choice in choices)
-            names = (
-                choices if plain else [f"{at}: {type(choice).__name__}" for at, choice in enumerate(choices)]
-            )
+            described = [f"{at}: {type(choice).__name__}" for at, choice in enumerate(choices)]
+            names = choices if plain else described
             drawn = trial.suggest_categorical(name, names)
             params[name] = drawn if plain else choices[names.index(drawn)]
-        elif isinstance(own, FloatDistribution | IntDistribution):
-            suggest = trial.suggest_float if isinstance(own, FloatDistribution) else trial.suggest_int
-            params[name] = suggest(name, own.low, own.high, step=own.step, log=own.log)
+        elif isinstance(values, FloatDistribution | IntDistribution):
+            suggest = trial.suggest_float if isinstance(values, FloatDistribution) else trial.suggest_int
+            params[name] = suggest(name, values.low, values.high, step=values.step, log=values.log)
         else:
-            raise InputError(f"space[{name!r}] must be an Optuna distribution or a list, not {own!r}")
+            raise InputError(f"space[{name!r}] must be an Optuna distribution or a list, not {values!r}")
     return params
 
 
 @dataclass(frozen=True)
-class Prefixed:
+class PrefixedTrial:
     """A trial that keeps a preprocessor's parameter names apart from the model's."""
 
     trial: Any

@@ -10,19 +10,19 @@ from scipy.linalg.lapack import dgeqp3, dormqr
 from automl_bench.selection.design import Design
 from automl_bench.selection.fast import Fold, feature_masks
 from automl_bench.selection.fast.logistic import Logistic
-from automl_bench.selection.walk import Subset
+from automl_bench.selection.sequential import Subset
 
 NEGLIGIBLE = 1e-9  # of a standard deviation: a feature or a residual this small is rounding
 BATCH = 64
 
 
-class CriterionJudge:
+class CriterionScorer:
     """Scores a subset by minus its criterion on all rows. Collinear features count once."""
 
     def __init__(self, design: Design, criterion: str) -> None:
         self._design, self._rows = design, len(design.values)
         self._price = 2 if criterion == "aic" else math.log(self._rows)
-        y, weight = design.truth.y, design.weight
+        y, weight = design.targets.y, design.weight
         both = np.column_stack([design.values, y])
         both = (both - weight @ both / self._rows) * np.sqrt(weight)[:, None]
         # This triangle has the same sums of squares and products as all the rows.

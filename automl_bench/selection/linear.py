@@ -38,7 +38,7 @@ def coefficients(design: Design) -> np.ndarray:
     A light ridge penalty keeps collinear features and separable classes finite.
     """
     if design.classes:
-        model, y = LogisticRegression(max_iter=300), design.truth.y
+        model, y = LogisticRegression(max_iter=300), design.targets.y
     else:
         model, y = Ridge(alpha=1e-6 * len(design.values)), _targets(design)[0]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -58,7 +58,7 @@ def l1_path(design: Design, count: int = 30) -> L1Path:
 
 
 def _targets(design: Design) -> np.ndarray:
-    y = design.truth.y
+    y = design.targets.y
     if not design.classes:
         return ((y - y.mean()) / (y.std() or 1))[None]
     return (y == np.arange(design.classes == 2, design.classes)[:, None]).astype(float)
@@ -83,10 +83,8 @@ def _logistic_lasso(X: np.ndarray, y: np.ndarray, weight: np.ndarray, penalties:
             chance = expit(scores)
             curvature = np.maximum(chance * (1 - chance), 1e-4)
             working = scores + (y - chance) / curvature
-            before, weights = (
-                weights,
-                _lasso(X, working, weight * curvature, penalty[None], weights.copy())[0],
-            )
+            before = weights
+            (weights,) = _lasso(X, working, weight * curvature, penalty[None], before.copy())
             scores = X @ weights
             scores += np.average(working - scores, weights=weight * curvature)
             if np.abs(weights - before).max() < 0.02:  # the next change would be about the square of this

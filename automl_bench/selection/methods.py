@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 
 from automl_bench.contract import InputError
+from automl_bench.evaluation.fold_cache import ALL_ROWS
 from automl_bench.evaluation.learner import Learner
-from automl_bench.evaluation.workspace import ALL_ROWS
-from automl_bench.selection.criteria import CriterionJudge
+from automl_bench.selection.criteria import CriterionScorer
 from automl_bench.selection.design import Design, make_design
 from automl_bench.selection.linear import l1_path
-from automl_bench.selection.model_judge import ModelJudge, ModelJudges
-from automl_bench.selection.panel import Judges, Panel
-from automl_bench.selection.walk import (
+from automl_bench.selection.model_scorer import ModelScorer, SelectionModel
+from automl_bench.selection.parallel import ParallelScorer, Scorers
+from automl_bench.selection.sequential import (
     STAY,
+    ScoredSubset,
     Subset,
-    Visit,
     best_move,
     moved,
     sequential,
@@ -38,71 +38,73 @@ class Method:
     keep: Subset
     size: int | None
 
-    def judges(self, task: ModelJudges) -> Judges:
+    def scorers(self, model: SelectionModel) -> Scorers:
         if self.name not in CRITERIA:
-            return Judges(task, len(task.workspace.folds))
-        design = make_design(task.workspace.problem)
-        return Judges(partial(_criterion_judge, design, self.name), 1)
+            return Scorers(model, len(model.cache.folds))
+        design = make_design(model.cache.problem, model.spec.pipeline)
+        return Scorers(partial(_criterion_scorer, design, self.name), 1)
 
-    def visits(self, panel: Panel, columns: int) -> Iterator[Visit]:
+    def steps(self, parallel: ParallelScorer, columns: int) -> Iterator[ScoredSubset]:
         keep, size = self.keep, self.size
         if self.name == "rfe":
-            return _eliminate(panel, columns, keep, size or max(len(keep), 1))
+            return _eliminate(parallel, columns, keep, size or max(len(keep), 1))
         if self.name in CRITERIA and size is None:
-            return stepwise(panel, columns, keep, self.direction)
+            return stepwise(parallel, columns, keep, self.direction)
         if self.name in CRITERIA:
             forward, floating = self.direction != "backward", self.direction == "both"
         else:
             forward, floating = self.name in {"sfs", "sffs", "l1"}, self.name in {"sbfs", "sffs"}
         if self.name == "l1":
-            search = _follow_l1_path(panel, columns, keep, size or columns)
+            search = _follow_l1_path(parallel, columns, keep, size or columns)
         else:
-            search = sequential(panel, columns, keep, size, forward=forward, floating=floating)
+            search = sequential(parallel, columns, keep, size, forward=forward, floating=floating)
         return until_stalled(search) if forward and size is None else search
 
 
-def _criterion_judge(design: Design, criterion: str, fold: int) -> CriterionJudge:
-    return CriterionJudge(design, criterion)
+def _criterion_scorer(design: Design, criterion: str, fold: int) -> CriterionScorer:
+    return CriterionScorer(design, criterion)
 
 
-def _follow_l1_path(panel: Panel, columns: int, keep: Subset, size: int) -> Iterator[Visit]:
+def _follow_l1_path(
+    parallel: ParallelScorer, columns: int, keep: Subset, size: int
+) -> Iterator[ScoredSubset]:
     """Add columns in the order in which their first weight leaves zero."""
-    [[entered]] = panel.run(_l1_order, [()])
+    [[entered]] = parallel.run(_l1_order, [()])
     order = [column for column in dict.fromkeys([*entered, *range(columns)]) if column not in keep]
     for count in range(0 if keep else 1, size - len(keep) + 1):
-        yield _visit(panel, moved(keep, *order[:count]), order[count:])
+        yield _scored(parallel, moved(keep, *order[:count]), order[count:])
 
 
-def _eliminate(panel: Panel, columns: int, keep: Subset, size: int) -> Iterator[Visit]:
+def _eliminate(parallel: ParallelScorer, columns: int, keep: Subset, size: int) -> Iterator[ScoredSubset]:
     """Refit on all rows, and drop what the model leans on least (Guyon et al. 2002)."""
     subset = tuple(range(columns))
     while True:
-        [[strengths]] = panel.run(_strengths, [(subset,)])
+        [[strengths]] = parallel.run(_strengths, [(subset,)])
         if not len(strengths):
             raise InputError("rfe cannot rank features that mix columns: change --preprocess or --method")
         weakest = sorted(set(subset) - set(keep), key=lambda column: (strengths[column], -column))
-        yield _visit(panel, subset, weakest)
+        yield _scored(parallel, subset, weakest)
         if len(subset) == size:
             return
         subset = moved(subset, *weakest[: min(max(len(subset) // RFE_SHARE, 1), len(subset) - size)])
 
 
-def _visit(panel: Panel, subset: Subset, prospects: Sequence[int]) -> Visit:
-    return replace(best_move(panel, subset, [STAY]), prospects=prospects)
+def _scored(parallel: ParallelScorer, subset: Subset, next_moves: Sequence[int]) -> ScoredSubset:
+    return replace(best_move(parallel, subset, [STAY]), next_moves=next_moves)
 
 
-def _l1_order(judges: Judges) -> Iterator[list[int]]:
-    assert isinstance(judges.make, ModelJudges)
-    design = make_design(judges.make.workspace.problem, L1_ROWS)
+def _l1_order(scorers: Scorers) -> Iterator[list[int]]:
+    assert isinstance(scorers.make, SelectionModel)
+    design = make_design(scorers.make.cache.problem, scorers.make.spec.pipeline, L1_ROWS)
     yield design.sources[l1_path(design, 40).entry_order()].tolist() if design.names else []
 
 
-def _strengths(judges: Judges, subset: Subset) -> Iterator[np.ndarray]:
+def _strengths(scorers: Scorers, subset: Subset) -> Iterator[np.ndarray]:
     """By column, the squared coefficients or the importances of its features; empty if features mix columns."""
-    task, judge = judges.make, judges[ALL_ROWS]
-    assert isinstance(task, ModelJudges) and isinstance(judge, ModelJudge)
-    learner = task.fitted(prepared := judge.prepared(subset))
-    sources = np.array(prepared.train.sources, int)
+    model, scorer = scorers.make, scorers[ALL_ROWS]
+    assert isinstance(model, SelectionModel) and isinstance(scorer, ModelScorer)
+    learner, data, _ = scorer.fit(subset)
+    sources = np.array(data.train.sources, int)
     if (sources < 0).any():
         yield np.arange(0)
         return
@@ -111,8 +113,8 @@ def _strengths(judges: Judges, subset: Subset) -> Iterator[np.ndarray]:
     else:
         strengths = getattr(learner.estimator, "feature_importances_", np.arange(0))
     if len(strengths) != len(sources):
-        strengths = _sensitivities(learner, prepared.train.values, sources)
-    sums = np.bincount(sources if task.separable else np.array(subset)[sources], strengths, subset[-1] + 1)
+        strengths = _sensitivities(learner, data.train.values, sources)
+    sums = np.bincount(sources if model.separable else np.array(subset)[sources], strengths, subset[-1] + 1)
     yield (sums / (sums.max() or 1)).round(9)  # so that equals tie
 
 

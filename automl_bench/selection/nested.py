@@ -11,17 +11,24 @@ from typing import Any
 from automl_bench.contract import InputError
 from automl_bench.data.splits.folds import Folds, sample_rows
 from automl_bench.evaluation.features import MOST_LEVELS
-from automl_bench.evaluation.plans import Plan
-from automl_bench.evaluation.workspace import Workspace
-from automl_bench.selection.audit import held_out_score, without_fold
+from automl_bench.evaluation.nested import nested_folds
 from automl_bench.selection.methods import CRITERIA, Method
-from automl_bench.selection.model_judge import ModelJudges, is_separable
-from automl_bench.selection.panel import OutOfTimeError, Panel, SelectionError, run_jobs
+from automl_bench.selection.model_scorer import SelectionModel, is_separable
+from automl_bench.selection.outer_scores import outer_score
+from automl_bench.selection.parallel import OutOfTimeError, ParallelScorer
 from automl_bench.selection.result import PathStep, Selection
-from automl_bench.selection.walk import STAY, Subset, Visit, best_move, choose, moved, standard_error
+from automl_bench.selection.sequential import (
+    STAY,
+    ScoredSubset,
+    Subset,
+    best_move,
+    choose,
+    moved,
+    standard_error,
+)
 from automl_bench.settings.selection import SelectSettings
-from automl_bench.statistics.intervals import Estimate
-from automl_bench.workers.pool import Pool
+from automl_bench.store.schema import Estimate
+from automl_bench.workers.jobs import JobError, Pool, map_jobs
 
 # Shares of `--time`, by which each part must have ended.
 CHOICE_ENDS = 0.45
@@ -30,52 +37,52 @@ ROWS_PER_SECOND = 300  # of `--time`: a whole search of a sample beats one step 
 FEWEST_SAMPLED = 3000
 USUAL_SAMPLE = 10_000
 
-Report = Callable[[str, float], None]  # what is going on, and the share of the work that is done
+ShowProgress = Callable[[str, float], None]  # what is going on, and the share of the work that is done
 
 
 @dataclass(frozen=True)
-class Search:
-    visits: list[Visit]
-    chosen: Visit
-    steps: int | None  # if time ran out, how many visits it had made
+class SearchPath:
+    steps: list[ScoredSubset]
+    chosen: ScoredSubset
+    most_steps: int | None  # if time ran out, how many it had made
 
 
 @dataclass
 class NestedSelection:
-    workspace: Workspace
-    plan: Plan
+    model: SelectionModel
     method: Method
     settings: SelectSettings
     cv: Any
     pool: Pool
     timeout: float  # for one fit
     deadline: float  # in `time.time()`
-    report: Report
+    show: ShowProgress
     _failures: list[str] = field(default_factory=list)
 
     def run(self) -> Selection:
-        workspace, pool, plan = self.workspace, self.pool, self.plan
-        pool.share(workspace)
-        [[separable]] = run_jobs(pool, is_separable, [(plan,)], self.timeout)
+        cache, pool, spec = self.model.cache, self.pool, self.model.spec
+        pool.share(cache)
+        [[separable]] = map_jobs(pool, is_separable, [(spec,)], self.timeout)
+        self.model = replace(self.model, separable=separable)
         start = time.time()
         left = self.deadline - start
         choice_ends, checks_end = start + CHOICE_ENDS * left, start + CHECKS_END * left
-        search = self._search(ModelJudges(self._sampled(workspace), plan, separable), 0, choice_ends, None)
-        subsets = list(self._repeat_without_folds(separable, checks_end, search.steps)) if search else []
+        search = self._search(cache.folds, 0, choice_ends, None)
+        subsets = list(self._repeat_without_folds(checks_end, search.most_steps)) if search else []
         if not (search and subsets):
             raise InputError(
                 f"--time {self.settings.time:g} is too short for a step of {self.method.name} with "
-                f"{plan.model.name}: allow more, or try --method l1 or a faster --model"
+                f"{spec.name}: allow more, or try --method l1 or a faster --model"
             )
-        pool.share(workspace)
-        problem, metric = workspace.problem, workspace.scorer.metric
+        pool.share(cache)
+        problem, metric = cache.problem, cache.scorer.metric
         by_criterion = self.method.name in CRITERIA
         higher = metric.greater_is_better and not by_criterion
-        expected = held_out_score(pool, workspace, plan, subsets, self.timeout)
+        expected = outer_score(pool, cache, spec, subsets, self.timeout)
         try:
             everything = [tuple(range(len(self._names)))] * len(subsets)
-            all_columns = held_out_score(pool, workspace, plan, everything, self.timeout)
-        except SelectionError as error:  # which may be the very reason to select
+            all_columns = outer_score(pool, cache, spec, everything, self.timeout)
+        except JobError as error:  # which may be the very reason to select
             self._failures.append(str(error))
             all_columns = Estimate(math.nan, math.nan, math.nan)
         return Selection(
@@ -83,7 +90,7 @@ class NestedSelection:
             task=problem.task,
             rows=len(problem.y),
             method=self.method.name,
-            model=plan.model.name,
+            model=spec.name,
             metric=metric.name,
             criterion=self.method.name if by_criterion else metric.name,
             greater_is_better=higher,
@@ -102,101 +109,102 @@ class NestedSelection:
 
     @cached_property
     def _names(self) -> list[str]:
-        return [column.name for column in self.workspace.problem.features.columns]
+        return [column.name for column in self.model.cache.problem.features.columns]
 
     @property
     def _outer_folds(self) -> int:
-        return len(self.workspace.folds.first_repeat())
+        return len(self.model.cache.folds.first_repeat())
 
     @property
     def _sample_size(self) -> int | None:
         """How many rows of each fold the search uses, if not all. Only `--time` limits a method that was named."""
         settings = self.settings
         # A column with many values tells only where they repeat, and in a sample they seldom do.
-        varied = any(len(column.levels) > MOST_LEVELS for column in self.workspace.problem.features.columns)
+        varied = any(len(column.levels) > MOST_LEVELS for column in self.model.cache.problem.features.columns)
         if self.method.name in CRITERIA or (not settings.time and (settings.method or varied)):
             return None
         size = max(FEWEST_SAMPLED, round(settings.time * ROWS_PER_SECOND)) if settings.time else USUAL_SAMPLE
-        return size if 2 * size < max(map(len, self.workspace.folds.train)) else None
+        return size if 2 * size < max(map(len, self.model.cache.folds.train)) else None
 
-    def _sampled(self, workspace: Workspace) -> Workspace:
+    def _sampled(self, folds: Folds) -> Folds:
         if (size := self._sample_size) is None:
-            return workspace
-        problem, folds = workspace.problem, workspace.folds
-        sample = partial(sample_rows, size=size, labels=problem.y if problem.classes else None)
-        folds = Folds(problem, tuple(map(sample, folds.train)), tuple(map(sample, folds.valid)))
-        return replace(workspace, folds=folds)
+            return folds
+        sample = partial(sample_rows, size=size, labels=folds.problem.labels)
+        return Folds(folds.problem, tuple(map(sample, folds.train)), tuple(map(sample, folds.valid)))
 
-    def _repeat_without_folds(self, separable: bool, deadline: float, steps: int | None) -> Iterator[Subset]:
+    def _repeat_without_folds(self, deadline: float, most_steps: int | None) -> Iterator[Subset]:
         """Each goes as far as the real search did. One that time cuts shorter counts only if it is the first."""
-        for fold in range(self._outer_folds):
-            inner = self._sampled(without_fold(self.workspace, fold, self.settings, self.cv))
-            search = self._search(ModelJudges(inner, self.plan, separable), fold + 1, deadline, steps)
-            if search and (fold == 0 or search.steps in (None, steps)):
+        outer, scorer = self.model.cache.folds.first_repeat(), self.model.cache.scorer
+        for fold, inner in enumerate(nested_folds(outer, scorer, replace(self.settings, repeats=1), self.cv)):
+            search = self._search(inner, fold + 1, deadline, most_steps)
+            if search and (fold == 0 or search.most_steps in (None, most_steps)):
                 yield search.chosen.subset
             if search is None or time.time() > deadline:
                 return
 
-    def _search(self, task: ModelJudges, number: int, deadline: float, steps: int | None) -> Search | None:
+    def _search(
+        self, folds: Folds, number: int, deadline: float, most_steps: int | None
+    ) -> SearchPath | None:
         """None if time ran out before there was anything to choose from."""
-        judges = replace(self.method.judges(task), memory=self.settings.memory_bytes())
-        panel = Panel(judges, lambda: self.pool, 0, self.timeout, deadline, self._failures)
+        model = replace(self.model, cache=replace(self.model.cache, folds=self._sampled(folds)))
+        scorers = replace(self.method.scorers(model), memory=self.settings.memory_bytes())
+        parallel = ParallelScorer(scorers, lambda: self.pool, 0, self.timeout, deadline, self._failures)
         what = f"Checking without fold {number} of {self._outer_folds}" if number else "Selecting"
-        visits: list[Visit] = []
+        steps: list[ScoredSubset] = []
         try:
-            for visit in islice(self.method.visits(panel, len(self._names)), steps):
-                self._check(visit, first=not visits)
-                visits.append(visit)
-                done = (number + min(len(visits) / len(self._names), 1)) / (self._outer_folds + 1)
-                self.report(f"{what}: {len(visit.subset)} of {len(self._names)} columns", done)
+            for step in islice(self.method.steps(parallel, len(self._names)), most_steps):
+                self._check(step, first=not steps)
+                steps.append(step)
+                done = (number + min(len(steps) / len(self._names), 1)) / (self._outer_folds + 1)
+                self.show(f"{what}: {len(step.subset)} of {len(self._names)} columns", done)
         except OutOfTimeError:
-            steps = len(visits)
+            most_steps = len(steps)
         size = self.method.size
-        if size and all(len(visit.subset) != size for visit in visits):
-            ranked = [visit for visit in visits if visit.prospects]
+        if size and all(len(step.subset) != size for step in steps):
+            ranked = [step for step in steps if step.next_moves]
             if not ranked:
                 return None
-            last, panel.deadline = ranked[-1], math.inf
-            leap = moved(last.subset, *last.prospects[: abs(len(last.subset) - size)])
-            visits.append(best_move(panel, leap, [STAY]))
-        return Search(visits, choose(visits, size, _repeats(task.workspace)), steps) if visits else None
+            last, parallel.deadline = ranked[-1], math.inf
+            leap = moved(last.subset, *last.next_moves[: abs(len(last.subset) - size)])
+            steps.append(best_move(parallel, leap, [STAY]))
+        return SearchPath(steps, choose(steps, size, _repeats(folds)), most_steps) if steps else None
 
-    def _check(self, visit: Visit, first: bool) -> None:
+    def _check(self, step: ScoredSubset, first: bool) -> None:
         """A model may fail on all the columns and yet work on fewer, but not on every candidate of a step."""
-        whole_table = first and len(visit.subset) == len(self._names) > (self.method.size or 1)
-        if visit.score > -math.inf or (whole_table and self._failures):
+        whole_table = first and len(step.subset) == len(self._names) > (self.method.size or 1)
+        if step.score > -math.inf or (whole_table and self._failures):
             return
         if self._failures:
-            raise SelectionError(self._failures[-1])
+            raise JobError(self._failures[-1])
         if self.method.name in CRITERIA:
             raise InputError(
                 f"{self.method.name.upper()} needs more rows than features: try --direction forward or --method l1"
             )
         raise InputError(
-            f"{self.workspace.scorer.metric.name} is undefined on every fold: try another --metric"
+            f"{self.model.cache.scorer.metric.name} is undefined on every fold: try another --metric"
         )
 
-    def _path(self, search: Search, sign: int) -> Iterator[PathStep]:
-        subsets = [visit.subset for visit in search.visits]
+    def _path(self, search: SearchPath, sign: int) -> Iterator[PathStep]:
+        subsets = [step.subset for step in search.steps]
         start = subsets[0] if len(subsets[0]) == len(self._names) else ()
-        for before, visit in zip([start, *subsets], search.visits, strict=False):
+        for before, step in zip([start, *subsets], search.steps, strict=False):
             yield PathStep(
-                features=len(visit.subset),
-                score=sign * visit.score if math.isfinite(visit.score) else math.nan,
-                error=standard_error(visit, _repeats(self.workspace)),
-                added=self._named(sorted(set(visit.subset) - set(before))),
-                dropped=self._named(sorted(set(before) - set(visit.subset))),
-                columns=self._named(visit.subset),
-                chosen=visit is search.chosen,
+                features=len(step.subset),
+                score=sign * step.score if math.isfinite(step.score) else math.nan,
+                error=standard_error(step, _repeats(self.model.cache.folds)),
+                added=self._named(sorted(set(step.subset) - set(before))),
+                dropped=self._named(sorted(set(before) - set(step.subset))),
+                columns=self._named(step.subset),
+                chosen=step is search.chosen,
             )
 
-    def _warnings(self, search: Search, checks: int) -> Iterator[str]:
+    def _warnings(self, search: SearchPath, checks: int) -> Iterator[str]:
         if self._sample_size:
             why = "to fit --time" if self.settings.time else "for speed; naming a --method uses all"
             yield f"Subsets were compared on {self._sample_size:,} rows of each fold, {why}."
-        if search.steps is not None:
+        if search.most_steps is not None:
             rest = " The rest follow the ranking of the last one." if self.method.size else ""
-            yield f"--time ended the search after {search.steps} of its steps.{rest}"
+            yield f"--time ended the search after {search.most_steps} of its steps.{rest}"
         if checks < self._outer_folds:
             yield f"--time allowed the check on {checks} of the {self._outer_folds} folds."
         if self._failures:
@@ -206,5 +214,5 @@ class NestedSelection:
         return tuple(self._names[at] for at in subset)
 
 
-def _repeats(workspace: Workspace) -> int:
-    return int(workspace.folds.repeat[-1]) + 1
+def _repeats(folds: Folds) -> int:
+    return int(folds.repeat[-1]) + 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from automl_bench.contract import Task
-from automl_bench.statistics.intervals import Estimate
+from automl_bench.store.schema import Estimate
 
 
 @dataclass(frozen=True)

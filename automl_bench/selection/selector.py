@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -17,12 +17,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from threadpoolctl import ThreadpoolController
 
 from automl_bench.contract import InputError, unknown
-from automl_bench.selection.estimator_judge import EstimatorJudges
-from automl_bench.selection.panel import Judges, Panel
-from automl_bench.selection.walk import Subset, choose, sequential, until_stalled
+from automl_bench.selection.estimator_scorer import EstimatorScorer
+from automl_bench.selection.parallel import ParallelScorer, Scorers
+from automl_bench.selection.sequential import Subset, choose, sequential, until_stalled
 from automl_bench.workers.pool import open_pool
 
-SOLO_SECONDS = 0.02
+SERIAL_SECONDS = 0.02
 # Whether each goes forward, and whether it floats.
 METHODS = {
     **dict.fromkeys(("backward", "sbs"), (False, False)),
@@ -83,25 +83,25 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         count, keep = sources.max() + 1, self._pinned(sources)
         size, (forward, floating) = self._size(count, len(keep)), METHODS[self.method]
         splits = list(check_cv(self.cv, y, classifier=is_classifier(self.estimator)).split(X, y, groups))
-        judges = Judges(
-            EstimatorJudges(clone(self.estimator), self.scoring, X, y, splits, sources), len(splits)
-        )
+        make_scorer = partial(EstimatorScorer, clone(self.estimator), self.scoring, X, y, sources, splits)
         workers = 1 if self.n_jobs is None else effective_n_jobs(self.n_jobs)
         # On matrices this small, threads of the linear algebra libraries only get in each other's way.
         with _libraries().limit(limits=1), ExitStack() as stack:
             pool = cache(lambda: stack.enter_context(open_pool(workers)))
-            rate = Panel(judges, pool if workers > 1 else None, SOLO_SECONDS)
-            search = sequential(rate, count, keep, size, forward=forward, floating=floating)
-            visits = list(until_stalled(search) if forward and size is None else search)
+            score = ParallelScorer(
+                Scorers(make_scorer, len(splits)), pool if workers > 1 else None, SERIAL_SECONDS
+            )
+            search = sequential(score, count, keep, size, forward=forward, floating=floating)
+            steps = list(until_stalled(search) if forward and size is None else search)
 
         def positions(subset: Subset) -> tuple[int, ...]:
             inside = set(subset)
             return tuple(at for at, source in enumerate(sources.tolist()) if source in inside)
 
         repeats = max(1, sum(len(valid) for _, valid in splits) / len(X))
-        self.subsets_ = [positions(visit.subset) for visit in visits]
-        self.scores_ = [visit.score for visit in visits]
-        self.support_ = np.isin(sources, choose(visits, size, repeats).subset)
+        self.subsets_ = [positions(step.subset) for step in steps]
+        self.scores_ = [step.score for step in steps]
+        self.support_ = np.isin(sources, choose(steps, size, repeats).subset)
         return self
 
     def _validated(self, X: Any, y: Any) -> tuple[np.ndarray, Any]:

@@ -16,11 +16,11 @@ RUN_WIDE = {"data", "dataset", "out", "plugin", "workers", "memory", "scheduler"
 
 
 def read_config(path: str | Path) -> dict[str, Any]:
-    """A file's settings. Keys may use dashes, as flags do; files that it names are looked for beside it first."""
+    """Read a TOML file's settings. Keys may use dashes. Files that it names are looked for beside it first."""
     try:
         values = _as_fields(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
         if isinstance(values.get("dataset"), dict):
-            values["dataset"] = {name: _as_fields(own) for name, own in values["dataset"].items()}
+            values["dataset"] = {name: _as_fields(table) for name, table in values["dataset"].items()}
         settings = build(RunSettings, values)
     except FileNotFoundError:
         raise InputError(f"No such config file: {path}") from None
@@ -66,7 +66,7 @@ def _as_fields(values: Any) -> Any:
 def _without_none(value: Any) -> Any:
     """TOML has no null."""
     if isinstance(value, dict):
-        return {key: _without_none(own) for key, own in value.items() if own is not None}
+        return {key: _without_none(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [_without_none(own) for own in value if own is not None]
+        return [_without_none(item) for item in value if item is not None]
     return value

@@ -50,12 +50,14 @@ def build(kind: type[T], values: Mapping[str, Any]) -> T:
 
 
 def _as_typed(value: Any, hint: Any) -> Any:
-    """Accept what Python callers write: paths, NumPy scalars, integer names, one name for a list."""
+    """Convert what Python callers may pass: paths, NumPy scalars, numbers as names, or a string for a list."""
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if isinstance(value, str) and typing.get_origin(hint) is dict and "=" in value:  # as the flag takes it
+    if (
+        isinstance(value, str) and typing.get_origin(hint) is dict and "=" in value
+    ):  # KEY=VALUE, as in the flag
         return dict([value.rsplit("=", 1)])
     if isinstance(value, str) and any(typing.get_origin(part) is tuple for part in typing.get_args(hint)):
         return value.split(",")
@@ -64,7 +66,6 @@ def _as_typed(value: Any, hint: Any) -> Any:
             return [f"{key}={item}" for key, items in value.items() for item in _as_typed(items, Names)]
         if isinstance(value, str):
             return [name.strip() for name in value.split(",")]
-        return (
-            [str(name) for name in value] if isinstance(value, list | tuple | set | range) else [str(value)]
-        )
+        names = value if isinstance(value, list | tuple | set | range) else [value]
+        return [str(name) for name in names]
     return str(value) if hint == str | None and isinstance(value, int | float) else value

@@ -17,7 +17,7 @@ Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
 class Range(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A numeric search range; whole numbers if both ends are."""
+    """A numeric search range. It holds integers if both bounds are integers."""
 
     low: int | float
     high: int | float
@@ -25,7 +25,7 @@ class Range(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 
 
 class Variant(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """A `[model.NAME]` table: changes to the model NAME, or to `base` entered under a new name."""
+    """A `[model.NAME]` table: changes to the model NAME, or to a copy of `base` called NAME."""
 
     base: str | None = None
     params: dict[str, Any] = {}
@@ -44,7 +44,7 @@ class ValidationSettings(TableSettings):
     folds: Folds = option(5, "K", "cross-validation folds (default: 5)")
     repeats: Count | None = option(None, "R", "repeat the folds (default: 2 under 500 rows, else 1)")
     plain_folds: bool = option(
-        False, "", "shuffle the rows even if a date, a key or copies make that flatter"
+        False, "", "shuffle the rows even if dates, a key or duplicates make the scores optimistic"
     )
     preprocess: Names = option((), "A,B", "one name in a stage fixes it; several are searched")
     seed: Seed = option(0, "N", "the random seed (default: 0)")
@@ -83,7 +83,7 @@ class RunSettings(WorkSettings):
     time_per_model: Seconds | None = option(
         None, "SECONDS", "a fair comparison: equal seconds for each model"
     )
-    racing: bool = option(True, "", "run all folds of all trials")
+    racing: bool = option(True, "", "turn off the pruning of trials: run all folds of every trial")
     lookahead: Count = option(4, "N", "trials of one model that may run at once under --trials (default: 4)")
     ensemble: bool = option(True, "", "leave out the ensemble")
     holdout: Fraction | None = option(None, "FRACTION", "set these rows aside and score them once at the end")
@@ -92,7 +92,7 @@ class RunSettings(WorkSettings):
         None, "", "search again inside each outer fold (default: with several data sets)"
     )
     outer_folds: Folds | None = option(
-        None, "K", "for that (default: 3 with several data sets, else --folds)"
+        None, "K", "folds for --nested (default: 3 with several data sets, else --folds)"
     )
     calibrate: bool | None = option(
         None, "", "calibrate every model's probabilities (default: under --time alone)"
@@ -116,12 +116,12 @@ class RunSettings(WorkSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class RestartSettings:
-    """For this once"""
+    """For this resume only"""
 
-    restart: Names = option((), "MODEL,...", "set these models' trials aside and search them again")
+    restart: Names = option((), "MODEL,...", "ignore these models' stored trials and search them again")
 
 
-# What `resume` may change: none of it alters the meaning of a stored trial.
+# The settings that `resume` may change. None of them alters the meaning of a stored trial.
 RESUMABLE = (
     "time",
     "trials",

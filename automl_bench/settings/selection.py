@@ -17,12 +17,12 @@ ImportanceMethod = Literal["permutation", "forest", "coefficients", "mutual_info
 class ModelSettings(WorkSettings):
     """The model"""
 
-    model: str | None = option(None, "NAME", "the model that judges the columns (default: by task and size)")
+    model: str | None = option(None, "NAME", "the model that scores the columns (default: by task and size)")
     param: dict[str, Any] = option({}, "KEY=VALUE", "fix one of its parameters; repeatable")
     time: Seconds | None = option(None, "SECONDS", "end within about this wall time")
 
     def params(self) -> Params:
-        """`param`, with text such as `3`, `true` or `(8, 4)` read as the value that it spells."""
+        """`param`, with text such as `3`, `true` or `(8, 4)` parsed as a Python literal."""
         return {
             key: _literal(value) if isinstance(value, str) else value for key, value in self.param.items()
         }
@@ -65,8 +65,8 @@ class ImportanceSettings(ModelSettings):
 
 
 def _literal(text: str) -> Any:
-    spelled = text.capitalize() if text.lower() in {"true", "false", "none"} else text
+    source = text.capitalize() if text.lower() in {"true", "false", "none"} else text
     try:
-        return ast.literal_eval(spelled)
+        return ast.literal_eval(source)
     except (ValueError, SyntaxError):
         return text

@@ -40,7 +40,7 @@ class TableSettings(ReadSettings):
     task: Task | None = option(None, "TASK", "binary, multiclass or regression (default: inferred)")
     columns: Names = option((), "COL,...", "use exactly these features")
     drop: Names = option((), "COL,...", "leave these columns out")
-    drop_incomplete: bool = option(False, "", "leave out rows with gaps")
+    drop_incomplete: bool = option(False, "", "leave out rows with missing values")
     positive: str | None = option(
         None, "LABEL", "the positive class (default: 1, true or yes, else the rarer one)"
     )

@@ -4,52 +4,42 @@ import contextlib
 import hashlib
 import shutil
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from automl_bench import __version__
 from automl_bench.registry.models import library_version
-from automl_bench.store.records import Trial
+from automl_bench.store.dataset import StoredDataset
+from automl_bench.store.schema import FORMAT, TrialKey
 
 
 class FittedModels:
-    def __init__(self, folder: Path, dataset: int, readable: bool = True) -> None:
+    def __init__(self, dataset: StoredDataset) -> None:
+        self._root = dataset.store.folder / "models" / str(dataset.record.id)
+        python = "{}.{}".format(*sys.version_info)
         # Pickles hold only for the versions that wrote them.
-        self._versions = (
-            f"{__version__}-py{sys.version_info[0]}.{sys.version_info[1]}-sklearn{library_version('sklearn')}"
-        )
-        self._readable = readable
-        self._root = folder / "models" / str(dataset)
+        self._versions = f"{__version__}-format{FORMAT}-py{python}-sklearn{library_version('sklearn')}"
 
-    def save(self, trial: Trial, fits: Mapping[int, bytes]) -> None:
+    def path(self, key: TrialKey, fold: int) -> Path:
+        return self._folder(key) / f"fold{fold}.pickle"
+
+    def save(self, key: TrialKey, pickles: Mapping[int, bytes]) -> None:
         with contextlib.suppress(OSError):  # on a full or read-only disk the run goes on without the cache
-            self._folder(trial).mkdir(parents=True, exist_ok=True)
-            for fold, fitted in fits.items():
-                partial = self._folder(trial) / "partial"
-                partial.write_bytes(fitted)
-                partial.replace(self._path(trial, fold))
+            self._folder(key).mkdir(parents=True, exist_ok=True)
+            for fold, pickled in pickles.items():
+                partial = self._folder(key) / "partial"
+                partial.write_bytes(pickled)
+                partial.replace(self.path(key, fold))
 
-    def load(self, trial: Trial, folds: Iterable[int]) -> dict[int, bytes]:
-        """Those of `folds` that are here."""
-        return {fold: self._path(trial, fold).read_bytes() for fold in folds if self.has(trial, fold)}
+    def evict(self, key: TrialKey) -> int:
+        """Returns the bytes that it freed."""
+        size = sum(path.stat().st_size for path in self._folder(key).glob("*"))
+        shutil.rmtree(self._folder(key), ignore_errors=True)
+        return size
 
-    def has(self, trial: Trial, fold: int) -> bool:
-        return self._readable and self._path(trial, fold).exists()
+    def evict_model(self, model: str) -> None:
+        shutil.rmtree(self._folder((model, 0)).parent, ignore_errors=True)
 
-    def size(self, trial: Trial) -> int:
-        return sum(path.stat().st_size for path in self._folder(trial).glob("*"))
-
-    def drop(self, trial: Trial) -> None:
-        shutil.rmtree(self._folder(trial), ignore_errors=True)
-
-    def drop_model(self, model: str) -> None:
-        shutil.rmtree(self._model_folder(model), ignore_errors=True)
-
-    def _model_folder(self, model: str) -> Path:
-        return self._root / hashlib.sha256(model.encode()).hexdigest()[:12]
-
-    def _folder(self, trial: Trial) -> Path:
-        return self._model_folder(trial.model) / f"{trial.number}-{self._versions}"
-
-    def _path(self, trial: Trial, fold: int) -> Path:
-        return self._folder(trial) / f"fold{fold}.pickle"
+    def _folder(self, key: TrialKey) -> Path:
+        model, number = key
+        return self._root / hashlib.sha256(model.encode()).hexdigest()[:12] / f"{number}-{self._versions}"

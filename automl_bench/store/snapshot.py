@@ -1,7 +1,7 @@
 """The typed table and its folds, as NumPy archives beside the database."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -10,12 +10,12 @@ import numpy as np
 from automl_bench.contract import Task
 from automl_bench.data.problem import Column, Features, Label, Problem
 from automl_bench.data.splits.folds import Folds
-from automl_bench.store.records import DatasetRecord
+from automl_bench.store.migrations import upgrade_columns
 
 
 @dataclass(frozen=True)
-class Schema:
-    """All of a problem that is needed to read new rows and to name predictions."""
+class Signature:
+    """The inputs and outputs of a problem: all that is needed to read new rows and to name predictions."""
 
     name: str
     task: Task
@@ -24,58 +24,49 @@ class Schema:
     columns: tuple[Column, ...]
 
 
-def save(folder: Path, record: DatasetRecord, folds: Folds) -> DatasetRecord:
-    """Write what a search needs, and return `record` with the facts about it."""
-    fingerprint = save_problem(folder, str(record.id), folds.problem)
-    save_folds(folder, str(record.id), folds)
-    return replace(
-        record,
-        rows=len(folds.problem.y),
-        fingerprint=fingerprint,
-        folds=len(folds),
-        validated_rows=sum(map(len, folds.valid)),
-        refits=folds.leave_rows_unseen(),
-    )
+@dataclass(frozen=True)
+class Snapshot:
+    """The files of one problem, or of one set of folds. Their names all start with `stem`."""
 
+    stem: Path
 
-def save_problem(folder: Path, name: str, problem: Problem) -> str:
-    """Write the problem and return a fingerprint of its contents."""
-    schema = Schema(problem.name, problem.task, problem.target, problem.classes, problem.features.columns)
-    arrays = problem.arrays | {"values": problem.features.values}
-    (folder / "data").mkdir(exist_ok=True)
-    (folder / "data" / f"{name}.json").write_bytes(msgspec.json.encode(schema))
-    np.savez(folder / "data" / f"{name}.npz", allow_pickle=False, **arrays)
-    digest = hashlib.sha256(msgspec.json.encode(schema.columns))
-    for array in arrays.values():
-        digest.update(array.ravel(order="K").data)
-    return digest.hexdigest()[:16]
+    def part(self, name: str) -> "Snapshot":
+        return Snapshot(self._file(f"-{name}"))
 
+    def save_problem(self, problem: Problem) -> str:
+        """Returns a fingerprint of its contents."""
+        columns, arrays = problem.features.columns, problem.arrays | {"values": problem.features.values}
+        signature = Signature(problem.name, problem.task, problem.target, problem.classes, columns)
+        self.stem.parent.mkdir(exist_ok=True)
+        self._file(".json").write_bytes(msgspec.json.encode(signature))
+        np.savez(self._file(".npz"), allow_pickle=False, **arrays)
+        digest = hashlib.sha256(msgspec.json.encode(columns))
+        for array in arrays.values():
+            digest.update(array.ravel(order="K").data)
+        return digest.hexdigest()[:16]
 
-def load_schema(folder: Path, name: str) -> Schema:
-    return msgspec.json.decode((folder / "data" / f"{name}.json").read_bytes(), type=Schema)
+    def signature(self) -> Signature:
+        return msgspec.json.decode(upgrade_columns(self._file(".json").read_bytes()), type=Signature)
 
+    def problem(self) -> Problem | None:
+        if not self._file(".npz").exists():
+            return None
+        with np.load(self._file(".npz")) as archive:
+            arrays, signature = dict(archive), self.signature()
+        features = Features(signature.columns, arrays.pop("values"))
+        return Problem(
+            signature.name, signature.task, signature.target, signature.classes, features, **arrays
+        )
 
-def load_problem(folder: Path, name: str) -> Problem:
-    schema = load_schema(folder, name)
-    with np.load(folder / "data" / f"{name}.npz") as archive:
-        arrays = dict(archive)
-    features = Features(schema.columns, arrays.pop("values"))
-    return Problem(schema.name, schema.task, schema.target, schema.classes, features, **arrays)
+    def save_folds(self, folds: Folds) -> None:
+        np.savez(self._file("-folds.npz"), *folds.train, *folds.valid)
 
+    def folds(self, problem: Problem) -> Folds | None:
+        if not self._file("-folds.npz").exists():
+            return None
+        with np.load(self._file("-folds.npz")) as archive:
+            arrays = tuple(archive[f"arr_{position}"] for position in range(len(archive)))
+        return Folds(problem, arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :])
 
-def has_problem(folder: Path, name: str) -> bool:
-    return (folder / "data" / f"{name}.npz").exists()
-
-
-def save_folds(folder: Path, name: str, folds: Folds) -> None:
-    np.savez(folder / "data" / f"{name}-folds.npz", *folds.train, *folds.valid)
-
-
-def has_folds(folder: Path, name: str) -> bool:
-    return (folder / "data" / f"{name}-folds.npz").exists()
-
-
-def load_folds(folder: Path, name: str, problem: Problem) -> Folds:
-    with np.load(folder / "data" / f"{name}-folds.npz") as archive:
-        arrays = tuple(archive[f"arr_{position}"] for position in range(len(archive)))
-    return Folds(problem, arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :])
+    def _file(self, ending: str) -> Path:
+        return self.stem.with_name(self.stem.name + ending)

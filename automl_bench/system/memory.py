@@ -9,7 +9,7 @@ import psutil
 
 
 def total_memory(root: Path = Path("/")) -> int:
-    """In bytes: the least of the machine's memory, its control groups' limits and the SLURM job's."""
+    """The smallest of the machine's memory, the cgroup limits and the SLURM job's limit, in bytes."""
     limits = (psutil.virtual_memory().total, _slurm_limit(), *_cgroup_limits(root))
     return min(limit for limit in limits if limit)
 
@@ -29,15 +29,15 @@ def _slurm_limit() -> int:
 def _cgroup_limits(root: Path) -> list[int]:
     texts = []
     for folder in _cgroup_folders(root):
-        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):  # the last is version 1's
+        for name in ("memory.max", "memory.high", "memory.limit_in_bytes"):  # the last is cgroup v1's
             texts += _lines(folder / name)
-        # Version 1 also tells of the groups above, which a container hides.
+        # cgroup v1 also reports the limit of the parent groups, which a container hides.
         texts += [line.partition("hierarchical_memory_limit ")[2] for line in _lines(folder / "memory.stat")]
     return [_number(text) for text in texts]
 
 
 def _cgroup_folders(root: Path) -> Iterator[Path]:
-    """This process's memory group and each one above it, since all their limits bind. See proc(5)."""
+    """The folders of this process's memory cgroup and its ancestors, whose limits all apply. See proc(5)."""
     groups = {}
     for line in _lines(root / "proc/self/cgroup"):
         _, controllers, path = line.split(":", 2)
@@ -59,5 +59,5 @@ def _lines(path: Path) -> list[str]:
 
 
 def _number(text: str) -> int:
-    """0 stands for no limit, which version 2 writes as `max`."""
+    """Return 0 for no limit, which cgroup v2 writes as `max`."""
     return int(text) if text.isdecimal() else 0

@@ -1,4 +1,4 @@
-"""Temporary folders that go however their process ends: after `kill -9`, with the next one made there."""
+"""Self-removing temporary folders. One left by `kill -9` is removed when the next is created beside it."""
 
 import contextlib
 import secrets
@@ -16,46 +16,46 @@ from automl_bench.system.signals import unwind_on_signals
 
 PREFIX = ".draft-automl-bench-"
 LOCK, CONTENT = "lock", "run"
-# Some network file systems keep locks to each host, so another's folder must also be this old.
+# On some network file systems locks are per host, so another host's folder is removed only at this age.
 ABANDONED_SECONDS = 24 * 3600
 
 
 @contextlib.contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """An empty folder, private among the system's temporary files, or else hidden in `parent`.
+    """An empty folder: a private one in the system's temporary directory, or a hidden one in `parent`.
 
-    There it inherits its permissions like any other, so it can be moved out and kept.
+    In `parent` it gets ordinary permissions, so it can be moved out and kept.
     """
-    place = parent or Path(tempfile.gettempdir())
-    remove_abandoned(place)
-    holder = place / f"{_host_prefix()}{secrets.token_hex(4)}"
+    directory = parent or Path(tempfile.gettempdir())
+    remove_abandoned(directory)
+    folder = directory / f"{_host_prefix()}{secrets.token_hex(4)}"
     with unwind_on_signals():
         try:
-            holder.mkdir(0o777 if parent else 0o700, parents=True)
-            with filelock.FileLock(holder / LOCK):  # the system frees it if the process is killed
-                (holder / CONTENT).mkdir()
-                yield holder / CONTENT
+            folder.mkdir(0o777 if parent else 0o700, parents=True)
+            with filelock.FileLock(folder / LOCK):  # the system releases the lock if the process is killed
+                (folder / CONTENT).mkdir()
+                yield folder / CONTENT
         finally:
-            shutil.rmtree(holder, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def remove_abandoned(parent: Path) -> None:
     """Remove the scratch folders in `parent` whose process has gone."""
     with contextlib.suppress(OSError):
-        for holder in list(parent.glob(f"{PREFIX}*")):
+        for folder in list(parent.glob(f"{PREFIX}*")):
             with contextlib.suppress(OSError):  # it is locked, or another user's
-                if _lock_is_telling(holder):
-                    with filelock.FileLock(holder / LOCK, timeout=0):
+                if _lock_is_conclusive(folder):
+                    with filelock.FileLock(folder / LOCK, timeout=0):
                         pass
-                    shutil.rmtree(holder)
+                    shutil.rmtree(folder)
 
 
-def _lock_is_telling(holder: Path) -> bool:
-    """Whether a free lock would prove it abandoned. Its content is made only once the lock is held."""
-    if holder.is_symlink():
+def _lock_is_conclusive(folder: Path) -> bool:
+    """Whether a free lock proves the folder abandoned. CONTENT is created only after the lock is taken."""
+    if folder.is_symlink():
         return False
-    locked_here = holder.name.startswith(_host_prefix()) and (holder / CONTENT).exists()
-    return locked_here or time.time() - holder.stat().st_mtime > ABANDONED_SECONDS
+    locked_here = folder.name.startswith(_host_prefix()) and (folder / CONTENT).exists()
+    return locked_here or time.time() - folder.stat().st_mtime > ABANDONED_SECONDS
 
 
 def _host_prefix() -> str:

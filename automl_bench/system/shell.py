@@ -7,7 +7,7 @@ import sys
 
 
 def command_line(*words: str | os.PathLike[str]) -> str:
-    """Quoted for cmd.exe on Windows, and for a POSIX shell elsewhere."""
+    """Join `words`, quoted for cmd.exe on Windows and for a POSIX shell elsewhere."""
     quote = _quote_for_cmd if sys.platform == "win32" else shlex.quote
     return " ".join(quote(os.fspath(word)) for word in words)
 

@@ -1,4 +1,4 @@
-"""Cleaning up before a request to end takes effect."""
+"""Cleaning up before a termination signal takes effect."""
 
 import os
 import signal
@@ -7,11 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-ENDING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
 
-class _Ended(BaseException):
-    """Passes through `except Exception`, and is taken for neither Ctrl-C nor a plugin's `sys.exit`."""
+class _Terminated(BaseException):
+    """Not caught by `except Exception`, and distinct from Ctrl-C and from a plugin's `sys.exit`."""
 
 
 @contextmanager
@@ -21,17 +21,17 @@ def unwind_on_signals() -> Iterator[None]:
     Blocks may nest. A signal that the caller handles or ignores, as under nohup, is left alone. Python runs
     handlers only in the main thread, so in any other this does nothing.
     """
-    in_main_thread, process = threading.current_thread() is threading.main_thread(), os.getpid()
-    fatal = [number for number in ENDING if in_main_thread and signal.getsignal(number) == signal.SIG_DFL]
+    in_main_thread, pid = threading.current_thread() is threading.main_thread(), os.getpid()
+    fatal = [number for number in SIGNALS if in_main_thread and signal.getsignal(number) == signal.SIG_DFL]
     received: list[int] = []
 
     def unwind(number: int, _frame: object) -> None:
-        if os.getpid() != process:  # a fork inherits the handler, but the files are its parent's
-            _end_by(number)
+        if os.getpid() != pid:  # a fork inherits the handler, but must not remove its parent's files
+            _exit_by_signal(number)
         cleaning_up = bool(received and sys.exception())
         received.append(number)
         if not cleaning_up:
-            raise _Ended
+            raise _Terminated
 
     try:
         for number in fatal:
@@ -42,10 +42,10 @@ def unwind_on_signals() -> Iterator[None]:
             if signal.getsignal(number) is unwind:
                 signal.signal(number, signal.SIG_DFL)
         if received:
-            _end_by(received[0])
+            _exit_by_signal(received[0])
 
 
-def _end_by(number: int) -> None:
+def _exit_by_signal(number: int) -> None:
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
-    raise SystemExit(128 + number)  # a container's first process outlives its own signal
+    raise SystemExit(128 + number)  # PID 1 in a container is not killed by the signal

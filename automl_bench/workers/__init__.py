@@ -1,1 +1,4 @@
-"""Running jobs in processes that can be killed. Imports nothing heavy, so workers can start first."""
+"""Running jobs in worker processes, which the main process (the coordinator) can kill.
+
+This package imports no heavy library, so workers can be started before the coordinator imports any.
+"""

@@ -1,7 +1,7 @@
 """A pool on a Dask cluster.
 
-Each Dask thread drives a worker process of ours, so a fit that hangs or crashes fails exactly as it does
-locally, and the Dask worker lives on.
+Each Dask thread runs its jobs in a one-worker `LocalPool`, so a fit that hangs or crashes fails exactly as it
+does locally, and the Dask worker survives.
 """
 
 import contextlib
@@ -22,8 +22,8 @@ from typing import Any
 from automl_bench.contract import InputError, one_line
 from automl_bench.registry.models import library_version
 from automl_bench.workers.demand import Demand
+from automl_bench.workers.jobs import LOG, Failure, Job, Reply, call_pickled, drain
 from automl_bench.workers.local import LocalPool, memory_limit
-from automl_bench.workers.pool import LOG, Failure, Job, Reply, call_pickled
 from automl_bench.workers.sharing import write_state
 
 try:
@@ -32,15 +32,15 @@ except ImportError:
     raise InputError("--scheduler needs the 'dask' extra: pip install distributed") from None
 
 CONNECT_SECONDS = 3
-FIRST_WORKER_SECONDS = 600  # a batch queue may take a while to grant one
-QUIET_SECONDS = 15  # a longer wait for a worker is announced
+FIRST_WORKER_SECONDS = 600  # a batch queue may take a while to start a worker
+WARN_SECONDS = 15  # a longer wait for a worker logs a warning
 QUEUED_PER_THREAD = 1.25
-ESSENTIAL = ("automl-bench", "scikit-learn", "numpy")
-PLUGIN_PREFIX = "automl-bench/"  # then the client's id
+REQUIRED_PACKAGES = ("automl-bench", "scikit-learn", "numpy")
+PLUGIN_PREFIX = "automl-bench/"  # a plugin's name continues with its client's id
 
 
 class _SharedState(distributed.WorkerPlugin):
-    """The scheduler sends this once to every worker, including those that join later."""
+    """The jobs' shared state. The scheduler sends it once to each worker, including those that join later."""
 
     def __init__(self, state: bytes, memory: int | None) -> None:
         self.state, self.memory = state, memory
@@ -71,21 +71,21 @@ class _SharedState(distributed.WorkerPlugin):
         while not (replies := pool.wait(0.5)):
             if self.ended:
                 pool.close()
-                raise distributed.Reschedule  # the worker is retiring, or else the job is cancelled already
+                raise distributed.Reschedule  # the Dask worker is retiring, or the job is already cancelled
         with (folder / LOG).open("a+b") as log:
             log.seek(0)
-            printed = log.read()
+            output = log.read()
             log.truncate(0)
-        return replies[0], printed
+        return replies[0], output
 
 
 def _run(plugin: str, payload: bytes, timeout: float) -> tuple[Reply, bytes]:
-    """The job stays pickled until it reaches our own process, so no plugin code runs in Dask's."""
+    """The job is unpickled only in the `LocalPool`'s process, so no plugin code runs in the Dask worker."""
     shared: Any = distributed.get_worker().plugins[plugin]
     return shared.run(Job(None, call_pickled, (payload,), timeout))
 
 
-def _no_worker() -> str:
+def _no_worker_message() -> str:
     return (
         f"The Dask cluster had no worker for {FIRST_WORKER_SECONDS:g} s: start some, or check its batch queue"
     )
@@ -93,11 +93,11 @@ def _no_worker() -> str:
 
 class ClusterPool:
     def __init__(self, folder: Path, scheduler: Any, memory: int | None) -> None:
-        self._folder, self._memory, self._owned = folder, memory, isinstance(scheduler, str)
+        self._folder, self._memory, self._owns_client = folder, memory, isinstance(scheduler, str)
         try:
             self._client = (
                 distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-                if self._owned
+                if self._owns_client
                 else scheduler
             )
         except (OSError, ValueError) as error:
@@ -106,13 +106,14 @@ class ClusterPool:
         self._running: dict[Any, Job] = {}
         self._done: queue.SimpleQueue = queue.SimpleQueue()
         self._replies: list[Reply] = []
-        self._counted, self._staffed = (0.0, 0), time.monotonic()
+        self._threads, self._last_count = 0, 0.0
+        self._last_healthy = time.monotonic()  # the last time that there was a worker, or no job
         self._demand = Demand(self._client)
         try:
             self._await_worker()
-            self._forget_abandoned_states()
-            # The standard library asks for these, because a worker may lack this very package.
-            if problems := self._mismatches(metadata.version, ESSENTIAL):
+            self._remove_abandoned_states()
+            # Unlike `library_version`, `metadata.version` also runs on a worker that lacks automl-bench.
+            if problems := self._mismatches(metadata.version, REQUIRED_PACKAGES):
                 raise InputError(f"The cluster does not match this machine: {next(iter(problems.values()))}")
         except BaseException:
             self.close()
@@ -120,16 +121,16 @@ class ClusterPool:
 
     @property
     def size(self) -> int:
-        if time.monotonic() - self._counted[0] > 2:
-            self._counted = (time.monotonic(), sum(self._client.nthreads().values()))
-        return max(1, self._counted[1])
+        if time.monotonic() - self._last_count > 2:
+            self._last_count, self._threads = time.monotonic(), sum(self._client.nthreads().values())
+        return max(1, self._threads)
 
     @property
-    def hungry(self) -> bool:
+    def has_capacity(self) -> bool:
         return len(self._running) < self.size * QUEUED_PER_THREAD
 
     def share(self, state: Any) -> None:
-        self._forget_state()
+        self._remove_state()
         file, self._plugin = io.BytesIO(), f"{PLUGIN_PREFIX}{self._client.id}/{uuid.uuid4().hex}"
         write_state(state, file)
         self._client.register_plugin(_SharedState(file.getvalue(), self._memory), name=self._plugin)
@@ -144,21 +145,17 @@ class ClusterPool:
         future.add_done_callback(self._done.put)
 
     def wait(self, timeout: float) -> list[Reply]:
-        finished = []
-        with contextlib.suppress(queue.Empty):
-            finished.append(self._done.get(timeout=0 if self._replies else timeout))
-            while True:
-                finished.append(self._done.get_nowait())
+        finished = list(drain(self._done, 0 if self._replies else timeout))
         if self._client.status != "running":
             raise InputError(
                 "The connection to the Dask scheduler was lost. Finished trials are kept: resume the run"
             )
-        self._ask_for_workers()
+        self._request_workers()
         finished = [future for future in finished if future in self._running]
-        sound = [future for future in finished if future.status == "finished"]
-        outcomes = dict(zip(sound, self._client.gather(sound), strict=True))  # one trip for all
+        succeeded = [future for future in finished if future.status == "finished"]
+        results = dict(zip(succeeded, self._client.gather(succeeded), strict=True))  # in one round trip
         replies, self._replies = self._replies, []
-        return replies + [self._reply(future, outcomes.get(future)) for future in finished]
+        return replies + [self._reply(future, results.get(future)) for future in finished]
 
     def cancel(self) -> None:
         self._client.cancel(list(self._running))
@@ -170,65 +167,63 @@ class ClusterPool:
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be gone
-            self._demand.withdraw()
-            self._forget_state()
-        if self._owned:
+            self._demand.cancel()
+            self._remove_state()
+        if self._owns_client:
             self._client.close()
 
     def _await_worker(self) -> None:
         self._demand.keep_one_worker()
-        start, announced = time.monotonic(), False
+        start, warned = time.monotonic(), False
         while not self._client.nthreads():
             if (waited := time.monotonic() - start) > FIRST_WORKER_SECONDS:
-                raise InputError(_no_worker())
-            if waited > QUIET_SECONDS and not announced:
+                raise InputError(_no_worker_message())
+            if waited > WARN_SECONDS and not warned:
                 logging.getLogger(__name__).warning("Waiting for the Dask cluster to start a worker.")
-                announced = True
+                warned = True
             time.sleep(0.1)
-        self._staffed = time.monotonic()
+        self._last_healthy = time.monotonic()
 
-    def _ask_for_workers(self) -> None:
+    def _request_workers(self) -> None:
         self._demand.update(len(self._running), self.size)
-        if self._counted[1] or not self._running:
-            self._staffed = time.monotonic()
-        elif time.monotonic() - self._staffed > FIRST_WORKER_SECONDS:
-            raise InputError(f"{_no_worker()}. Finished trials are kept: resume the run")
+        if self._threads or not self._running:
+            self._last_healthy = time.monotonic()
+        elif time.monotonic() - self._last_healthy > FIRST_WORKER_SECONDS:
+            raise InputError(f"{_no_worker_message()}. Finished trials are kept: resume the run")
 
-    def _forget_abandoned_states(self) -> None:
-        """Take the tables of killed runs off the cluster."""
-        with contextlib.suppress(Exception):  # a scheduler on another Python cannot run this
+    def _remove_abandoned_states(self) -> None:
+        """Remove the shared states that killed runs have left on the cluster."""
+        with contextlib.suppress(Exception):  # a scheduler on another Python version cannot run this
             plugins, clients = self._client.run_on_scheduler(
                 lambda dask_scheduler: (list(dask_scheduler.worker_plugins), list(dask_scheduler.clients))
             )
             for name in plugins:
-                if (
-                    name.startswith(PLUGIN_PREFIX)
-                    and name.removeprefix(PLUGIN_PREFIX).rpartition("/")[0] not in clients
-                ):
+                client_id = name.removeprefix(PLUGIN_PREFIX).rpartition("/")[0]
+                if name.startswith(PLUGIN_PREFIX) and client_id not in clients:
                     self._client.unregister_worker_plugin(name)
 
     def _mismatches(self, version_of: Callable[[str], str | None], names: Iterable[str]) -> dict[str, str]:
         found = {}
         for name in names:
-            ours = version_of(name)
-            for address, theirs in self._client.run(version_of, name, on_error="return").items():
-                if theirs != ours:
-                    has = f"{name} {theirs}" if isinstance(theirs, str) else f"no {name}"
-                    found[name] = f"the worker {address} has {has}, not {ours}"
+            local = version_of(name)
+            for address, remote in self._client.run(version_of, name, on_error="return").items():
+                if remote != local:
+                    has = f"{name} {remote}" if isinstance(remote, str) else f"no {name}"
+                    found[name] = f"the worker {address} has {has}, not {local}"
         return found
 
-    def _reply(self, future: Any, outcome: tuple[Reply, bytes] | None) -> Reply:
+    def _reply(self, future: Any, result: tuple[Reply, bytes] | None) -> Reply:
         job = self._running.pop(future)
         try:
-            reply, printed = outcome or future.result()
+            reply, output = result or future.result()
         except Exception as error:
             return Reply(job.key, failure=Failure(f"the cluster lost the fit: {one_line(error)}"))
-        if printed:
+        if output:
             with (self._folder / LOG).open("ab") as log:
-                log.write(printed)
+                log.write(output)
         return replace(reply, key=job.key)
 
-    def _forget_state(self) -> None:
+    def _remove_state(self) -> None:
         self.cancel()
         if self._plugin:
             self._client.unregister_worker_plugin(self._plugin)

@@ -1,6 +1,7 @@
 """On Linux one fresh interpreter imports the libraries, and each worker is a fork of it.
 
-It has never run a plugin or started a thread, so a fork is safe, and takes milliseconds where a start takes a second.
+That fork server never runs a plugin or starts a thread, so forking it is safe. A fork takes milliseconds, while
+a new interpreter takes a second.
 """
 
 import contextlib
@@ -12,61 +13,61 @@ import threading
 import weakref
 from collections.abc import Callable
 
-IDLE_SECONDS = 60  # how long a released worker, or a server with none, waits for another run
-FORK = 0  # any other request is a worker's id, and asks for its exit code
+IDLE_SECONDS = 60  # how long an idle worker, or a server without workers, waits for another run
+FORK = 0  # the request for a new worker; any other is a worker's pid, and asks for its exit code
 
 
 class ForkServer:
-    """The coordinator's side. `start` runs an interpreter with the standard input that it is given."""
+    """The coordinator's handle on the server. `start` launches it with the given socket as standard input."""
 
     def __init__(self, start: Callable[[socket.socket], subprocess.Popen]) -> None:
-        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        with theirs:
-            self.close = weakref.finalize(self, _close, self._control, start(theirs))
-        self.close.atexit = False  # its workers must be ended first
+        self._control, server_end = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with server_end:
+            self.close = weakref.finalize(self, _close, self._control, start(server_end))
+        self.close.atexit = False  # at exit, its workers must be killed before it is
         self._lock = threading.Lock()
 
     @property
-    def open(self) -> bool:
+    def is_open(self) -> bool:
         return self.close.alive
 
-    def ask(self, request: int, descriptors: tuple[int, ...] = ()) -> int:
+    def request(self, message: int, descriptors: tuple[int, ...] = ()) -> int:
         with self._lock:
             try:
-                socket.send_fds(self._control, [b"%d" % request], descriptors)
+                socket.send_fds(self._control, [b"%d" % message], descriptors)
                 if not (answer := self._control.recv(32)):
                     raise ConnectionError("the process that starts workers has ended")
-            except BaseException:  # after Ctrl-C too: its answer would be taken for the next one's
+            except BaseException:  # Ctrl-C too, or the next request would read this one's answer
                 self.close()
                 raise
         return int(answer)
 
 
-class Fork:
-    """As much of a `Popen` as a worker needs."""
+class ForkedProcess:
+    """A forked worker, with the part of `Popen`'s interface that `WorkerProcess` uses."""
 
     def __init__(self, server: ForkServer) -> None:
-        (their_input, requests), (replies, their_output) = os.pipe(), os.pipe()
+        (child_stdin, requests), (replies, child_stdout) = os.pipe(), os.pipe()
         self.stdin, self.stdout, self._server = os.fdopen(requests, "wb"), os.fdopen(replies, "rb"), server
         try:
-            self.pid = server.ask(FORK, (their_input, their_output))
+            self.pid = server.request(FORK, (child_stdin, child_stdout))
         except BaseException:
             self.stdin.close()
             self.stdout.close()
             raise
         finally:
-            os.close(their_input)
-            os.close(their_output)
+            os.close(child_stdin)
+            os.close(child_stdout)
 
     def wait(self) -> int:
         try:
-            return self._server.ask(self.pid)
+            return self._server.request(self.pid)
         except OSError:
             return -signal.SIGKILL
 
 
 def fork_workers() -> None:
-    """The server's side. It returns only in a new worker, whose pipes are then its standard input and output."""
+    """Run the fork server. This returns only in a new worker, with its pipes as standard input and output."""
     control, workers = socket.socket(fileno=os.dup(0)), set[int]()
     control.settimeout(IDLE_SECONDS)
     with control, contextlib.suppress(ConnectionError):
@@ -84,7 +85,7 @@ def fork_workers() -> None:
                 answer = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
             else:
                 answer = os.fork()
-                os.setpgid(answer, answer)  # on both sides, so that the group exists before either goes on
+                os.setpgid(answer, answer)  # in parent and child, so the group exists before either goes on
                 for standard, pipe in enumerate(pipes):
                     if not answer:
                         os.dup2(pipe, standard)

@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import Any
 
 from automl_bench.system.memory import total_memory
-from automl_bench.workers.pool import LOG, Failure, Job, Reply
-from automl_bench.workers.process import WorkerProcess, default_workers, lease, release
+from automl_bench.workers.jobs import LOG, Failure, Job, Reply, drain
+from automl_bench.workers.process import WorkerProcess, acquire, default_workers, release
 from automl_bench.workers.sharing import write_state
 
 START_SECONDS = 120  # for an interpreter to import its libraries on a cold, busy machine
-SETUP_SECONDS = 5
-WATCH_SECONDS = 0.05
-LOG_BYTES = 20 * 2**20
+SETUP_SECONDS = 5  # added to the timeout of a job's first value
+POLL_SECONDS = 0.05
+MAX_LOG_BYTES = 20 * 2**20
 MEMORY_SHARE = 0.75  # of the total, divided among the workers
 
 
 @dataclass
 class _Slot:
-    """A worker's place in the pool. Its first job is running, and at most one more waits behind it."""
+    """A worker and its jobs. The first job is running, and at most one more is queued behind it."""
 
     worker: WorkerProcess | None = None
     jobs: deque[Job] = field(default_factory=deque)
@@ -36,17 +36,17 @@ class _Slot:
 class LocalPool:
     def __init__(self, folder: Path, workers: int | None, memory: int | None) -> None:
         self.size = workers or default_workers()
-        self._memory = memory or memory_limit(self.size)
+        self._memory_limit = memory or memory_limit(self.size)
         self._folder = folder.absolute()
         self._state: Path | None = None
         self._slots = [_Slot() for _ in range(self.size)]
         self._queue: deque[Job] = deque()
         self._inbox: queue.SimpleQueue = queue.SimpleQueue()
         self._replies: list[Reply] = []
-        self._watched = 0.0
+        self._last_check = 0.0
 
     @property
-    def hungry(self) -> bool:
+    def has_capacity(self) -> bool:
         return not self._queue and self._free_slot(quick=True) is not None
 
     @property
@@ -63,7 +63,7 @@ class LocalPool:
     def share_file(self, path: Path) -> None:
         self.cancel()
         self._state = path
-        (self._folder / LOG).touch()  # a warm worker may have another umask
+        (self._folder / LOG).touch()  # created here, because a reused worker may have another umask
         for slot in self._slots:
             if slot.worker:
                 slot.worker.attach(path, self._folder / LOG)
@@ -75,12 +75,10 @@ class LocalPool:
     def wait(self, timeout: float) -> list[Reply]:
         end = time.monotonic() + timeout
         while True:
-            with contextlib.suppress(queue.Empty):
-                pause = 0 if self._replies else min(WATCH_SECONDS, end - time.monotonic())
-                self._receive(*self._inbox.get(timeout=max(pause, 0)))
-                while True:
-                    self._receive(*self._inbox.get_nowait())
-            self._watch()
+            pause = 0 if self._replies else min(POLL_SECONDS, end - time.monotonic())
+            for message in drain(self._inbox, pause):
+                self._receive(*message)
+            self._enforce_limits()
             self._dispatch()
             if self._replies or time.monotonic() >= end:
                 replies, self._replies = self._replies, []
@@ -120,7 +118,7 @@ class LocalPool:
                 self._replies.append(payload)
                 continue
             if slot.worker is None:
-                slot.worker = lease()
+                slot.worker = acquire()
                 slot.worker.inbox = self._inbox
                 slot.worker.attach(self._state, self._folder / LOG)
             if not slot.jobs:
@@ -135,7 +133,7 @@ class LocalPool:
             return  # from a worker that has since been killed
         now = time.monotonic()
         if kind == "died":
-            self._lose(slot, None)
+            self._kill_worker(slot)
         elif kind == "done":
             self._finish(slot, value)
         elif kind == "started":
@@ -149,34 +147,32 @@ class LocalPool:
         self._replies.append(Reply(slot.jobs.popleft().key, slot.values, failure, now - slot.started))
         slot.values, slot.started, slot.deadline = [], now, now + START_SECONDS
 
-    def _lose(self, slot: _Slot, failure: Failure | None) -> None:
-        """Replace a worker. Its running job fails; one that waited goes back to the queue."""
+    def _kill_worker(self, slot: _Slot, failure: Failure | None = None) -> None:
+        """Kill the slot's worker. Its running job fails, and a queued one returns to the pool's queue."""
         assert slot.worker is not None
         code, slot.worker = slot.worker.kill(), None
         if slot.jobs:
-            self._finish(slot, failure or Failure(_cause_of_death(code)))
+            self._finish(slot, failure or Failure(_describe_exit(code)))
             self._queue.extendleft(slot.jobs)
             slot.jobs.clear()
 
-    def _watch(self) -> None:
+    def _enforce_limits(self) -> None:
         now = time.monotonic()
-        if now - self._watched < WATCH_SECONDS:
+        if now - self._last_check < POLL_SECONDS:
             return
-        self._watched = now
+        self._last_check = now
         for slot in self._slots:
             if not (slot.worker and slot.jobs):
                 continue
             if now > slot.deadline:
                 reason = f"timed out: a fit took over {slot.jobs[0].timeout:.3g} s (--fit-timeout)"
-                self._lose(slot, Failure(reason, "timeout"))
-            elif slot.worker.memory() > self._memory:
-                self._lose(
-                    slot,
-                    Failure(f"out of memory: a fit needed over {self._memory / 2**20:,.0f} MB (--memory)"),
-                )
+                self._kill_worker(slot, Failure(reason, "timeout"))
+            elif slot.worker.memory() > self._memory_limit:
+                reason = f"out of memory: a fit needed over {self._memory_limit / 2**20:,.0f} MB (--memory)"
+                self._kill_worker(slot, Failure(reason))
         with contextlib.suppress(OSError):
-            if (self._folder / LOG).stat().st_size > LOG_BYTES:
-                os.truncate(self._folder / LOG, LOG_BYTES // 2)
+            if (self._folder / LOG).stat().st_size > MAX_LOG_BYTES:
+                os.truncate(self._folder / LOG, MAX_LOG_BYTES // 2)
 
     def _remove_state(self) -> None:
         for path in self._folder.glob("shared-*.tmp"):  # a killed run may have left one too
@@ -185,12 +181,12 @@ class LocalPool:
 
 
 def memory_limit(workers: int, total: int | None = None) -> int:
-    """The bytes that each of `workers` may hold, out of a `total` or else all that is allowed here."""
+    """Each worker's limit in bytes. `total` defaults to all the memory that this process may use."""
     shared = (total or total_memory()) * MEMORY_SHARE
     return int(max(min(2**30, shared), shared / workers))
 
 
-def _cause_of_death(code: int) -> str:
+def _describe_exit(code: int) -> str:
     if code < 0:
         return f"the worker crashed: {signal.strsignal(-code)} ({signal.Signals(-code).name})"
     return f"the worker exited with code {code}"

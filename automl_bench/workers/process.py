@@ -1,4 +1,4 @@
-"""The coordinator's handle on one worker process, and the idle ones kept warm between runs."""
+"""The coordinator's handle on one worker process, and the idle (warm) workers kept for the next run."""
 
 import atexit
 import contextlib
@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 
 from automl_bench.system.memory import slurm_number, total_memory
-from automl_bench.workers.forking import IDLE_SECONDS, Fork, ForkServer
+from automl_bench.workers.forking import IDLE_SECONDS, ForkedProcess, ForkServer
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -29,65 +29,61 @@ THREAD_VARIABLES = (
     "LOKY_MAX_CPU_COUNT",
 )
 WARM_SECONDS = 0.75 * IDLE_SECONDS  # safely less than a worker waits before it exits
-LEAST_WORKER_BYTES = 2**28
-FORKS = sys.platform == "linux"  # macOS's own libraries do not survive a fork
+MIN_WORKER_BYTES = 2**28
+FORKS = sys.platform == "linux"  # the system libraries of macOS are not fork-safe
 
 
 class WorkerProcess:
-    """Never a fork of the coordinator: so it is safe with OpenMP and threads, and the user's script is not rerun."""
+    """A worker is never a fork of the coordinator, so OpenMP and threads are safe. The user's script is not rerun."""
 
     def __init__(self) -> None:
-        self.surroundings = _surroundings()
-        self.inbox: queue.SimpleQueue = queue.SimpleQueue()  # whoever leases the worker replaces this
-        self.born = time.time()
+        self.environment = _environment()
+        self.inbox: queue.SimpleQueue = queue.SimpleQueue()  # replaced by the pool that acquires the worker
+        self.start_time = time.time()
         self.idle_since = time.monotonic()
         self.ended = False
-        self.imported: list[str] = []  # the files of its modules
-        self.process = _fork() if FORKS else _interpreter(subprocess.PIPE, subprocess.PIPE)
-        self._handle = psutil.Process(self.process.pid)  # which knows if the id has passed to another
+        self.imported: list[str] = []  # the files of the modules that the worker has imported
+        self.process: Any = _fork() if FORKS else _start_interpreter(subprocess.PIPE, subprocess.PIPE)
+        self._handle = psutil.Process(self.process.pid)  # psutil detects when a pid has been reused
         threading.Thread(target=self._listen, daemon=True).start()
 
     def attach(self, state: Path | None, log: Path | str) -> None:
-        """Give it a run's state and log, and the caller's view of modules and files."""
-        # An idle worker holds no folder of the user's.
+        """Send the worker a run's state and log file, and the caller's import path and working directory."""
+        # An idle worker must not keep one of the user's folders in use.
         folder = Path.cwd() if state else tempfile.gettempdir()
         self.send("attach", state, log, _import_path(), folder)
 
     def send(self, *message: Any) -> None:
-        assert self.process.stdin is not None
-        with contextlib.suppress(OSError):  # a death is reported by the listener
+        with contextlib.suppress(OSError):  # `_listen` reports a worker that has died
             self.process.stdin.write(pickle.dumps(message))
             self.process.stdin.flush()
 
     def memory(self) -> int:
-        """The bytes that it holds, apart from mapped files such as the shared table."""
+        """The worker's memory use in bytes, without mapped files such as the shared state."""
         try:
             # On Windows, a virtual environment's python.exe only launches the real one.
-            family = [self._handle, *self._handle.children()] if sys.platform == "win32" else [self._handle]
-            return sum(
-                info.rss - getattr(info, "shared", 0) for info in (member.memory_info() for member in family)
-            )
+            children = self._handle.children() if sys.platform == "win32" else []
+            usage = [process.memory_info() for process in (self._handle, *children)]
+            return sum(info.rss - getattr(info, "shared", 0) for info in usage)
         except psutil.Error:
             return 0
 
     def kill(self) -> int:
-        """End it and whatever it started, and return its exit code."""
+        """Kill the worker and the processes that it started, and return its exit code."""
         with contextlib.suppress(psutil.Error, OSError):
             if sys.platform == "win32":
-                for member in (*self._handle.children(recursive=True), self._handle):
+                for process in (*self._handle.children(recursive=True), self._handle):
                     with contextlib.suppress(psutil.Error):
-                        member.kill()
+                        process.kill()
             elif self._handle.is_running():
                 with contextlib.suppress(OSError):
                     os.killpg(self.process.pid, signal.SIGKILL)
-                self._handle.kill()  # a plugin may have taken it out of its group
+                self._handle.kill()  # a plugin may have moved it out of its process group
         with contextlib.suppress(OSError):
-            assert self.process.stdin is not None
             self.process.stdin.close()
         return self.process.wait()
 
     def _listen(self) -> None:
-        assert self.process.stdout is not None
         with self.process.stdout as replies, contextlib.suppress(Exception):
             while True:
                 kind, value = pickle.load(replies)
@@ -100,7 +96,7 @@ class WorkerProcess:
 
 
 _warm: list[WorkerProcess] = []
-_servers: dict[tuple, ForkServer] = {}  # at most one, by its surroundings
+_servers: dict[tuple, ForkServer] = {}  # at most one, keyed by the environment that it started in
 _lock = threading.RLock()
 
 
@@ -112,12 +108,13 @@ def warm_up(count: int | None) -> None:
         _warm.extend(WorkerProcess() for _ in range(min(count or default_workers(), 8) - len(_warm)))
 
 
-def lease() -> WorkerProcess:
+def acquire() -> WorkerProcess:
+    """A warm worker that is still usable, or else a new one."""
     with _lock:
         while _warm:
             worker = _warm.pop(0)
             fresh = time.monotonic() - worker.idle_since < WARM_SECONDS
-            current = worker.surroundings == _surroundings() and not _holds_old_code(worker)
+            current = worker.environment == _environment() and not _has_stale_modules(worker)
             if fresh and current and not worker.ended:
                 return worker
             worker.kill()
@@ -138,8 +135,8 @@ def end_warm_workers() -> None:
         _servers.popitem()[1].close()
 
 
-def _disown() -> None:
-    """A fork of the user's process must start workers of its own."""
+def _reset_after_fork() -> None:
+    """A fork of the coordinator must not use its parent's workers."""
     global _lock
     _lock = threading.RLock()
     _warm.clear()
@@ -147,22 +144,22 @@ def _disown() -> None:
 
 
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_disown)
+    os.register_at_fork(after_in_child=_reset_after_fork)
 
 
 def usable_cores() -> int:
     import joblib
 
-    cores = joblib.cpu_count()  # which heeds a container's quota, and the cores that the process is bound to
+    cores = joblib.cpu_count()  # this respects a container's CPU quota and the process's CPU affinity
     return min(cores, slurm_number("CPUS_ON_NODE") or cores)
 
 
 def default_workers() -> int:
-    """One for each core, unless the memory is too small for that many."""
-    return max(1, min(usable_cores(), total_memory() // LEAST_WORKER_BYTES))
+    """One worker for each core, unless the memory is too small for that many."""
+    return max(1, min(usable_cores(), total_memory() // MIN_WORKER_BYTES))
 
 
-def _interpreter(stdin: Any, stdout: int = subprocess.DEVNULL) -> subprocess.Popen:
+def _start_interpreter(stdin: Any, stdout: int = subprocess.DEVNULL) -> subprocess.Popen:
     environment = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, "1"), "PYTHONUNBUFFERED": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(_import_path())
     return subprocess.Popen(
@@ -177,33 +174,34 @@ def _interpreter(stdin: Any, stdout: int = subprocess.DEVNULL) -> subprocess.Pop
 
 def _server() -> ForkServer:
     with _lock:
-        if (key := _surroundings()) not in _servers or not _servers[key].open:
-            _servers.clear()  # an earlier one ends with the last of its workers
-            _servers[key] = ForkServer(_interpreter)
+        if (key := _environment()) not in _servers or not _servers[key].is_open:
+            _servers.clear()  # an earlier server is closed once its last worker is gone
+            _servers[key] = ForkServer(_start_interpreter)
         return _servers[key]
 
 
-def _fork() -> Fork:
+def _fork() -> ForkedProcess:
     try:
-        return Fork(_server())
-    except OSError:  # that server had ended, after a while with nothing to do
-        return Fork(_server())
+        return ForkedProcess(_server())
+    except OSError:  # the server had exited after being idle, so this starts a new one
+        return ForkedProcess(_server())
 
 
 def _import_path() -> list[str]:
     return [str(Path(entry).absolute()) for entry in sys.path]
 
 
-def _surroundings() -> tuple:
-    """A warm worker serves only a caller whose environment is as it was at its start."""
+def _environment() -> tuple:
+    """The environment variables that must be unchanged for a warm worker to be reused."""
     return tuple(sorted(item for item in os.environ.items() if not item[0].startswith(("KMP_", "PYTEST_"))))
 
 
-def _holds_old_code(worker: WorkerProcess) -> bool:
-    """Whether a module that it imported has been edited, upgraded or removed since it started."""
+def _has_stale_modules(worker: WorkerProcess) -> bool:
+    """Whether a module that the worker imported has been edited, upgraded or removed since it started."""
     try:
         return any(
-            max(status.st_mtime, status.st_ctime) > worker.born for status in map(os.stat, worker.imported)
+            max(status.st_mtime, status.st_ctime) > worker.start_time
+            for status in map(os.stat, worker.imported)
         )
     except OSError:
         return True

@@ -1,4 +1,4 @@
-"""A worker's life: read jobs from standard input, write what they yield to standard output."""
+"""A worker's main loop: read jobs from standard input, and write what they yield to standard output."""
 
 import contextlib
 import faulthandler
@@ -19,7 +19,7 @@ from typing import Any, BinaryIO
 
 from automl_bench.contract import UnavailableError, one_line
 from automl_bench.workers.forking import IDLE_SECONDS, fork_workers
-from automl_bench.workers.pool import Failure, call_pickled
+from automl_bench.workers.jobs import Failure, call_pickled
 from automl_bench.workers.sharing import map_state
 
 ORPHAN_GRACE_SECONDS = 15
@@ -27,10 +27,10 @@ PRELOAD = ("automl_bench.evaluation.fitting", "sklearn.dummy", "sklearn.ensemble
 
 
 def serve(forks: bool) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's business
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the coordinator handles Ctrl-C
     if forks:
         _preload()
-        os.chdir(tempfile.gettempdir())  # the server holds no folder of the user's
+        os.chdir(tempfile.gettempdir())  # so that the server keeps none of the user's folders in use
         fork_workers()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -41,12 +41,12 @@ def serve(forks: bool) -> None:
     _preload()
     warnings.simplefilter("default")
 
-    shared, state, modules_reported = None, None, 0
+    state_file, state, modules_reported = None, None, 0
     with contextlib.suppress(queue.Empty, BrokenPipeError):
         while True:
-            kind, *details = inbox.get(timeout=None if shared else IDLE_SECONDS)
+            kind, *details = inbox.get(timeout=None if state_file else IDLE_SECONDS)
             if kind == "attach":
-                shared, log, sys.path[:], folder = details
+                state_file, log, sys.path[:], folder = details
                 state = None
                 invalidate_caches()
                 os.chdir(folder)
@@ -55,7 +55,7 @@ def serve(forks: bool) -> None:
             payload, timeout = details
             try:
                 _send(replies, "started", None, timeout)
-                state = map_state(Path(shared or "")) if state is None else state
+                state = map_state(Path(state_file or "")) if state is None else state
                 for value in call_pickled(state, payload):
                     _send(replies, "value", value, timeout)
                 failure = None
@@ -72,7 +72,7 @@ def serve(forks: bool) -> None:
 
 
 def _preload() -> None:
-    gc.disable()  # imports make much that lasts and little garbage
+    gc.disable()  # imports create many long-lived objects and little garbage
     for module in PRELOAD:
         import_module(module)
     gc.freeze()
@@ -80,7 +80,7 @@ def _preload() -> None:
 
 
 def _module_files() -> list[str]:
-    """The user's modules, and of each library only its first: an upgrade replaces that one too."""
+    """The files of the user's modules, and each library's top-level file, which any upgrade replaces."""
     files = []
     for name, module in list(sys.modules.items()):
         file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
@@ -91,7 +91,7 @@ def _module_files() -> list[str]:
 
 
 def _send(replies: BinaryIO, kind: str, value: Any, timeout: float) -> None:
-    # The coordinator enforces the timeout. This ends a hung fit whose coordinator has itself been killed.
+    # The coordinator enforces the timeout. This watchdog ends a hung fit if the coordinator was killed.
     faulthandler.dump_traceback_later(timeout + ORPHAN_GRACE_SECONDS, exit=True)
     replies.write(pickle.dumps((kind, value), protocol=5))
     replies.flush()
@@ -107,7 +107,7 @@ def _listen(requests: BinaryIO, inbox: queue.SimpleQueue) -> None:
 
 def _exit() -> None:
     if sys.platform != "win32":
-        os.killpg(0, signal.SIGKILL)  # this worker leads a process group: whatever plugins started goes too
+        os.killpg(0, signal.SIGKILL)  # the worker's process group includes what plugins have started
     os._exit(0)
 
 

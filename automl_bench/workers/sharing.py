@@ -1,4 +1,4 @@
-"""State in a file that every worker maps, so that its arrays are in memory once."""
+"""The jobs' shared state, in a file that every worker memory-maps so that its arrays are held only once."""
 
 import mmap
 import pickle

@@ -1,4 +1,4 @@
-"""Seeded tables whose truth is known: only the first `informative` columns bear on the target."""
+"""Seeded synthetic tables, in which only the first `informative` columns affect the target."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,9 +7,9 @@ from automl_bench import InputError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-USUAL_FEATURES = 10
-USUAL_INFORMATIVE = 5
-MOST_CELLS = 10**9
+DEFAULT_FEATURES = 10
+DEFAULT_INFORMATIVE = 5
+MAX_CELLS = 10**9
 
 
 def regression(
@@ -19,7 +19,7 @@ def regression(
     noise: float = 0.5,
     seed: int = 0,
 ) -> "DataFrame":
-    """A weighted sum with a standard deviation of 1, plus normal noise with one of `noise`."""
+    """The target is a weighted sum with standard deviation 1, plus normal noise with standard deviation `noise`."""
     frame, scores = _draw(rows, features, informative, noise, seed)
     return frame.assign(target=scores)
 
@@ -45,20 +45,20 @@ def _draw(
     import pandas as pd
 
     if informative is not None:
-        _check_count("informative", informative, 0, MOST_CELLS)
-    features = max(USUAL_FEATURES, informative or 0) if features is None else features
-    _check_count("features", features, max(1, informative or 0), MOST_CELLS)
-    _check_count("rows", rows, 2, MOST_CELLS // features)
+        _check_count("informative", informative, 0, MAX_CELLS)
+    features = max(DEFAULT_FEATURES, informative or 0) if features is None else features
+    _check_count("features", features, max(1, informative or 0), MAX_CELLS)
+    _check_count("rows", rows, 2, MAX_CELLS // features)
     _check_count("seed", seed, 0, 2**32)
     if isinstance(noise, str) or not 0 <= noise < np.inf:
         raise InputError(f"noise must be a number from 0 up, not {noise!r}")
-    informative = min(USUAL_INFORMATIVE, features) if informative is None else informative
+    informative = min(DEFAULT_INFORMATIVE, features) if informative is None else informative
 
     # The weights do not depend on the seed, so another seed gives new rows of the same problem.
     weights = np.linspace(2, 1, informative) * (-1) ** np.arange(informative)
-    random = np.random.default_rng(seed)
-    X = random.normal(size=(rows, features))
-    scores = X[:, :informative] @ (weights / np.linalg.norm(weights)) + noise * random.normal(size=rows)
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, features))
+    scores = X[:, :informative] @ (weights / np.linalg.norm(weights)) + noise * rng.normal(size=rows)
     return pd.DataFrame(X, columns=[f"x{number}" for number in range(1, features + 1)]), scores
 
 

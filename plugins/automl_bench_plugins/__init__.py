@@ -1,1 +1,1 @@
-"""The built-in models, preprocessors and metrics. They use the public plugin contract alone."""
+"""The built-in models, preprocessors and metrics. They import only the public names of automl_bench."""

@@ -1,23 +1,37 @@
 """The built-in preprocessors, by stage. Each imports its transformer only when it is built."""
 
 from collections.abc import Callable, Iterator
-from importlib import import_module
+from functools import partial
 from typing import Any
 
 from automl_bench import Context, Preprocessor, hookimpl
+from automl_bench_plugins.spaces import choice, log_range, sklearn_class
+
+Builder = Callable[[Context], Any]
 
 MINI_BATCH_ROWS = 10_000
 IMPUTER_DONORS = 2_000
 
 
-def _sklearn(path: str, **params: Any) -> Callable[[Context], Any]:
-    """Builds a scikit-learn transformer that needs nothing from the context."""
-    module, name = f"sklearn.{path}".rsplit(".", 1)
-    return lambda context: getattr(import_module(module), name)(**params)
+def _sklearn(path: str, **params: Any) -> Builder:
+    """Return a builder for a scikit-learn transformer whose parameters do not depend on the context."""
+    return lambda context: sklearn_class(path)(**params)
 
 
-def _fill(strategy: str, **params: Any) -> Callable[[Context], Any]:
+def _fill(strategy: str, **params: Any) -> Builder:
     return _sklearn("impute.SimpleImputer", strategy=strategy, keep_empty_features=True, **params)
+
+
+def _date_parts(context: Context) -> Any:
+    from automl_bench_plugins.estimators.encoders import DateParts
+
+    return DateParts()
+
+
+def _term_encoder(context: Context, text: bool = False) -> Any:
+    from automl_bench_plugins.estimators.encoders import TermEncoder, TextEncoder
+
+    return (TextEncoder if text else TermEncoder)(context.classes)
 
 
 def _impute_median(context: Context) -> Any:
@@ -86,123 +100,87 @@ def _polynomial(context: Context) -> Any:
 
 
 def _pca(context: Context) -> Any:
-    from sklearn.decomposition import PCA
-
-    return PCA(n_components=0.95, random_state=context.seed)
+    return sklearn_class("decomposition.PCA")(n_components=0.95, random_state=context.seed)
 
 
 def _kmeans(context: Context) -> Any:
-    from sklearn.cluster import KMeans, MiniBatchKMeans
-
-    kind = MiniBatchKMeans if context.rows > MINI_BATCH_ROWS else KMeans
-    return kind(n_clusters=min(8, context.rows or 8), random_state=context.seed)
+    path = "cluster.MiniBatchKMeans" if context.rows > MINI_BATCH_ROWS else "cluster.KMeans"
+    return sklearn_class(path)(n_clusters=min(8, context.rows or 8), random_state=context.seed)
 
 
-def _kmeans_space(trial: Any, context: Context) -> dict[str, Any]:
-    return {"n_clusters": trial.suggest_int("n_clusters", 2, max(2, min(48, context.rows // 4)), log=True)}
+def _in_stage(stage: str, name: str, build: Builder, description: str, **fields: Any) -> Preprocessor:
+    return Preprocessor(name, stage, build, description=description, **fields)
 
+
+_imputer = partial(_in_stage, "impute")
+_encoder = partial(_in_stage, "encode")
+_scaler = partial(_in_stage, "scale")
+_default = partial(_in_stage, default=True)
 
 PREPROCESSORS = [
+    _default("date", "date_parts", _date_parts, "The month, the day of the month, the weekday, and any hour"),
+    _default(
+        "text",
+        "text_terms",
+        partial(_term_encoder, text=True),
+        "The 24 commonest words, the length, and the frequency and cross-fitted effect of the words and the whole",
+    ),
+    _default(
+        "high_cardinality", "category_terms", _term_encoder, "The value's frequency and cross-fitted effect"
+    ),
     Preprocessor(
         "missing_indicator",
         "indicate",
         _sklearn("impute.MissingIndicator", error_on_new=False, sparse=False),
         appends=True,
-        description="Adds a 0/1 column for each number column with gaps; combines with any imputer",
+        description="Adds a 0/1 column for each number column with missing values; combines with any imputer",
     ),
-    Preprocessor("impute_mean", "impute", _fill("mean"), description="Fills gaps with the column's mean"),
-    Preprocessor(
-        "impute_median",
-        "impute",
-        _impute_median,
-        default=True,
-        description="Fills gaps with the column's median",
-    ),
-    Preprocessor(
-        "impute_mode", "impute", _fill("most_frequent"), description="Fills gaps with the commonest value"
-    ),
-    Preprocessor(
+    _imputer("impute_mean", _fill("mean"), "Fills missing values with the column's mean"),
+    _imputer("impute_median", _impute_median, "Fills missing values with the column's median", default=True),
+    _imputer("impute_mode", _fill("most_frequent"), "Fills missing values with the most frequent value"),
+    _imputer(
         "impute_knn",
-        "impute",
         _impute_knn,
-        lambda trial: {"n_neighbors": trial.suggest_categorical("n_neighbors", [3, 5, 15])},
-        description=f"Fills gaps from the nearest of up to {IMPUTER_DONORS:,} training rows",
+        f"Fills missing values from the nearest of up to {IMPUTER_DONORS:,} training rows",
+        space=lambda trial: choice(trial, "n_neighbors", 3, 5, 15),
     ),
-    Preprocessor(
+    _imputer(
         "impute_iterative",
-        "impute",
         _impute_iterative,
-        description="Fills gaps by regressing each column on the others, in rounds",
+        "Fills missing values by regressing each column on the others, in rounds",
     ),
-    Preprocessor(
+    _encoder(
         "one_hot",
-        "encode",
         _sklearn(
             "preprocessing.OneHotEncoder", handle_unknown="ignore", sparse_output=False, dtype="float32"
         ),
+        'A 0/1 column for each level; one_hot.drop = "first" drops the first',
         default=True,
-        description='A 0/1 column for each level; one_hot.drop = "first" drops the first',
     ),
-    Preprocessor(
+    _encoder(
         "ordinal",
-        "encode",
         _fill("constant", fill_value=-1),
-        description="The level's number, in the user's order where one is given; -1 for a gap",
+        "The level's number, in the user's order where one is given; -1 for a missing value",
     ),
-    Preprocessor(
-        "target_encode",
-        "encode",
-        _target_encode,
-        description="The level's shrunken mean target, cross-fitted",
-    ),
-    Preprocessor(
-        "scale_standard",
-        "scale",
-        _scale_standard,
-        default=True,
-        description="Mean 0 and standard deviation 1",
-    ),
-    Preprocessor(
-        "scale_max_abs",
-        "scale",
-        _sklearn("preprocessing.MaxAbsScaler"),
-        description="Divides by the largest absolute value",
-    ),
-    Preprocessor(
-        "scale_mean_norm",
-        "scale",
-        _scale_mean_norm,
-        description="Subtracts the mean and divides by the range",
-    ),
-    Preprocessor(
-        "scale_min_max",
-        "scale",
-        _sklearn("preprocessing.MinMaxScaler"),
-        description="Maps the range to 0 to 1",
-    ),
-    Preprocessor(
+    _encoder("target_encode", _target_encode, "The level's shrunken mean target, cross-fitted"),
+    _scaler("scale_standard", _scale_standard, "Mean 0 and standard deviation 1", default=True),
+    _scaler("scale_max_abs", _sklearn("preprocessing.MaxAbsScaler"), "Divides by the largest absolute value"),
+    _scaler("scale_mean_norm", _scale_mean_norm, "Subtracts the mean and divides by the range"),
+    _scaler("scale_min_max", _sklearn("preprocessing.MinMaxScaler"), "Maps the range to 0 to 1"),
+    _scaler(
         "scale_robust",
-        "scale",
         _sklearn("preprocessing.RobustScaler"),
-        description="Subtracts the median and divides by the interquartile range",
+        "Subtracts the median and divides by the interquartile range",
     ),
-    Preprocessor(
-        "scale_quantile", "scale", _scale_quantile, description="Maps ranks to a normal distribution"
-    ),
-    Preprocessor(
-        "scale_squash",
-        "scale",
-        _scale_squash,
-        description="Pulls in long tails with asinh, then standardises",
-    ),
+    _scaler("scale_quantile", _scale_quantile, "Maps ranks to a normal distribution"),
+    _scaler("scale_squash", _scale_squash, "Pulls in long tails with asinh, then standardises"),
     Preprocessor(
         "polynomial",
         "expand",
         _polynomial,
-        lambda trial: {
-            "degree": trial.suggest_int("degree", 2, 3),
-            "interaction_only": trial.suggest_categorical("interaction_only", [False, True]),
-        },
+        lambda trial: (
+            {"degree": trial.suggest_int("degree", 2, 3)} | choice(trial, "interaction_only", False, True)
+        ),
         appends=True,
         description="Adds at most 300 powers and products, of the features most related to the target",
     ),
@@ -218,16 +196,14 @@ PREPROCESSORS = [
         "pca",
         "expand",
         _pca,
-        lambda trial: {
-            "n_components": trial.suggest_categorical("n_components", [0.7, 0.8, 0.9, 0.95, 0.99])
-        },
+        lambda trial: choice(trial, "n_components", 0.7, 0.8, 0.9, 0.95, 0.99),
         description="The principal components that hold a share of the variance, by default 95%",
     ),
     Preprocessor(
         "kmeans",
         "expand",
         _kmeans,
-        _kmeans_space,
+        lambda trial, context: log_range(trial, "n_clusters", 2, min(48, context.rows // 4)),
         appends=True,
         description=f"Adds the distance to each cluster; in mini-batches over {MINI_BATCH_ROWS:,} rows",
     ),

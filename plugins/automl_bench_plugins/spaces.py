@@ -1,14 +1,42 @@
-"""Parts that several models' declarations share."""
+"""What several plugins share: pieces of search spaces, preprocessing choices and lazy imports."""
 
+from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from automl_bench import Context
 
 Params = dict[str, Any]
 
-NATIVE = ("no_impute", "no_encode", "no_scale")  # for a model that takes gaps and categories as they are
-SMOOTH = ("missing_indicator", "scale_squash")  # for one that distances and outliers matter to
-FEW_FEATURES = 3  # up to this many, a default that economises on features saves little and loses signal
+NATIVE = ("no_impute", "no_encode", "no_scale")  # for models that handle missing values and categories
+SQUASHED = ("missing_indicator", "scale_squash")  # for models that are sensitive to scale and outliers
+MANY_CLASSES = 10
+FOREST_CELLS = 30_000  # on larger tables a forest is slow
+FEW_FEATURES = 3  # up to this many, sampling or coarsely binning features saves little time and loses signal
+
+
+def sklearn_class(path: str, task: str | None = None) -> Any:
+    """Import a class such as "decomposition.PCA". A `task` adds "Regressor" or "Classifier" to its name."""
+    module, name = f"sklearn.{path}".rsplit(".", 1)
+    if task:
+        name += "Regressor" if task == "regression" else "Classifier"
+    return getattr(import_module(module), name)
+
+
+def default_jobs(name: str) -> Callable[[Context], list[str]]:
+    """The `default_for` of the built-in model `name`: whether it selects or ranks columns if the user names none."""
+
+    def jobs(context: Context) -> list[str]:
+        # With many classes ridge needs no iterations, and a booster would grow a tree for each class.
+        many_classes, small = context.classes > MANY_CLASSES, context.rows * context.features <= FOREST_CELLS
+        defaults = {
+            "select": "logistic" if context.classes and not many_classes else "ridge",
+            "criterion": "logistic" if context.classes else "linear",
+            "importance": "random_forest" if small else "neural_net" if many_classes else "lightgbm",
+        }
+        return [job for job, default in defaults.items() if default == name]
+
+    return jobs
 
 
 def class_weight(trial: Any, context: Context, name: str = "class_weight") -> Params:
@@ -19,7 +47,7 @@ def class_weight(trial: Any, context: Context, name: str = "class_weight") -> Pa
 
 
 def log_range(trial: Any, name: str, low: float, high: float) -> Params:
-    """One parameter on a logarithmic scale; whole numbers if both ends are."""
+    """Suggest one parameter on a logarithmic scale. It is an integer if `low` and `high` both are."""
     suggest = trial.suggest_int if isinstance(low, int) and isinstance(high, int) else trial.suggest_float
     return {name: suggest(name, low, max(low, high), log=True)}
 
@@ -29,5 +57,5 @@ def choice(trial: Any, name: str, *options: Any) -> Params:
 
 
 def configurations(names: str, *rows: tuple) -> list[Params]:
-    """Starting configurations as a table: the parameters' names with spaces between, then a row for each."""
+    """Turn a table into parameter dicts: `names` is its space-separated header, and each row gives one dict."""
     return [dict(zip(names.split(), row, strict=True)) for row in rows]

@@ -37,7 +37,7 @@ def automl_bench_metrics():
         tasks={"binary", "multiclass"},
         score=cohen_kappa_score,
         bounds=(-1, 1),
-        description="Agreement with the truth beyond chance",
+        description="Agreement with the targets beyond chance",
     )
 
 

@@ -20,7 +20,7 @@ def write(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def pose():
+def problem_from():
     def call(source, target="y", **options):
         settings = build(TableSettings, {"target": target, **options})
         return make_problem(load_table(source, settings), settings)
@@ -30,7 +30,7 @@ def pose():
 
 @pytest.fixture(scope="session")
 def cells():
-    """The usable columns as lists: labels as text, dates as days since 1970, and None for a gap."""
+    """The usable columns as lists: labels as text, dates as days since 1970, and None for a missing value."""
 
     def call(source, **options):
         settings = build(TableSettings, options)

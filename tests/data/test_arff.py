@@ -38,11 +38,11 @@ def test_escapes_are_undone_in_names_and_values(load):
     assert table.frame.to_dict("list") == {"owner's note": expected}
 
 
-def test_row_weights_are_used_unless_they_are_dropped(write, pose):
+def test_row_weights_are_used_unless_they_are_dropped(write, problem_from):
     path = write(HEAD + "1,a,{2}\n2,'b c' {0.5} % light\n{0 4}, {3}\n{1 'b c'}\n" * 3)
     assert "--drop row_weight" in describe(path).notes[0]
-    problem = pose(path, "kind")
-    assert pose(path, "kind", drop="row_weight").weight is None
+    problem = problem_from(path, "kind")
+    assert problem_from(path, "kind", drop="row_weight").weight is None
     assert problem.weight.tolist() == [2, 0.5, 3, 1] * 3
     assert problem.features.values.T.tolist() == [[1, 2, 4, 0] * 3]
 

@@ -15,12 +15,12 @@ def test_the_statistics_are_those_of_pandas(cli):
     columns = {column["name"]: column for column in summary["columns"]}
     assert (summary["rows"], list(columns)) == (891, list(TITANIC))
     assert summary["balance"] == [{"label": 0, "count": 549}, {"label": 1, "count": 342}]
-    assert {name: own["missing"] for name, own in columns.items()} == TITANIC.isna().sum().to_dict()
-    assert {name: own["distinct"] for name, own in columns.items()} == TITANIC.nunique().to_dict()
+    assert {name: column["missing"] for name, column in columns.items()} == TITANIC.isna().sum().to_dict()
+    assert {name: column["distinct"] for name, column in columns.items()} == TITANIC.nunique().to_dict()
     fare = [columns["Fare"][key] for key in ("mean", "std", "min", "q1", "median", "q3", "max")]
     assert fare == pytest.approx(TITANIC.Fare.describe().tolist()[1:])
     assert columns["Fare"]["histogram"]["counts"] == np.histogram(TITANIC.Fare, 20)[0].tolist()
-    assert [name for name, own in columns.items() if own["role"] == "unused"] == ["PassengerId"]
+    assert [name for name, column in columns.items() if column["role"] == "unused"] == ["PassengerId"]
 
 
 @pytest.mark.parametrize("format", ["table", "json", "csv", "markdown"])

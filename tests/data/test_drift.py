@@ -38,13 +38,13 @@ def check(problem, rows):
 
 
 @pytest.fixture(scope="module")
-def trained(pose):
-    return pose(people(600).sort_values("weight"))  # which makes no trend of it
+def trained(problem_from):
+    return problem_from(people(600).sort_values("weight"))  # which makes no trend of it
 
 
 @given(st.sampled_from([200, 1000]), st.sampled_from([1, 5, 30, 300, 3000]), st.integers(1, 10**6))
-def test_rows_like_the_training_rows_raise_nothing_even_years_later(pose, training_rows, rows, seed):
-    assert check(pose(people(training_rows, seed)), people(rows, seed + 1, start=3000)).warnings == []
+def test_rows_like_the_training_rows_raise_nothing_even_years_later(problem_from, training_rows, rows, seed):
+    assert check(problem_from(people(training_rows, seed)), people(rows, seed + 1, start=3000)).warnings == []
 
 
 CHANGES = {
@@ -53,7 +53,7 @@ CHANGES = {
     "a month for a year": ("income", lambda column: column / 12, "outside its training range", False),
     "shrunk around zero": ("change", lambda column: column / 100, "check its unit", False),
     "inches for millimetres": ("rain", lambda column: column / 25.4, "check its unit", False),
-    "zeros for gaps": ("change", lambda column: column * 0, "is 0 in 200 of 200", False),
+    "zeros for missing values": ("change", lambda column: column * 0, "is 0 in 200 of 200", False),
     "2 and 3 for 0 and 1": ("smoker", lambda column: column + 2, "outside its training range", False),
     "abbreviated": ("region", lambda column: column.str[0], "never saw in 200 of 200", True),
     "one label renamed": ("region", lambda column: column.replace("north", "top"), "never saw", False),
@@ -71,7 +71,7 @@ CHANGES = {
     "half emptied": ("weight", lambda column: column.mask(column.index < 100), "empty in 100 of 200", False),
     "words for numbers": ("children", lambda column: "several", "200 cells that cannot be read", True),
     "one stray word": ("weight", lambda column: [*column[1:], "heavy"], "1 cell that cannot be read", False),
-    "one faulty reading": (
+    "one outlier": (
         "rain",
         lambda column: [*column[1:], 9999],
         "in 1 of 200 rows, from data row 200",

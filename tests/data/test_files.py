@@ -139,7 +139,7 @@ def test_names_that_look_like_numbers_are_still_a_header(names, write, cells):
     assert list(cells(write(frame.to_csv(index=False)))) == names
 
 
-def test_a_first_row_with_gaps_is_not_a_title(write):
+def test_a_first_row_with_missing_values_is_not_a_title(write):
     assert describe(write("Lyon,,,,7\n" + "Oslo,9,4,5,6\nLyon,2,3,1,5\n" * 9)).rows == 19
 
 
@@ -179,7 +179,7 @@ def test_a_long_row_is_refused_by_line_unless_it_may_be_skipped(line, quoting, w
 def test_a_file_that_was_cut_short_is_pointed_out(quoting, write):
     summary = describe(write(FRAME.to_csv(index=False, quoting=quoting).rpartition(",")[0]))
     assert summary.warnings == (
-        "The file has 1 ragged row with too few fields, filled with gaps; the first is line 25.",
+        "The file has 1 ragged row with too few fields, filled with missing values; the first is line 25.",
     )
 
 

@@ -95,7 +95,7 @@ def test_one_nested_row_is_read_as_in_a_batch(load):
     }
 
 
-def test_a_null_object_is_a_gap_in_its_columns_even_alone(load):
+def test_a_null_object_is_missing_in_its_columns_even_alone(load):
     assert columns(load('{"home": null, "x": 1}', Wanted(["home.rooms", "x"], ())))["home.rooms"] == [None]
 
 

@@ -82,21 +82,21 @@ def test_a_number_that_could_be_read_either_way_names_the_setting(write, cells):
     assert cells(write("x;y\n1.234;0,5\n2.500;1,5\n"))["x"] == [1234, 2500]
 
 
-@pytest.mark.parametrize("gap", ["?", "n/a", "#N/A", "NULL", "", " "])
-def test_marks_for_a_gap_count_in_any_column(gap, write, cells):
-    path = write(f"x,y,z\n1.5,a,1\n{gap},{gap},2\n2.5,b,1\n")
+@pytest.mark.parametrize("marker", ["?", "n/a", "#N/A", "NULL", "", " "])
+def test_markers_of_missing_values_count_in_any_column(marker, write, cells):
+    path = write(f"x,y,z\n1.5,a,1\n{marker},{marker},2\n2.5,b,1\n")
     assert cells(path) == {"x": [1.5, None, 2.5], "y": ["a", None, "b"], "z": [1, 2, 1]}
 
 
 @pytest.mark.parametrize("mark", ["NA", "None", "-"])
-def test_other_marks_are_gaps_among_numbers_and_values_among_words(mark, write, cells):
+def test_other_markers_are_missing_among_numbers_and_values_among_words(mark, write, cells):
     assert cells(write(f"x,y\n1.5,ZA\n{mark},{mark}\n2.5,BW\n")) == {
         "x": [1.5, None, 2.5],
         "y": ["ZA", mark, "BW"],
     }
 
 
-def test_a_stray_word_or_infinity_is_a_gap_and_is_pointed_out():
+def test_a_stray_word_or_infinity_is_missing_and_is_pointed_out():
     summary = describe(column(*np.linspace(0, 1, 30), "about 7", np.inf, 1e300))
     assert (summary.columns[0].kind, summary.columns[0].missing, summary.columns[0].max) == (
         "number",
@@ -111,7 +111,7 @@ def test_a_stray_word_or_infinity_is_a_gap_and_is_pointed_out():
     assert "1 infinite value" in summary.warnings[1]
 
 
-def test_a_repeated_word_among_many_numbers_is_a_gap_and_a_real_mix_is_pointed_out():
+def test_a_repeated_word_among_many_numbers_is_missing_and_a_real_mix_is_pointed_out():
     numbers = [f"{value:.3f}" for value in np.linspace(0, 1, 100)]
     assert describe(column(*numbers, *["unknown"] * 30)).columns[0].missing == 30
     mixed = describe(column(*numbers, *"abcdefghij"))
@@ -188,7 +188,7 @@ def test_kinds_are_inferred(case):
     assert kind(pd.DataFrame({name: values, "other": RANDOM.normal(size=len(values))})) == expected
 
 
-def test_the_user_can_override_kind_date_format_and_order(cells, pose):
+def test_the_user_can_override_kind_date_format_and_order(cells, problem_from):
     frame = pd.DataFrame({"zip": [1, 2, 2] * 4, "day": [20240131, 20240201] * 6, "size": list("MSLL") * 3})
     options = {
         "kind": {"zip": "category"},
@@ -197,7 +197,7 @@ def test_the_user_can_override_kind_date_format_and_order(cells, pose):
     }
     read = cells(frame, **options)
     assert (read["zip"][:2], read["day"][:2]) == (["1", "2"], days("2024-01-31", "2024-02-01"))
-    size = pose(frame.assign(y=np.linspace(0, 1, 12)), **options).features.columns[2]
+    size = problem_from(frame.assign(y=np.linspace(0, 1, 12)), **options).features.columns[2]
     assert (size.levels, size.ordered) == (("S", "M", "L"), True)
 
 
@@ -261,10 +261,10 @@ def test_dtypes_and_the_index_change_nothing(convert, cells):
     assert cells(convert(PLAIN)) == cells(PLAIN)
 
 
-def test_the_callers_frame_is_not_changed(pose):
+def test_the_callers_frame_is_not_changed(problem_from):
     frame = pd.DataFrame(
         {0: [" a", "b", "?", "b"], (1, "x"): [1.0, np.inf, 2, 3], "y": ["Yes", "no", "no", "yes"]}
     )
     before = frame.copy()
-    assert [own.name for own in pose(frame).features.columns] == ["0", "1 x"]
+    assert [column.name for column in problem_from(frame).features.columns] == ["0", "1 x"]
     pd.testing.assert_frame_equal(frame, before)

@@ -24,11 +24,11 @@ def day(text):
 
 
 @pytest.fixture
-def reader(pose):
+def reader(problem_from):
     """Train on a source, store its columns as a run does, and read new rows by them."""
 
     def train(source, **options):
-        stored = msgspec.json.encode(pose(source, **options).features.columns)
+        stored = msgspec.json.encode(problem_from(source, **options).features.columns)
         columns = msgspec.json.decode(stored, type=tuple[Column, ...])
         origin = Origin.of(describe(source, **{"target": "y", **options}))
         return lambda rows, **reading: read_new_rows(rows, columns, origin, build(ReadSettings, reading))
@@ -74,7 +74,7 @@ def test_new_labels_follow_the_known_ones(read, write):
 
 @pytest.mark.parametrize("odd", ["NA,NA", ",", "unknown,unknown", "-,-", "None,"])
 @pytest.mark.parametrize("place", [0, 2, 4])
-def test_a_row_of_gaps_is_a_row_wherever_it_stands(odd, place, reader, write):
+def test_a_row_of_missing_values_is_a_row_wherever_it_stands(odd, place, reader, write):
     read = reader(pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=["a", "b", "y"]))
     lines, expected = ["1.5,2"] * 4, [[1.5, 2]] * 4
     lines.insert(place, odd)
@@ -87,7 +87,7 @@ def test_a_row_of_units_is_skipped_if_training_had_one(reader, write):
     assert len(reader(write(text))(write(text, "new.csv")).features.values) == 30
 
 
-def test_a_blank_line_in_a_single_column_is_a_gap(reader, write):
+def test_a_blank_line_in_a_single_column_is_missing(reader, write):
     read = reader(pd.DataFrame({"x": [1.5, 2.5, 3.5] * 4, "y": np.arange(12) / 2}))
     np.testing.assert_equal(
         read(write('x\n1.5\n\n2.5\n""\n\n')).features.values[:, 0], [1.5, np.nan, 2.5, np.nan]

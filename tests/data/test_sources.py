@@ -34,8 +34,8 @@ def test_builtin_stands_for_the_six_data_sets():
     assert [column.name for column in summaries["wine"].columns[:-1]] == load_wine().feature_names
 
 
-def test_synthetic_data_has_the_size_noise_and_informative_columns_asked_for(pose):
-    problem = pose("synthetic_regression:rows=4000,features=6,informative=2,noise=0.3", None)
+def test_synthetic_data_has_the_size_noise_and_informative_columns_asked_for(problem_from):
+    problem = problem_from("synthetic_regression:rows=4000,features=6,informative=2,noise=0.3", None)
     weights, residual, *_ = np.linalg.lstsq(problem.features.values, problem.y)
     assert (np.abs(weights) > 0.05).tolist() == [True] * 2 + [False] * 4
     assert np.sqrt(residual[0] / 4000) == pytest.approx(0.3, rel=0.05)
@@ -182,22 +182,24 @@ def test_what_openml_holds_against_a_set_is_passed_on_once(
         assert sum(words in warning for warning in describe("openml:7").warnings) == 1
 
 
-def test_openml_rows_without_a_target_are_left_out(send_openml_to, stand_in, monkeypatch, pose):
+def test_openml_rows_without_a_target_are_left_out(send_openml_to, stand_in, monkeypatch, problem_from):
     send_openml_to(stand_in)
     publish(monkeypatch, b"0.5,1,a\n7,2,?\n1.5,3,b\n2.5,1,b\n" * 4, {}, missing_targets=4)
-    problem = pose("openml:7", None)
+    problem = problem_from("openml:7", None)
     assert problem.features.values[:, 0].tolist() == [0.5, 1.5, 2.5] * 4
     assert "Left out 4 rows with no value for the target 'class'." in problem.notes
 
 
-def test_a_sparse_openml_set_has_zeros_and_first_labels(send_openml_to, stand_in, monkeypatch, cells, pose):
+def test_a_sparse_openml_set_has_zeros_and_first_labels(
+    send_openml_to, stand_in, monkeypatch, cells, problem_from
+):
     send_openml_to(stand_in)
     publish(monkeypatch, b"{0 0.5}\n{}\n{0 ?,1 ?,2 b}\n{1 3,2 b}\n" * 3, {"format": "Sparse_ARFF"})
     assert cells("openml:7") == {
         "x": [0.5, 0, None, 0] * 3,
         "grade": ["1", "1", None, "3"] * 3,
     }
-    problem = pose("openml:7", None)
+    problem = problem_from("openml:7", None)
     assert [problem.classes[int(code)] for code in problem.y] == ["a", "a", "b", "b"] * 3
 
 

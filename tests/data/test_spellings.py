@@ -249,9 +249,9 @@ DAYS = pd.date_range("2020-01-01", periods=60)
         (pd.MultiIndex.from_arrays([["a"] * 60, DAYS], names=["shop", "when"]), "when"),
     ],
 )
-def test_dates_in_the_index_get_the_hint_and_can_set_the_order(index, name, pose):
+def test_dates_in_the_index_get_the_hint_and_can_set_the_order(index, name, problem_from):
     table = pd.DataFrame(RANDOM.normal(size=(60, 2)), columns=["x", "y"], index=index).iloc[::-1]
-    shuffled, ordered = pose(table), pose(table, order_by=name)
+    shuffled, ordered = problem_from(table), problem_from(table, order_by=name)
     assert [column.name for column in shuffled.features.columns] == ["x"]
     assert f"Dates in {name!r}" in shuffled.warnings[0] and "--order-by" in shuffled.warnings[0]
     assert (ordered.order.tolist(), ordered.warnings) == (list(range(59, -1, -1)), ())

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.metrics import log_loss
 
-from automl_bench.evaluation.calibration import fit_calibration
+from automl_bench.evaluation.calibration import fit_calibrator
 
 random = np.random.default_rng(0)
 
@@ -86,4 +86,4 @@ def test_calibration_finds_what_a_general_optimiser_finds(seed, columns, stretch
         )
         return -np.log(chance).mean()
 
-    assert log_loss(y, fit_calibration(raw, y)(raw)) == pytest.approx(minimize(loss, [1, 0]).fun, abs=1e-3)
+    assert log_loss(y, fit_calibrator(raw, y)(raw)) == pytest.approx(minimize(loss, [1, 0]).fun, abs=1e-3)

@@ -175,7 +175,7 @@ def test_every_searched_parameter_has_a_default_so_that_its_aliases_are_refused(
 
 
 @pytest.mark.parametrize(("name", "objective"), [("lightgbm", "mape"), ("xgboost", "count:poisson")])
-def test_an_objective_that_needs_a_true_zero_refuses_a_standardised_target(name, objective):
+def test_an_objective_that_needs_an_uncentred_target_refuses_a_standardised_one(name, objective):
     with pytest.raises(InputError, match="Subtract a constant"):
         build(name, objective=objective).fit(X, (AMOUNTS - AMOUNTS.mean()) / AMOUNTS.std())
 
@@ -186,7 +186,7 @@ def test_the_targets_unit_does_not_matter_by_default(name):
     assert build(name, n_estimators=ROUNDS).fit(X, AMOUNTS / 1e5).predict(X) * 1e5 == pytest.approx(expected)
 
 
-def test_a_run_predicts_as_well_as_it_promises_and_as_the_library_does(tmp_path):
+def test_a_run_predicts_as_well_as_its_leaderboard_says_and_as_the_library_does(tmp_path):
     random = np.random.default_rng(1)
     table = pd.DataFrame(random.normal(size=(2600, 4)), columns=list("abcd"))
     table["y"] = 20 + 5 * np.tanh(table["a"]) + random.normal(size=len(table))
@@ -198,12 +198,12 @@ def test_a_run_predicts_as_well_as_it_promises_and_as_the_library_does(tmp_path)
     }
     models = [get_model(name.split("_")[0]).variant(name, params=params) for name, params in variants.items()]
     run = compare(train, "y", models=models, metric="rmse", trials=1, report=False, out=tmp_path / "run")
-    promised = run.leaderboard().set_index("model").score
+    reported = run.leaderboard().set_index("model").score
     library = LGBMRegressor(objective="poisson", verbose=-1, n_jobs=1).fit(train[list("abcd")], train["y"])
     library_error = np.sqrt(np.mean((library.predict(new[list("abcd")]) - new["y"]) ** 2))
     for name in variants:
         error = np.sqrt(np.mean((np.ravel(run.predict(new, model=name)) - new["y"]) ** 2))
-        assert error == pytest.approx(promised[name], rel=0.1)
+        assert error == pytest.approx(reported[name], rel=0.1)
         assert error == pytest.approx(library_error, rel=0.1)
 
 

@@ -86,7 +86,7 @@ def mistakes():
         (metric("undefined", score=lambda y, prediction: np.nan), "finite", "nan"),
         (metric("narrow", bounds=(0, 0.1), **loss), "bounds", "scored"),
         (metric("flat", influence=lambda y, p, sample_weight: 0 * y, **loss), "influence", "differences"),
-        (Dataset("no_target", lambda: pd.DataFrame({"x": [1, 2, 3]}), "y"), "poses", "'y'"),
+        (Dataset("no_target", lambda: pd.DataFrame({"x": [1, 2, 3]}), "y"), "makes", "'y'"),
         (Dataset("random", lambda: pd.DataFrame(np.random.rand(30, 2)), "1"), "repeats", "different"),
     ]
 

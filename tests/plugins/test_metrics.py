@@ -69,9 +69,9 @@ def test_a_metric_matches_scikit_learn_with_and_without_weights(name, task, seed
 def test_influence_is_the_weight_times_the_derivative(name, task):
     y, prediction, weight = sample(name, task, seed=1)
     score = partial(METRICS[name].score, y, prediction)
-    nudges = 1e-6 * np.diag(weight)
+    steps = 1e-6 * np.diag(weight)
     slopes = [
-        (score(sample_weight=weight + own) - score(sample_weight=weight - own)) / 2e-6 for own in nudges
+        (score(sample_weight=weight + step) - score(sample_weight=weight - step)) / 2e-6 for step in steps
     ]
     assert METRICS[name].influence(y, prediction, sample_weight=weight) == pytest.approx(slopes, abs=1e-8)
 

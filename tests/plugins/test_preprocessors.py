@@ -28,7 +28,7 @@ def build(name, X, task="regression", **params):
 )
 @settings(max_examples=8, derandomize=True, deadline=None, database=None)
 @given(X=arrays(float, (8, 3), elements=st.sampled_from([np.nan, -2.0, 0.0, 0.5, 1e6])))
-def test_an_imputer_fills_every_gap_and_changes_nothing_else(name, X):
+def test_an_imputer_fills_every_missing_value_and_changes_nothing_else(name, X):
     filled = build(name, X).fit_transform(X.copy(), np.arange(8.0))
     assert np.isfinite(filled).all()
     assert (filled[~np.isnan(X)] == X[~np.isnan(X)]).all()
@@ -47,7 +47,7 @@ def test_one_hot_can_drop_the_first_level():
     assert build("one_hot", X).fit(X).transform(np.array([[np.nan]])).tolist() == [[0, 0, 0]]
 
 
-def test_ordinal_keeps_the_order_and_puts_gaps_first():
+def test_ordinal_keeps_the_order_and_puts_missing_values_first():
     X = np.array([[2.0], [np.nan], [0.0]])
     assert build("ordinal", X).fit_transform(X).ravel().tolist() == [2, -1, 0]
 
@@ -79,10 +79,10 @@ def test_kmeans_gives_distances_to_centres_in_mini_batches_on_a_large_table():
     assert clusters.transform(X[:5]) == pytest.approx(expected)
 
 
-@given(seed=st.integers(0, 999), rows=st.integers(2, 700), gaps=st.floats(0, 1))
-def test_the_default_imputer_and_scaler_give_scikit_learns_answers(seed, rows, gaps):
+@given(seed=st.integers(0, 999), rows=st.integers(2, 700), missing_share=st.floats(0, 1))
+def test_the_default_imputer_and_scaler_give_scikit_learns_answers(seed, rows, missing_share):
     X = RANDOM(seed).lognormal(size=(rows, 3)) * [1, 1e6, 0]
-    X[RANDOM(seed).random(X.shape) < gaps] = np.nan
+    X[RANDOM(seed).random(X.shape) < missing_share] = np.nan
     filled = build("impute_median", X).fit_transform(X)
     assert filled == pytest.approx(
         SimpleImputer(strategy="median", keep_empty_features=True).fit_transform(X)

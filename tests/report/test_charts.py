@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from automl_bench.analysis.ranking import Pair
 from automl_bench.report.charts.chart import label, rounded
 from automl_bench.report.charts.classification import classification_charts
 from automl_bench.report.charts.predicted import Predicted
@@ -16,7 +17,6 @@ from automl_bench.report.charts.regression import regression_charts
 from automl_bench.report.charts.suite import cliques
 from automl_bench.report.charts.tuning import explained_share
 from automl_bench.report.escaping import printable
-from automl_bench.statistics.ranking import Pair
 
 NAMES = "abcdef"
 

@@ -12,6 +12,7 @@ import pytest
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from automl_bench import open_run
+from automl_bench.diagnostics.explain import diagnose
 from automl_bench.report import pages
 from automl_bench.report.files import Output
 
@@ -20,7 +21,7 @@ SLOW = {"learning_curve", "boundary", "l1_path", "pca", "tsne", "correlations"}
 
 @pytest.fixture(scope="module")
 def figures(binary):
-    return pages.figures(binary.result())
+    return pages.figures(binary.result(), diagnose(binary.result()))
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +101,7 @@ def test_a_notebook_shows_the_leaderboard_without_a_script(binary):
 
 def test_further_metrics_give_way_to_the_deadline(binary, full_binary, read, tmp_path):
     pages.write_report(
-        open_run(binary.folder).results, Output(tmp_path / "late.html"), deadline=time.monotonic()
+        open_run(binary.folder).results, Output(tmp_path / "late.html"), diagnose, deadline=time.monotonic()
     )
     assert re.findall('<div data-metric="(.*?)"', read(tmp_path / "late.html").own) == ["roc_auc"]
     assert '<div data-metric="mcc"' in read(full_binary).own
@@ -108,9 +109,10 @@ def test_further_metrics_give_way_to_the_deadline(binary, full_binary, read, tmp
 
 def test_five_thousand_trials_stay_under_eight_megabytes(binary, tmp_path):
     result = open_run(binary.folder).result()
-    own = [trial for trial in result.trials if trial.model == "lightgbm"]
-    result.trials += [replace(own[at % len(own)], number=len(own) + at) for at in range(5000)]
-    pages.write_report([result], Output(tmp_path / "report.html"), deadline=time.monotonic())
+    real = result.dataset.trials_of("lightgbm")
+    more = (replace(real[at % len(real)], number=len(real) + at) for at in range(5000))
+    result.dataset.trials.update({trial.key: trial for trial in more})
+    pages.write_report([result], Output(tmp_path / "report.html"), diagnose, deadline=time.monotonic())
     assert (tmp_path / "report.html").stat().st_size < 8e6
 
 

@@ -9,7 +9,8 @@ from distributed import Client, LocalCluster
 
 from automl_bench import InputError, open_run
 from automl_bench.workers import cluster as cluster_module
-from automl_bench.workers.pool import Job, open_pool, run_all
+from automl_bench.workers.jobs import Job, run_all
+from automl_bench.workers.pool import open_pool
 
 TIMINGS = ["seconds", "fit_seconds", "predict_seconds"]
 SETTINGS = {"models": "ridge,knn", "trials": 25, "repeats": 1}
@@ -19,13 +20,13 @@ LOOPBACK = {
     "silence_logs": 50,
     "threads_per_worker": 1,
 }
-TROUBLE = """
+FAILING_MODELS = """
 import os, time
 from sklearn.linear_model import Ridge
 
 @hookimpl
 def automl_bench_models():
-    yield Model("sound", REGRESSION, lambda context: print("from afar") or Ridge())
+    yield Model("works", REGRESSION, lambda context: print("from afar") or Ridge())
     yield Model("exits", REGRESSION, lambda context: os._exit(3))
     yield Model("hangs", REGRESSION, lambda context: type("Hangs", (Ridge,), {"fit": lambda *_: time.sleep(999)})())
 """
@@ -43,10 +44,10 @@ def test_a_run_equals_the_local_one_though_a_worker_dies_and_another_joins(run, 
             time.sleep(0.02)
         client.restart_workers(list(client.nthreads())[:1])
 
-    saboteur = threading.Thread(target=replace_a_worker, daemon=True)
-    saboteur.start()
+    restarter = threading.Thread(target=replace_a_worker, daemon=True)
+    restarter.start()
     remote = run("diabetes", scheduler=client.scheduler.address, out=tmp_path, **SETTINGS)
-    saboteur.join()
+    restarter.join()
     local = run("diabetes", **SETTINGS)
     assert remote.leaderboard().drop(columns=TIMINGS).equals(local.leaderboard().drop(columns=TIMINGS))
     assert remote.predict("diabetes").equals(local.predict("diabetes"))
@@ -54,10 +55,14 @@ def test_a_run_equals_the_local_one_though_a_worker_dies_and_another_joins(run, 
 
 def test_plugin_files_travel_and_bad_fits_fail_as_they_do_locally(run, client, plugin_file):
     finished = run(
-        "diabetes", scheduler=client, plugin=[plugin_file(TROUBLE)], models="sound,exits,hangs", fit_timeout=2
+        "diabetes",
+        scheduler=client,
+        plugin=[plugin_file(FAILING_MODELS)],
+        models="works,exits,hangs",
+        fit_timeout=2,
     )
     status = finished.leaderboard().set_index("model").status
-    assert list(status[["sound", "exits", "hangs"]]) == ["ok", "failed", "timeout"]
+    assert list(status[["works", "exits", "hangs"]]) == ["ok", "failed", "timeout"]
     assert "from afar" in (finished.folder / "workers.log").read_text()
 
 
@@ -72,10 +77,10 @@ def test_a_package_that_a_worker_lacks_is_reported(client, tmp_path, monkeypatch
 
 
 def test_an_unreachable_scheduler_is_a_clear_error_that_leaves_no_run(run, tmp_path):
-    with socket.socket() as ours:
-        ours.bind(("127.0.0.1", 0))
+    with socket.socket() as unused_port:
+        unused_port.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="Cannot reach a Dask scheduler"):
-            run("iris", scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}", out=tmp_path / "run")
+            run("iris", scheduler=f"tcp://127.0.0.1:{unused_port.getsockname()[1]}", out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
 
 
@@ -100,7 +105,7 @@ def test_an_adaptive_cluster_grows_while_short_jobs_wait_and_shrinks_afterwards(
         assert pool.size == 1
         while pool.size < 3:
             assert time.monotonic() < give_up
-            while pool.hungry:
+            while pool.has_capacity:
                 pool.submit(Job(0, lambda state: iter([time.sleep(0.02)])))
             assert not any(reply.failure for reply in pool.wait(0.2))
     while empty_cluster.scheduler.workers:

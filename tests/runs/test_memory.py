@@ -11,7 +11,7 @@ from automl_bench.workers.local import memory_limit
 from automl_bench.workers.process import default_workers
 
 GB = 2**30
-UNLIMITED = 9223372036854771712  # as version 1 writes it
+UNLIMITED = 9223372036854771712  # as cgroup v1 writes it
 V1 = "36 32 0:33 {} /sys/fs/cgroup/memory rw,relatime shared:9 - cgroup cgroup rw,memory"
 V2 = "42 32 0:39 {} /sys/fs/cgroup rw,relatime - cgroup2 cgroup2 rw"
 

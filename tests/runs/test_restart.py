@@ -1,15 +1,20 @@
-"""Trials of old and new code never mix, and no other model pays for that."""
+"""Trials of old and new code never mix, and only the changed model starts again."""
 
+import copy
 import sys
 import textwrap
-from dataclasses import replace
 
+import numpy as np
 import pytest
+from sklearn.linear_model import Lasso, Ridge
 
-from automl_bench import InputError, open_run
-from automl_bench.registry import load_registry
-from automl_bench.search.entrants import enter_models
+from automl_bench import REGRESSION, InputError, Model, open_run
+from automl_bench.evaluation.candidates import make_candidates
+from automl_bench.registry import Entry, load_registry
+from automl_bench.registry.fingerprint import Fingerprinter
+from automl_bench.runs.registration import describe_models
 from automl_bench.settings.run import RunSettings
+from automl_bench.store.dataset import StoredDataset
 
 HOOK = """
 from sklearn.linear_model import Ridge
@@ -53,8 +58,9 @@ def write(tmp_path, monkeypatch):
 
 
 def fingerprints(*plugins):
-    entrants = enter_models(load_registry([str(file) for file in plugins]), RunSettings(), "regression")
-    return {entrant.model.name: entrant.record.fingerprint for entrant in entrants}
+    registry = load_registry([str(file) for file in plugins])
+    models = describe_models(make_candidates(registry, RunSettings(), "regression"), registry, ())
+    return {model.name: model.fingerprint for model in models}
 
 
 def changed(before, after):
@@ -126,7 +132,7 @@ def test_an_upgraded_library_counts_though_undeclared_and_named_otherwise(write,
     assert "resampler" not in sys.modules
 
 
-def test_a_built_in_model_heeds_only_the_libraries_that_it_declares(write):
+def test_a_built_in_model_depends_only_on_the_libraries_that_it_declares(write):
     before = fingerprints()
     write({f"{name}-99.dist-info/METADATA": f"Name: {name}\nVersion: 99\n" for name in ("xgboost", "scipy")})
     assert changed(before, fingerprints()) == {"xgboost"}
@@ -160,13 +166,23 @@ def test_a_scripts_own_class_is_followed_from_another_process(write, python, tmp
         assert changed(before, seconds(open_run(tmp_path / "run"))) == restarted
 
 
-def test_a_fingerprint_without_imports_restarts_nothing(run):
-    finished = run("iris", models="knn")
-    result, before = finished.result(), seconds(finished)
-    with result.store.writing():
-        models = (replace(model, fingerprint=model.fingerprint[:16]) for model in result.record.models)
-        result.update(models=tuple(models))
-    assert seconds(finished.resume()) == before
+@pytest.mark.parametrize(
+    "values",
+    [
+        (1, 2),
+        ([1, 2], [2, 1]),
+        ({"a"}, {"b"}),
+        (np.zeros(3), np.ones(3)),
+        (Ridge(1), Ridge(2)),
+        (Ridge(), Lasso()),
+    ],
+)
+def test_a_value_that_a_model_object_holds_is_part_of_its_fingerprint(values):
+    def fingerprint(value):
+        model = Model("mine", REGRESSION, lambda context: value)
+        return Fingerprinter().fingerprint([Entry("model", "mine", "Python", model)])
+
+    assert fingerprint(values[0]) == fingerprint(copy.deepcopy(values[0])) != fingerprint(values[1])
 
 
 @pytest.mark.parametrize("budget", [{"trials": 2}, {"time": 2}])
@@ -179,18 +195,18 @@ def test_restart_forces_a_model_once(budget, run, cli):
     assert seconds(open_run(folder).resume()) == after
 
 
-def test_restart_reaches_a_nested_audit_and_refuses_a_stranger(run):
+def test_restart_reaches_a_nested_search_and_refuses_an_unknown_model(run):
     finished = run("iris", models="knn", nested=True, folds=2, repeats=1)
-    store = finished.result().store
+    store = finished.result().dataset.store
 
     def inner():
-        trials = [trial for record in store.datasets(parent=0) for trial in store.trials(record.id)]
-        return {trial.seconds for trial in trials if trial.model == "knn"}
+        datasets = [StoredDataset(store, record) for record in store.datasets(parent=0)]
+        return {trial.seconds for dataset in datasets for trial in dataset.trials_of("knn")}
 
     before = inner()
     with pytest.raises(InputError, match="No model named 'svm'"):
         finished.resume(restart=["knn", "svm"], trials=9)
-    assert finished.resume().result().settings.trials == 1
+    assert finished.resume().result().dataset.settings.trials == 1
     assert inner() == before
     finished.resume(restart="knn")
     assert len(inner() - before) == 2

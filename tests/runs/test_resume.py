@@ -111,7 +111,7 @@ def test_what_would_change_stored_trials_is_refused(uninterrupted):
         uninterrupted.resume(folds=3)
     with pytest.raises(InputError, match="No model named 'nope'"):
         uninterrupted.resume(models=["nope"])
-    assert "nope" not in open_run(uninterrupted.folder).result().settings.models
+    assert "nope" not in open_run(uninterrupted.folder).result().dataset.settings.models
 
 
 @posix

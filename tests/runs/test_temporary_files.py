@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from automl_bench import InputError
-from automl_bench.api.folder import draft_folder
+from automl_bench.runs.folder import draft_folder
 from automl_bench.system.scratch import remove_abandoned, scratch_folder
 from automl_bench.system.signals import unwind_on_signals
 
@@ -30,8 +30,8 @@ def pause(*_):
 """
 DRAFTING = """
 from automl_bench import cli, compare
-from automl_bench.api.intake import Intake
-Intake._check = pause
+from automl_bench.runs.create import NewRun
+NewRun._check = pause
 """
 POOLING = """
 from pathlib import Path
@@ -95,10 +95,10 @@ def test_another_hosts_folder_is_left_for_a_day(tmp_path, monkeypatch):
         pass
     monkeypatch.setattr(socket, "gethostname", lambda: "another")
     remove_abandoned(tmp_path)
-    (holder,) = tmp_path.iterdir()
-    os.utime(holder, (0, time.time() - 25 * 3600))
+    (folder,) = tmp_path.iterdir()
+    os.utime(folder, (0, time.time() - 25 * 3600))
     remove_abandoned(tmp_path)
-    assert not holder.exists()
+    assert not folder.exists()
 
 
 def test_a_second_signal_does_not_cut_the_cleaning_short(python):
@@ -154,15 +154,15 @@ def test_runs_that_start_together_get_a_folder_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rename = Path.rename
 
-    def rival_first(path, target):
+    def other_run_first(path, target):
         monkeypatch.setattr(Path, "rename", rename)
-        (target / "rival").mkdir(parents=True)
+        (target / "other").mkdir(parents=True)
         return rename(path, target)
 
     with draft_folder(None) as draft:
         (draft.path / "ours").touch()
-        monkeypatch.setattr(Path, "rename", rival_first)
+        monkeypatch.setattr(Path, "rename", other_run_first)
         assert [part.name for part in draft.publish("iris").iterdir()] == ["ours"]
     with draft_folder("named") as draft, pytest.raises(InputError, match="already exists"):
-        Path("named/rival").mkdir(parents=True)
+        Path("named/other").mkdir(parents=True)
         draft.publish("iris")

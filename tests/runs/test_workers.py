@@ -9,12 +9,14 @@ import psutil
 import pytest
 
 from automl_bench.workers import process
-from automl_bench.workers.pool import Job, open_pool, run_all
+from automl_bench.workers.jobs import Job, run_all
+from automl_bench.workers.pool import open_pool
 
 forking = pytest.mark.skipif(not process.FORKS, reason="workers are forked on Linux only")
 HANGS_WITH_THE_GIL = """
 import ctypes, os
-from automl_bench.workers.pool import Job, open_pool, run_all
+from automl_bench.workers.jobs import Job, run_all
+from automl_bench.workers.pool import open_pool
 
 def hang(state):
     open("started", "w").close()

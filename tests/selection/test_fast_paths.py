@@ -11,11 +11,11 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from automl_bench import SequentialSelector
-from automl_bench.evaluation.scoring import Truth
-from automl_bench.selection.criteria import CriterionJudge
+from automl_bench.evaluation.scoring import Targets
+from automl_bench.selection.criteria import CriterionScorer
 from automl_bench.selection.design import Design
 from automl_bench.selection.fast import Fold, feature_masks, find_shortcut, neighbours
-from automl_bench.selection.walk import STAY
+from automl_bench.selection.sequential import STAY
 
 quick = settings(max_examples=20)
 QUIRKS = {
@@ -136,8 +136,8 @@ def test_no_fast_path_is_used_where_it_would_answer_differently(estimator, class
 def test_criteria_equal_those_of_statsmodels(classes, model, data, criterion):
     X, y = data.draw(tables(classes, quirks=("duplicate", "collinear", "large")))
     sources, subset, moves = data.draw(steps(X.shape[1]))
-    design = Design((X - X.mean(axis=0)) / X.std(axis=0), (), sources, Truth(y, None), classes)
-    (scores,) = CriterionJudge(design, criterion).scores(subset, moves)
+    design = Design((X - X.mean(axis=0)) / X.std(axis=0), (), sources, Targets(y, None), classes)
+    (scores,) = CriterionScorer(design, criterion).scores(subset, moves)
     for mask, score in zip(feature_masks(subset, moves, sources)[1], scores, strict=True):
         # statsmodels cannot fit a logit to collinear columns, so it gets a basis of them.
         basis, sizes, _ = np.linalg.svd(sm.add_constant(X[:, mask]), full_matrices=False)

@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, train_test_split
 from sklearn.preprocessing import StandardScaler
 
 from automl_bench import rank_features
-from automl_bench.evaluation.scoring import Truth
+from automl_bench.evaluation.scoring import Targets
 from automl_bench.selection.design import Design
 from automl_bench.selection.linear import l1_path
 
@@ -79,7 +79,7 @@ def test_the_l1_path_starts_at_zero_and_solves_each_penalty(classes):
     X = StandardScaler().fit_transform(random.normal(size=(200, 5)))
     y = X @ [0, 1, 0, -3, 2] + 2 * random.normal(size=200)
     y = (y > 0).astype(int) if classes else (y - y.mean()) / y.std()
-    path = l1_path(Design(X, (), np.arange(5), Truth(y, None), classes))
+    path = l1_path(Design(X, (), np.arange(5), Targets(y, None), classes))
     assert not path.weights[0].any()
     assert list(path.entry_order()[:3]) == [3, 4, 1]
     penalty = path.penalties[8]

@@ -143,13 +143,13 @@ def test_subsets_that_a_model_fails_on_are_passed_over():
 
 
 def test_when_time_runs_out_the_last_ranking_finishes_the_choice(monkeypatch):
-    class Hurried(nested.Panel):
+    class Hurried(nested.ParallelScorer):
         def __call__(self, subset, moves):
             if len(subset) < 8 and len(moves) > 1:
                 self.deadline = 0
             return super().__call__(subset, moves)
 
-    monkeypatch.setattr(nested, "Panel", Hurried)
+    monkeypatch.setattr(nested, "ParallelScorer", Hurried)
     found = select_features(SYNTHETIC.format("regression"), features=3, time=600, **QUICK)
     assert [step.features for step in found.path] == [8, 7, 3]
     assert found.selected == ("x1", "x2", "x3")

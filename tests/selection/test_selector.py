@@ -120,7 +120,7 @@ def test_gaps_reach_a_pipeline_and_groups_reach_the_splitter():
 def test_workers_change_nothing(monkeypatch):
     X, y = load_iris(return_X_y=True)
     alone = SequentialSelector(DecisionTreeClassifier(random_state=0)).fit(X, y)
-    monkeypatch.setattr(selector, "SOLO_SECONDS", 1e-9)  # or it would end before it called on them
+    monkeypatch.setattr(selector, "SERIAL_SECONDS", 1e-9)  # or it would end before it called on them
     shared = SequentialSelector(DecisionTreeClassifier(random_state=0), n_jobs=2).fit(X, y)
     assert (shared.subsets_, shared.scores_) == (alone.subsets_, alone.scores_)
 

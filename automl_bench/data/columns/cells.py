@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
-GAPS = frozenset({"", "?", "n/a", "N/A", "N/a", "NULL", "null", "Null", "NaN", "nan", "<NA>", "NaT", r"\N"})
-GAPS |= SPREADSHEET_ERRORS
-# Among words these are values: Namibia, no garage, a minus grade.
-GAPS_AMONG_NUMBERS = frozenset({"NA", "na", "N.A.", "n.a.", "None", "none", "-", "--", "–", "—", ".", ".."})
-ANY_GAP = GAPS | GAPS_AMONG_NUMBERS
+_NULL_MARKERS = {"", "?", "n/a", "N/A", "N/a", "NULL", "null", "Null", "NaN", "nan", "<NA>", "NaT", r"\N"}
+ALWAYS_MISSING = frozenset(_NULL_MARKERS | SPREADSHEET_ERRORS)
+# These mean missing among numbers and dates. Among labels they can be values: NA is Namibia, and - is a grade.
+MISSING_AMONG_NUMBERS = frozenset(
+    {"NA", "na", "N.A.", "n.a.", "None", "none", "-", "--", "–", "—", ".", ".."}
+)
+ANY_MISSING = ALWAYS_MISSING | MISSING_AMONG_NUMBERS
 SAMPLE_SIZE = 200
 _INVISIBLE = re.compile("[\x00\u200b\ufeff\ud800-\udfff]")
 
@@ -28,7 +30,7 @@ class Numeral(str):
 
 @dataclass(frozen=True)
 class Cells:
-    codes: np.ndarray  # each row's position in `texts`, or -1 for a gap
+    codes: np.ndarray  # each row's position in `texts`, or -1 if it is missing
     texts: np.ndarray
 
     @cached_property
@@ -39,28 +41,32 @@ class Cells:
         """Some texts from all over the column."""
         return self.texts[:: len(self.texts) // SAMPLE_SIZE + 1].tolist()
 
-    def spread(self, values: Any) -> np.ndarray:
-        """One value per text, as one float per row."""
+    def to_rows(self, values: Any) -> np.ndarray:
+        """Expand one value per text into one float per row, with NaN where the cell is missing."""
         return np.append(np.asarray(values, float), np.nan)[self.codes]
+
+    def float_codes(self) -> np.ndarray:
+        return np.where(self.codes < 0, np.nan, self.codes)
 
     def renamed(self, texts: Sequence[str] | np.ndarray) -> "Cells":
         """Each text replaced; those that become equal are merged."""
         codes, merged = pd.factorize(np.asarray(texts, object))
         return Cells(np.append(codes, -1)[self.codes], merged)
 
-    def without(self, gaps: frozenset[str]) -> "Cells":
-        if gaps.isdisjoint(self.texts.tolist()):
+    def without(self, markers: frozenset[str]) -> "Cells":
+        if markers.isdisjoint(self.texts.tolist()):
             return self
-        return self.only(~pd.Index(self.texts, dtype=object).isin(gaps))
+        return self.only(~pd.Index(self.texts, dtype=object).isin(markers))
 
     def only(self, kept: np.ndarray) -> "Cells":
+        """The cells with the texts outside the mask `kept` made missing."""
         if kept.all():
             return self
         return Cells(np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[self.codes], self.texts[kept])
 
 
 def read_cells(series: pd.Series) -> Cells:
-    """Any column as clean texts, with the usual marks for a gap taken out."""
+    """Any column as clean texts, with the usual markers of a missing value taken out."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         cells = Cells(series.cat.codes.to_numpy(np.intp), series.cat.categories.to_numpy(object))
         cells = cells.only(cells.counts > 0)
@@ -72,7 +78,7 @@ def read_cells(series: pd.Series) -> Cells:
         cells = Cells(codes, np.asarray(values.astype(object)))
     if not _is_clean(cells.texts):
         cells = cells.renamed([cell_text(value) for value in cells.texts])
-    return cells.without(GAPS)
+    return cells.without(ALWAYS_MISSING)
 
 
 def cell_text(value: Any) -> str:
@@ -117,10 +123,10 @@ def stored_numbers(series: pd.Series) -> np.ndarray | None:
         series = series.dt.total_seconds()
     if isinstance(series.dtype, np.dtype) and series.dtype != object:
         return series.to_numpy(float)
+    if series.dtype.kind == "O":  # a categorical, say
+        series = series.astype(object)
     try:
-        return (series.astype(object) if series.dtype.kind == "O" else series).to_numpy(
-            float, na_value=np.nan
-        )
+        return series.to_numpy(float, na_value=np.nan)
     except (TypeError, OverflowError):  # an integer beyond any float
         return None
 

@@ -18,7 +18,11 @@ def years_of(days: np.ndarray | float) -> np.ndarray:
 
 
 def likely_last_year(name: str, short_years: np.ndarray, full_years: np.ndarray) -> int:
-    """Births are past. Other years lie around those written in full, or else form the latest likely run."""
+    """The end of the hundred years in which a column's two-digit years most likely fall.
+
+    Births are in the past. Other years lie around those written in full, or else in the latest century in which
+    they have begun and do not end too far ahead.
+    """
     today = date.today().year
     if is_birth_name(name):
         return today
@@ -27,13 +31,13 @@ def likely_last_year(name: str, short_years: np.ndarray, full_years: np.ndarray)
     years = np.unique(short_years % 100)
     pauses = np.diff(years, append=years[0] + 100)
     length = 100 - int(pauses.max())
-    latest = min(today + 1 + length, today + FURTHEST_AHEAD)  # the run has begun, or is about to
+    latest = min(today + 1 + length, today + FURTHEST_AHEAD)  # the first year is next year at the latest
     end = latest - (latest - int(years[pauses.argmax()])) % 100
     return last_year_around(end - length, end)
 
 
 def last_year_around(first: int, last: int) -> int:
-    """The span that has these years in its middle, and never ends before the last of them."""
+    """The end of the hundred years that are centred on these, moved later if that would leave out `last`."""
     return int(max((first + last) // 2 + 50, min(last, first + 99)))
 
 

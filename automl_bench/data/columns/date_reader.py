@@ -8,7 +8,7 @@ import pandas as pd
 
 from automl_bench.data.columns import centuries, dates
 from automl_bench.data.columns.cells import Cells
-from automl_bench.data.columns.reading import FEWEST_WITNESSES, Reading, parsed, proves
+from automl_bench.data.columns.reading import MIN_VOTES, Reading, is_unanimous, reading_from_texts
 from automl_bench.data.problem import Column
 from automl_bench.data.table import Table
 from automl_bench.settings.table import ReadSettings
@@ -16,18 +16,14 @@ from automl_bench.settings.table import ReadSettings
 
 def read_dates(cells: Cells, column: Column, table: Table, settings: ReadSettings) -> Reading:
     notes, warnings = [], list[str]()
-    if not column.date_format and any(map(dates.with_marks, cells.sample())):
-        cells = cells.renamed([dates.with_marks(text) or text for text in cells.texts])
-    if (
-        not (column.profile or column.date_format)
-        and len(cells.texts)
-        and (shown := dates.shown_format(cells.texts))
-    ):
+    if not column.date_format and any(map(dates.with_separators, cells.sample())):
+        cells = cells.renamed([dates.with_separators(text) or text for text in cells.texts])
+    profile = column.profile
+    if not (profile or column.date_format) and (shown := dates.infer_format(cells.texts)):
         column = replace(column, date_format=shown)
         notes.append(f"Read the dates in {column.name!r} as {shown}; --date-format overrides it.")
-    seen = column.profile
     undecided = not column.date_format and column.day_first is None and not settings.date_order
-    if seen and undecided and (shown := dates.year_first_fits(cells.texts, None, seen.low, seen.high)):
+    if profile and undecided and (shown := dates.year_first_fits(cells.texts, profile.low, profile.high)):
         column = replace(column, date_format=shown)
         warnings.append(
             f"The dates in {column.name!r} are read as {shown}, which alone puts them near training's."
@@ -45,11 +41,11 @@ def read_dates(cells: Cells, column: Column, table: Table, settings: ReadSetting
                 + ("." if column.profile else f"; --last-year {column.name}=YEAR picks another century.")
             )
         column = replace(column, last_year=last_year)
-    return replace(parsed(cells, days, column), notes=tuple(notes), warnings=tuple(warnings))
+    return replace(reading_from_texts(cells, days, column), notes=tuple(notes), warnings=tuple(warnings))
 
 
-def zoned(reading: Reading, series: pd.Series) -> Reading:
-    """Times with an offset become UTC, and those without are taken to be so already."""
+def check_time_zones(reading: Reading, series: pd.Series) -> Reading:
+    """Record whether training had time zones, or warn if new times lack them and so are taken as UTC."""
     column, offsets = reading.column, dates.first_offsets(series)
     if not column.profile:
         return replace(reading, column=replace(column, zoned=any(offsets)))
@@ -62,8 +58,8 @@ def zoned(reading: Reading, series: pd.Series) -> Reading:
 def _date_order(
     cells: Cells, votes: Counter[bool | None], column: Column, table: Table, settings: ReadSettings
 ) -> tuple[bool, list[str]]:
-    """Whether 01/02/2024 has its day first."""
-    shown, dates_in = dates.shown_day_first(votes), f"The dates in {column.name!r}"
+    """Whether 01/02/2024 has its day first, and warnings if that is a guess or the column is inconsistent."""
+    shown, dates_in = dates.voted_day_first(votes), f"The dates in {column.name!r}"
     expected = column.day_first if settings.date_order is None else settings.date_order == "day-first"
     if expected is None and shown is None:
         guess = dates.likely_day_first(cells.texts) if table.day_first is None else table.day_first
@@ -72,7 +68,7 @@ def _date_order(
             f"--date-order {_order(not guess)} reads them the other way."
         ]
     day_first = bool(shown if expected is None else expected)
-    if proves(votes, not day_first, day_first, FEWEST_WITNESSES if column.profile else 1):
+    if is_unanimous(votes, not day_first, day_first, MIN_VOTES if column.profile else 1):
         unlike = "despite --date-order" if settings.date_order else "unlike those in training"
         return not day_first, [f"{dates_in} can only be {_order(not day_first)}, {unlike}."]
     if votes[not day_first]:
@@ -84,14 +80,13 @@ def _date_order(
 
 
 def _last_year(column: Column, days: np.ndarray, short: np.ndarray) -> int:
-    if seen := column.profile:  # its ends may be codes, such as 9999-12-31
-        middle = centuries.years_of(np.median(seen.quantiles or 0))
-        first, last = centuries.years_of(np.array([seen.low, seen.high]))
+    if profile := column.profile:  # its range may end in a placeholder such as 9999-12-31
+        middle = centuries.years_of(np.median(profile.quantiles or 0))
+        first, last = centuries.years_of(np.array([profile.low, profile.high]))
         return centuries.last_year_around(*((first, last) if last - first < 100 else (middle, middle)))
     full = ~short & ~np.isnan(days)
-    return centuries.likely_last_year(
-        column.name, centuries.years_of(days[short]), centuries.years_of(days[full])
-    )
+    short_years, full_years = centuries.years_of(days[short]), centuries.years_of(days[full])
+    return centuries.likely_last_year(column.name, short_years, full_years)
 
 
 def _order(day_first: bool) -> str:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from datetime import date
 
-# In English, German, French, Spanish, Italian, Portuguese and Dutch. Any start of three letters will do.
+# In English, German, French, Spanish, Italian, Portuguese and Dutch. Any prefix of three letters or more matches.
 _MONTH_NAMES = """january januar janner janvier enero gennaio janeiro januari
 february februar fevrier febrero febbraio fevereiro februari
 march marz maerz mrz mars marzo marco maart mrt
@@ -50,33 +50,27 @@ YEAR_LAST = _pattern(
     r"(?P<first>\d\d?)(?P<mark>[-/.]|\. )(?P<second>\d\d?)(?P=mark)<YY><TIME>"
 )
 SEASON = _pattern(r"(?:FY ?)?<YYYY>[-/–](?:\d\d)?(?P<next>\d\d)")  # 2023-24
-_SPELLINGS = [
-    YEAR_FIRST,
-    YEAR_LAST,
-    *map(
-        _pattern,
-        [
-            r"<WEEKDAY><DD>[- /]?(?:de |of )?<MONTH>,?[- /]?(?:de )?<YY><TIME>",
-            r"<WEEKDAY><MONTH>[- /]<DD>,?[- /]<YY><TIME>",
-            r"<WEEKDAY><MONTH> <DD><TIME> <YYYY>",
-            r"<YYYY>[- /]<MONTH>(?:[- /]<DD><TIME>)?",
-            r"<YYYY> ?[年년] ?<MM> ?[月월](?: ?<DD> ?[日일]<TIME>)?",
-            r"<YYYY>(?P<month>\d\d)(?P<day>\d\d)T(?P<time>\d{6})Z?",
-            r"<YYYY>-<MM>-<DD>/[\d-]{10}",  # a week, as pandas writes it
-            r"<YYYY>(?:[-/](?=\d\d)|-?M)<MM>",
-            r"<MM>[-/]<YYYY>",
-            r"<MONTH>(?:-| ?'|[ /]?(?=\d{4}))<YY>",
-            r"(?:FY ?)?<YYYY>[- /]?Q<QUARTER>",
-            r"FY ?<YY>(?:[- ]?Q<QUARTER>)?",
-            r"Q<QUARTER>(?:[- /]| ?'| ?FY ?|(?=\d{4}))<YY>",
-            r"<QUARTER>Q ?<YY>",
-            r"<YYYY>[- /]?H(?P<half>[12])",
-            r"H(?P<half>[12])[- /]<YYYY>",
-            r"<YYYY>[- /]?<WEEK>(?:-(?P<weekday>[1-7]))?",
-            r"<WEEK>,?[- /]<YYYY>",
-        ],
-    ),
+_OTHER_TEMPLATES = [
+    r"<WEEKDAY><DD>[- /]?(?:de |of )?<MONTH>,?[- /]?(?:de )?<YY><TIME>",
+    r"<WEEKDAY><MONTH>[- /]<DD>,?[- /]<YY><TIME>",
+    r"<WEEKDAY><MONTH> <DD><TIME> <YYYY>",
+    r"<YYYY>[- /]<MONTH>(?:[- /]<DD><TIME>)?",
+    r"<YYYY> ?[年년] ?<MM> ?[月월](?: ?<DD> ?[日일]<TIME>)?",
+    r"<YYYY>(?P<month>\d\d)(?P<day>\d\d)T(?P<time>\d{6})Z?",
+    r"<YYYY>-<MM>-<DD>/[\d-]{10}",  # a week, as pandas writes it
+    r"<YYYY>(?:[-/](?=\d\d)|-?M)<MM>",
+    r"<MM>[-/]<YYYY>",
+    r"<MONTH>(?:-| ?'|[ /]?(?=\d{4}))<YY>",
+    r"(?:FY ?)?<YYYY>[- /]?Q<QUARTER>",
+    r"FY ?<YY>(?:[- ]?Q<QUARTER>)?",
+    r"Q<QUARTER>(?:[- /]| ?'| ?FY ?|(?=\d{4}))<YY>",
+    r"<QUARTER>Q ?<YY>",
+    r"<YYYY>[- /]?H(?P<half>[12])",
+    r"H(?P<half>[12])[- /]<YYYY>",
+    r"<YYYY>[- /]?<WEEK>(?:-(?P<weekday>[1-7]))?",
+    r"<WEEK>,?[- /]<YYYY>",
 ]
+_SPELLINGS = [YEAR_FIRST, YEAR_LAST, *map(_pattern, _OTHER_TEMPLATES)]
 LONGEST = 80
 
 
@@ -106,9 +100,8 @@ def _spell(parts: dict[str, str], day_first: bool | None) -> str:
         first, second = int(parts["first"]), int(parts["second"])
         day, month = (first, second) if first > 12 or (day_first and second <= 12) else (second, first)
     elif "name" in parts:
-        month = _MONTHS.get(
-            unicodedata.normalize("NFKD", parts["name"].lower()).encode("ascii", "ignore").decode(), 0
-        )
+        unaccented = unicodedata.normalize("NFKD", parts["name"].lower()).encode("ascii", "ignore").decode()
+        month = _MONTHS.get(unaccented, 0)
     elif parts.get("quarter"):
         month = 3 * int(parts["quarter"]) - 2
     elif "half" in parts:

@@ -30,19 +30,18 @@ _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:(?:GMT|UTC)?[-+](\d\d(?::?\d\d)?)|Z|G
 _ISO_TIMESTAMP = re.compile(r"[\d-]{10}[T ]\d\d:.*")
 
 
-def are_numbered_days(name: str, values: np.ndarray) -> bool:
+def are_numeric_dates(name: str, values: np.ndarray) -> bool:
     """Whether a column called a date holds 20240131, 31012024, 1.2024, or 45322 as a spreadsheet counts that day."""
     if not (_DATE_NAME.search(name) or _MONTH_NAME.search(name)) or np.isnan(values).all():
         return False
-    if all(with_marks(cell_text(value)) for value in values[~np.isnan(values)][:HEAD_ROWS]):
+    if all(with_separators(cell_text(value)) for value in values[~np.isnan(values)][:HEAD_ROWS]):
         return True
     low, high = np.nanmin(values), np.nanmax(values)
-    return bool(_DATE_NAME.search(name)) and any(
-        first <= low and high <= last for first, last in _DAY_NUMBERS
-    )
+    in_range = any(first <= low and high <= last for first, last in _DAY_NUMBERS)
+    return in_range and bool(_DATE_NAME.search(name))
 
 
-def with_marks(text: str) -> str | None:
+def with_separators(text: str) -> str | None:
     """31012024 as 31/01/2024 and 1.2024 as 1/2024, allowing for the zeros that a number loses."""
     if match := _YEAR_AT_END.fullmatch(text):
         return "/".join(match.groups())
@@ -52,35 +51,32 @@ def with_marks(text: str) -> str | None:
 
 def order_votes(texts: Iterable[str]) -> Counter[bool | None]:
     """How many dates like 01/02/2024 can only be day-first (True), only month-first (False), or either (None)."""
-    fields = (
-        (int(match["first"]), int(match["second"])) for match in map(YEAR_LAST.fullmatch, texts) if match
-    )
+    matches = filter(None, map(YEAR_LAST.fullmatch, texts))
+    fields = ((int(match["first"]), int(match["second"])) for match in matches)
     return Counter(first > 12 if max(first, second) > 12 else None for first, second in fields)
 
 
-def shown_day_first(votes: Counter[bool | None]) -> bool | None:
+def voted_day_first(votes: Counter[bool | None]) -> bool | None:
     return None if votes[True] == votes[False] else votes[True] > votes[False]
 
 
 def likely_day_first(texts: Iterable[str]) -> bool:
     """A guess where no day is above 12: dots are European, and monthly figures fall on the first."""
     matches = [match for match in map(YEAR_LAST.fullmatch, texts) if match]
-    return all("." in match["mark"] for match in matches) or all(
-        int(match["first"]) == 1 for match in matches
-    )
+    dotted = all("." in match["mark"] for match in matches)
+    return dotted or all(int(match["first"]) == 1 for match in matches)
 
 
-def shown_format(texts: np.ndarray) -> str | None:
+def infer_format(texts: np.ndarray) -> str | None:
     """A format that only the whole column can show: seasons like 2023-24, or 24-01-31 with the year first."""
-    if all(map(is_season, texts)):
+    if len(texts) and all(map(is_season, texts)):
         return SEASONS
-    if not all(len(text) == 8 and YEAR_LAST.fullmatch(text) for text in texts):
+    if not (date_format := _short_year_first_format(texts)):
         return None
     firsts, months, lasts = ({text[at : at + 2] for text in texts} for at in (0, 3, 6))
     days_last = max(lasts) <= "31" and min(lasts) > "00" and len(months) > 1 and max(months) <= "12"
-    if days_last and (max(firsts) > "31" or len(firsts) < DAYS_IN_ANY_MONTH <= len(lasts)):
-        return texts[0][2].join(["%y", "%m", "%d"])
-    return None
+    years_first = max(firsts) > "31" or len(firsts) < DAYS_IN_ANY_MONTH <= len(lasts)
+    return date_format if days_last and years_first else None
 
 
 def parse_dates(
@@ -95,26 +91,26 @@ def parse_dates(
         if counted := _COUNTED.fullmatch(text):
             per_day = 86_400 if counted["seconds"] else 86_400_000
             days[at] = float(text) - SERIAL_OF_1970 if counted["days"] else float(text) / per_day
+        elif _COMPACT.fullmatch(text):
+            spelled[at] = text
         else:
-            spelled[at], short[at] = (
-                (text, False) if _COMPACT.fullmatch(text) else year_first(text, day_first)
-            )
+            spelled[at], short[at] = year_first(text, day_first)
     for attempt in _FORMATS:  # each sees only the texts that are still unread
         if len(unread := np.flatnonzero(np.isnan(days) & (spelled != ""))):
             days[unread] = _days(spelled[unread], attempt)
     return days, short & ~np.isnan(days)
 
 
-def year_first_fits(texts: np.ndarray, day_first: bool | None, low: float, high: float) -> str | None:
-    """The format of new dates like 23-03-15, if only with the year first do they lie near training's range."""
-    if not len(texts) or not all(len(text) == 8 and YEAR_LAST.fullmatch(text) for text in texts):
+def year_first_fits(texts: np.ndarray, low: float, high: float) -> str | None:
+    """The year-first format for new dates like 23-03-15, if only that puts them near the training range."""
+    if not (date_format := _short_year_first_format(texts)):
         return None
-    spelling, margin = texts[0][2].join(["%y", "%m", "%d"]), max(high - low, 366)
-    first, last = (
-        (days >= low - margin) & (days <= high + margin)
-        for days in (_days(texts, spelling), parse_dates(texts, day_first)[0])
-    )
-    return spelling if first.all() and not last.all() else None
+    margin = max(high - low, 366)
+
+    def near(days: np.ndarray) -> bool:
+        return bool(((days >= low - margin) & (days <= high + margin)).all())
+
+    return date_format if near(_days(texts, date_format)) and not near(parse_dates(texts, None)[0]) else None
 
 
 def first_offsets(series: pd.Series) -> list[bool | None]:
@@ -131,10 +127,8 @@ def stored_dates(series: pd.Series) -> np.ndarray | None:
         return _days(series, None)
     head = series.iloc[:HEAD_ROWS].tolist()
     # Timestamps seldom repeat, so finding the distinct ones first would cost more than it saves.
-    if head and all(
-        isinstance(cell, str) and _ISO_TIMESTAMP.fullmatch(cell) and YEAR_FIRST.fullmatch(cell)
-        for cell in head
-    ):
+    timestamps = (isinstance(cell, str) and _ISO_TIMESTAMP.fullmatch(cell) for cell in head)
+    if head and all(timestamps) and all(map(YEAR_FIRST.fullmatch, head)):
         days = _days(series, "ISO8601")
         return None if np.isnan(days).any() else days
     return None
@@ -142,6 +136,12 @@ def stored_dates(series: pd.Series) -> np.ndarray | None:
 
 def date_text(days: float) -> str:
     return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
+
+
+def _short_year_first_format(texts: np.ndarray) -> str | None:
+    """The format that reads the year first, if every text is three pairs of digits such as 24-01-31."""
+    fits = len(texts) and all(len(text) == 8 and YEAR_LAST.fullmatch(text) for text in texts)
+    return texts[0][2].join(["%y", "%m", "%d"]) if fits else None
 
 
 def _by_format(texts: np.ndarray, date_format: str | None) -> np.ndarray:
@@ -155,7 +155,6 @@ def _by_format(texts: np.ndarray, date_format: str | None) -> np.ndarray:
 
 def _days(values: Any, date_format: str | None) -> np.ndarray:
     with warnings.catch_warnings(action="ignore"):
-        moments = pd.to_datetime(values, format=date_format, errors="coerce", utc=True, cache=False)
-    return (pd.DatetimeIndex(moments).tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(
-        1, "D"
-    )
+        times = pd.to_datetime(values, format=date_format, errors="coerce", utc=True, cache=False)
+    utc = pd.DatetimeIndex(times).tz_localize(None).to_numpy()
+    return (utc - np.datetime64(0, "s")) / np.timedelta64(1, "D")

@@ -1,5 +1,7 @@
 """Labels: which spellings mean the same, and matching new cells to the levels seen in training."""
 
+import unicodedata
+import zlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 
@@ -9,63 +11,72 @@ import pandas as pd
 from automl_bench.data.columns.cells import Cells, cell_text
 from automl_bench.data.columns.date_spellings import year_first
 from automl_bench.data.columns.numbers import read_amount
-from automl_bench.data.columns.spelling import Sealed, checksum, spelling_key
 
 _TRUTH = dict.fromkeys(("false", "no", "f", "n"), False) | dict.fromkeys(("true", "yes", "t", "y"), True)
 _SEXES = dict.fromkeys(("f", "female", "woman"), "F") | dict.fromkeys(("m", "male", "man"), "M")
-MOST_SHORT_SLIPS = 4  # M/m and F/f are slips; a whole alphabet in both cases is meant
+_PUNCTUATION = str.maketrans("’‘–—", "''--")
+MAX_CASE_TYPOS = 4  # M/m and F/f are typos, but many short codes in both cases are distinct labels
 FEW_LEVELS = 3  # up to here, a level is also found by a synonym
 
 
+class Sealed(str):
+    """The checksum of a level, which stands in for it in an exported model so that its text is not disclosed."""
+
+    checksums: tuple[int | None, ...]  # one for each way of matching it: exactly, by spelling and by value
+
+
+def spelling_key(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().translate(_PUNCTUATION).removesuffix(".") or text
+
+
 def sealed(levels: tuple[str, ...]) -> tuple[str, ...]:
-    """Levels that new cells match as before, with none of their text. A few are neither keys nor rare."""
+    """The levels as checksums, which new cells still match. Up to `FEW_LEVELS` are not private, and stay text."""
 
     def seal(level: str) -> str:
         if isinstance(level, Sealed):
             return level
-        stand_in = Sealed(checksum(level))
-        stand_in.checksums = tuple(_checked(key(level)) for key in _KEYS)
+        stand_in = Sealed(_key_checksum(level))
+        stand_in.checksums = tuple(_key_checksum(key(level)) for key in _KEYS)
         return stand_in
 
     return levels if len(levels) <= FEW_LEVELS else tuple(map(seal, levels))
 
 
-def truth(text: str) -> bool | None:
+def parse_boolean(text: str) -> bool | None:
     return _TRUTH.get(spelling_key(text))
 
 
 def merge_spellings(cells: Cells) -> Cells:
     """`Yes`, `yes` and `YES.` all become the commonest of them."""
     keys = [spelling_key(text) for text in cells.texts]
-    clashes = [key for key, count in Counter(keys).items() if count > 1]
+    collisions = [key for key, count in Counter(keys).items() if count > 1]
     short = all(len(key) <= 2 for key in keys)
-    if not clashes or (short and (len(set(keys)) == 1 or len(clashes) > MOST_SHORT_SLIPS)):
+    if not collisions or (short and (len(set(keys)) == 1 or len(collisions) > MAX_CASE_TYPOS)):
         return cells
-    commonest = {
-        key: text for _, text, key in sorted(zip(cells.counts.tolist(), cells.texts, keys, strict=True))
-    }
+    by_count = sorted(zip(cells.counts.tolist(), cells.texts, keys, strict=True))
+    commonest = {key: text for _, text, key in by_count}
     return cells.renamed([commonest[key] for key in keys])
 
 
-def says_yes(text: str) -> bool | None:
-    """Like `truth`, with 1 for yes and 0 for no."""
-    return {"0": False, "1": True}.get(_value_key(text) or "", truth(text))
+def parse_binary(text: str) -> bool | None:
+    """Like `parse_boolean`, with 1 for yes and 0 for no."""
+    return {"0": False, "1": True}.get(_value_key(text) or "", parse_boolean(text))
 
 
 def match_levels(texts: np.ndarray, levels: Sequence[str], exactly: bool = False) -> np.ndarray:
     """Each text's position in `levels`, or -1: by its spelling, else by its value (7 is 007, 1 is yes)."""
-    hidden = bool(levels) and isinstance(levels[0], Sealed)
-    codes = pd.Index([] if hidden else levels, dtype=object).get_indexer(pd.Index(texts, dtype=object))
+    is_sealed = bool(levels) and isinstance(levels[0], Sealed)
+    codes = pd.Index([] if is_sealed else levels, dtype=object).get_indexer(pd.Index(texts, dtype=object))
     keys: list[Callable[[str], object]] = [] if exactly else [*_KEYS]
-    if keys and len(levels) <= FEW_LEVELS and {False, True} <= set(map(says_yes, levels)):
-        keys.append(says_yes)
+    if keys and len(levels) <= FEW_LEVELS and {False, True} <= set(map(parse_binary, levels)):
+        keys.append(parse_binary)
     for position, key in enumerate(keys):
         if not (unmatched := codes < 0).any():
             break
         known = [level.checksums[position] if isinstance(level, Sealed) else key(level) for level in levels]
         code_of = {value: code for code, value in enumerate(known) if value is not None}
         if code_of:
-            wanted = (_checked(key(text)) if hidden else key(text) for text in texts[unmatched])
+            wanted = (_key_checksum(key(text)) if is_sealed else key(text) for text in texts[unmatched])
             codes[unmatched] = [code_of.get(value, -1) for value in wanted]
     return codes
 
@@ -96,8 +107,8 @@ def _value_key(text: str) -> str | None:
     return year_first(text, None)[0].removesuffix(" 00:00:00") or None
 
 
-def _checked(key: object) -> int | None:
-    return None if key is None else checksum(str(key))
+def _key_checksum(key: object) -> int | None:
+    return None if key is None else zlib.crc32(str(key).encode(errors="replace"))
 
 
 _KEYS: tuple[Callable[[str], str | None], ...] = (str, spelling_key, _value_key)

@@ -1,4 +1,4 @@
-"""Codes that stand for a missing value, such as -999: blanking declared ones, and spotting likely ones."""
+"""Codes that stand for a missing value, such as -999: masking declared ones, and spotting likely ones."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,17 +15,17 @@ from automl_bench.data.columns.reading import Reading
 from automl_bench.data.table import Table
 from automl_bench.data.wording import counted
 
-FEWEST_ROWS = 20
-MOST_CODES = 3  # at either end of a column
+MIN_ROWS = 20
+MAX_CODES = 3  # at either end of a column
 # How far a value lies from all the others, in multiples of their range.
 FAR_FOR_NINES = 0.5
 FAR_IF_REPEATED = 3
 FAR_IF_ALONE = 100
-MANY_VALUES = 12  # among this many that are not negative, a repeated negative one is a code
+MANY_VALUES = 12  # among more distinct values than this, a lone negative one that repeats may be a code
 _NINES = re.compile(r"-9+(?:\.9+)?|9{2,}(?:\.9+)?")
 
 
-def declared_codes(table: Table, declared: Sequence[str]) -> dict[str, tuple[str, ...]]:
+def missing_codes(table: Table, declared: Sequence[str]) -> dict[str, tuple[str, ...]]:
     """Each column's codes, from entries like `-999` (any column) and `age=99`."""
     codes: dict[str, tuple[str, ...]] = {}
     for entry in declared:
@@ -35,17 +35,17 @@ def declared_codes(table: Table, declared: Sequence[str]) -> dict[str, tuple[str
     return codes
 
 
-def without_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Table:
-    blanked = {name: _blanked(table.frame[name], given) for name, given in codes.items() if given}
+def mask_missing_codes(table: Table, codes: Mapping[str, Sequence[str]]) -> Table:
+    blanked = {name: _mask_codes(table.frame[name], given) for name, given in codes.items() if given}
     return replace(table, frame=table.frame.assign(**blanked)) if blanked else table
 
 
 def suspect_values(reading: Reading) -> list[str]:
     """A warning for the values at either end of a column that do not belong with the others."""
     name, kind = reading.column.name, reading.column.kind
-    if kind not in ("number", "date") or reading.filled < FEWEST_ROWS:
+    if kind not in ("number", "date") or reading.non_missing < MIN_ROWS:
         return []
-    suspects = [*_set_apart(reading, reading.distinct), *_set_apart(reading, reading.distinct[::-1])]
+    suspects = [*_outliers(reading, reading.distinct), *_outliers(reading, reading.distinct[::-1])]
     if not suspects:
         return []
     rows = int(np.isin(reading.values, suspects).sum())
@@ -61,17 +61,17 @@ def is_nines(value: float) -> bool:
     return bool(_NINES.fullmatch(cell_text(value)))
 
 
-def _set_apart(reading: Reading, distinct: np.ndarray) -> list[float]:
+def _outliers(reading: Reading, distinct: np.ndarray) -> list[float]:
     """The first few of `distinct`, if they stand apart from the rest."""
-    for count in range(1, min(MOST_CODES, len(distinct) - 3) + 1):
+    for count in range(1, min(MAX_CODES, len(distinct) - 3) + 1):
         value, nearest, furthest = map(float, (distinct[count - 1], distinct[count], distinct[-1]))
         distance = abs(nearest - value) / abs(furthest - nearest)
         nines = is_nines(value)
         negative = count == 1 and value < 0 <= nearest and value.is_integer() and len(distinct) > MANY_VALUES
         if not value or not (negative or distance > (FAR_FOR_NINES if nines else FAR_IF_REPEATED)):
-            continue  # zero is an amount, such as of a fee that few pay
+            continue  # zero is never suspect: it is usually a real amount
         rows = int(np.count_nonzero(reading.values == value))
-        if negative and distance <= FAR_FOR_NINES:  # as -1 often is, unless it is the thin end of a scale
+        if negative and distance <= FAR_FOR_NINES:  # -1 is a code if it far outnumbers the next value
             apart = rows > max(2, 2 * int(np.count_nonzero(reading.values == nearest)))
         else:
             apart = nines or rows > 2 or distance > FAR_IF_ALONE
@@ -80,12 +80,12 @@ def _set_apart(reading: Reading, distinct: np.ndarray) -> list[float]:
     return []
 
 
-def _blanked(series: pd.Series, codes: Sequence[str]) -> pd.Series:
+def _mask_codes(series: pd.Series, codes: Sequence[str]) -> pd.Series:
     numbers = [amount.value for code in codes if (amount := read_amount(code, "."))]
     if (values := stored_numbers(series)) is not None:
         found = np.isin(values, numbers)
     else:
         cells = read_cells(series)
         amounts = parse_numbers(cells.texts, ".").values  # -999 kg too
-        found = cells.spread((match_levels(cells.texts, codes) >= 0) | np.isin(amounts, numbers)) == 1
+        found = cells.to_rows((match_levels(cells.texts, codes) >= 0) | np.isin(amounts, numbers)) == 1
     return series.mask(found) if found.any() else series

@@ -94,17 +94,15 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
 
 
 def is_number(text: str) -> bool:
-    return (
-        bool(_possible_marks(text) or read_duration(text) or _ACCOUNTING_ZERO.fullmatch(text))
-        or text.lstrip("+-").lower() == "inf"
-    )
+    infinite = text.lstrip("+-").lower() == "inf"
+    return bool(_possible_marks(text) or read_duration(text) or _ACCOUNTING_ZERO.fullmatch(text) or infinite)
 
 
 def is_ambiguous(text: str) -> bool:
     return len(_possible_marks(text)) == 2 and read_amount(text, ".") != read_amount(text, ",")
 
 
-def is_code(text: str) -> bool:
+def is_zero_padded(text: str) -> bool:
     """Whether leading zeros show that these digits are a label, such as a postcode."""
     return bool(_ZERO_PADDED.fullmatch(text))
 

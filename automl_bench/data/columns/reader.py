@@ -9,10 +9,10 @@ from dataclasses import replace
 import numpy as np
 
 from automl_bench.data.columns import dates, units
-from automl_bench.data.columns.cells import GAPS_AMONG_NUMBERS, Cells, read_cells, stored_numbers
-from automl_bench.data.columns.date_reader import read_dates, zoned
+from automl_bench.data.columns.cells import MISSING_AMONG_NUMBERS, Cells, read_cells, stored_numbers
+from automl_bench.data.columns.date_reader import check_time_zones, read_dates
 from automl_bench.data.columns.labels import match_levels, match_synonyms
-from automl_bench.data.columns.number_reader import in_one_unit, read_numbers
+from automl_bench.data.columns.number_reader import convert_units, read_numbers
 from automl_bench.data.columns.numbers import Numbers
 from automl_bench.data.columns.reading import Reading
 from automl_bench.data.problem import Column
@@ -25,20 +25,23 @@ def read_column(
     table: Table, name: str, column: Column, settings: ReadSettings, cells: Cells | None = None
 ) -> Reading:
     """The table's column `name`, read as `column` says. Pass its `cells` if they are at hand."""
-    series, column = table.frame[name], replace(column, spoilt=0) if column.spoilt else column
-    stored_unit = (
-        units.SECONDS if series.dtype.kind == "m" else units.FRACTION if name in table.percentages else ""
-    )
-    if column.kind == "number" and (values := stored_numbers(series)) is not None:
-        return _finite(in_one_unit(Numbers(values, {}), column, stored_unit))
-    if column.kind == "date" and (values := dates.stored_dates(series)) is not None:
-        return zoned(Reading(column, values), series)
-    cells = cells or read_cells(series)
-    if column.kind == "number":
-        return _finite(read_numbers(cells.without(GAPS_AMONG_NUMBERS), column, table, settings, stored_unit))
+    series = table.frame[name]
+    if column.unreadable:  # that count is from training
+        column = replace(column, unreadable=0)
+    if column.kind not in ("number", "date"):
+        return _read_labels(cells or read_cells(series), column)
+
+    def written() -> Cells:
+        return (cells or read_cells(series)).without(MISSING_AMONG_NUMBERS)
+
     if column.kind == "date":
-        return zoned(read_dates(cells.without(GAPS_AMONG_NUMBERS), column, table, settings), series)
-    return _read_labels(cells, column)
+        days = dates.stored_dates(series)
+        reading = read_dates(written(), column, table, settings) if days is None else Reading(column, days)
+        return check_time_zones(reading, series)
+    unit = units.SECONDS if series.dtype.kind == "m" else units.FRACTION if name in table.percentages else ""
+    if (values := stored_numbers(series)) is not None:
+        return _finite(convert_units(Numbers(values, {}), column, unit))
+    return _finite(read_numbers(written(), column, table, settings, unit))
 
 
 def _read_labels(cells: Cells, column: Column) -> Reading:
@@ -51,13 +54,13 @@ def _read_labels(cells: Cells, column: Column) -> Reading:
                 f"{column.name!r} is not coded as in training in {counted(rows, 'row')}; they are matched by "
                 "meaning, as M is to Male."
             )
-        gaps = (codes < 0) & np.isin(cells.texts, list(GAPS_AMONG_NUMBERS))  # as pandas reads them
-        if gaps.any():
-            cells, codes = cells.only(~gaps), codes[~gaps]
+        missing = (codes < 0) & np.isin(cells.texts, list(MISSING_AMONG_NUMBERS))  # as pandas reads them
+        if missing.any():
+            cells, codes = cells.only(~missing), codes[~missing]
     unseen = codes < 0
     codes[unseen] = len(column.levels) + np.arange(unseen.sum())
     column = replace(column, levels=(*column.levels, *map(str, cells.texts[unseen])))
-    return Reading(column, cells.spread(codes), warnings=tuple(warnings))
+    return Reading(column, cells.to_rows(codes), warnings=tuple(warnings))
 
 
 def _finite(reading: Reading) -> Reading:
@@ -65,12 +68,10 @@ def _finite(reading: Reading) -> Reading:
     if not infinite.any():
         return reading
     column, count = reading.column, int(infinite.sum())
+    warning = f"{column.name!r} has {counted(count, 'infinite value')}, taken as missing."
     return replace(
         reading,
-        column=replace(column, spoilt=column.spoilt + count),
+        column=replace(column, unreadable=column.unreadable + count),
         values=np.where(infinite, np.nan, reading.values),
-        losses=(
-            *reading.losses,
-            f"{column.name!r} has {counted(count, 'infinite value')}, taken as missing.",
-        ),
+        unreadable_warnings=(*reading.unreadable_warnings, warning),
     )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 SECONDS, PERCENT = "s", "%"
 FRACTION = "100%"  # 0.12, which a sheet shows as 12%
 CLOCK, STOPWATCH = "h:mm", "m:ss"  # 10:30 as hours, or as minutes
-COUNT = "1"  # of a column with 500k, where 1.2m is a million and more
+COUNT = "1"  # the unit of a column with values like 500k, in which m means million and not metres
 
 _DAY = 86_400
 _TIME_NAMES = {
@@ -22,16 +22,8 @@ _TIME_NAMES = {
 SECONDS_IN = {name: seconds for seconds, names in _TIME_NAMES.items() for name in names.split()}
 _POINTS_IN = {PERCENT: 1, FRACTION: 100}
 MULTIPLES = {COUNT: 1, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
-_SYNONYMS = {
-    "usd": "$",
-    "us$": "$",
-    "eur": "€",
-    "gbp": "£",
-    "inr": "₹",
-    "lbs": "lb",
-    "kgs": "kg",
-    "kms": "km",
-}
+_CURRENCY_SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "inr": "₹"}
+_SYNONYMS = _CURRENCY_SIGNS | {"lbs": "lb", "kgs": "kg", "kms": "km"}
 
 
 class Amount(NamedTuple):

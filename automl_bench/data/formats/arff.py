@@ -1,4 +1,4 @@
-"""ARFF, through liac-arff. Lines are first respelled in the part of the format that it knows."""
+"""ARFF, through liac-arff. Lines are first rewritten in the subset of the format that it can parse."""
 
 import re
 from collections.abc import Iterator
@@ -22,18 +22,10 @@ _WEIGHTED = re.compile(r"(.+?)[\s,]*\{\s*([^\s{}'\"]+)\s*\}")
 _SPACED = re.compile(rf"({_VALUE})\s*,?\s*")
 _JAVA_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*|%")
 # Java's SimpleDateFormat letters as strptime's. A run of letters that is not listed is read like one letter.
-_DIRECTIVES = {
-    "yy": "%y",
-    "y": "%Y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "M": "%m",
-    "d": "%d",
-    "D": "%j",
-    "EEEE": "%A",
-}
-_DIRECTIVES |= {"E": "%a", "H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "SSS": "%f"}
-_DIRECTIVES |= {"z": "%Z", "Z": "%z", "X": "%z", "%": "%%"}
+_DAY_FIELDS = {"yy": "%y", "y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m", "d": "%d", "D": "%j"}
+_TIME_FIELDS = {"H": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "SSS": "%f"}
+_OTHER_FIELDS = {"EEEE": "%A", "E": "%a", "z": "%Z", "Z": "%z", "X": "%z", "%": "%%"}
+_DIRECTIVES = _DAY_FIELDS | _TIME_FIELDS | _OTHER_FIELDS
 _CAUSES = {
     arff.BadDataFormat: "names an attribute beyond the last",
     arff.BadNominalValue: "has a value that its attribute does not list",
@@ -67,9 +59,8 @@ def read_arff(text: str) -> Table:
     names = [_unquote(number, name) for number, (name, _, _) in attributes.items()]
     for at, (number, (_, kind, pattern)) in enumerate(attributes.items()):
         if kind.lower() == "date" and pattern:  # without one it is ISO, which any column may hold
-            frame[at] = _dates(
-                frame[at], _unquote(number, pattern) if pattern[0] in "'\"" else pattern, names[at]
-            )
+            unquoted = _unquote(number, pattern) if pattern[0] in "'\"" else pattern
+            frame[at] = _dates(frame[at], unquoted, names[at])
     if weights:
         frame[len(names)] = [weights.get(number, "1") for number in rows]
     table = read_frame(frame.set_axis([*names, WEIGHT] if weights else names, axis=1))
@@ -100,7 +91,7 @@ def _commas(values: str) -> str:
 
 
 def _decode(kinds: dict[int, str], rows: dict[int, str]) -> list[list[Any]]:
-    """Both are keyed by their line in the file."""
+    """Parse the rows with liac-arff. `kinds` and `rows` are keyed by line number, for error messages."""
     number = 0
 
     def lines() -> Iterator[str]:
@@ -140,5 +131,5 @@ def _dates(cells: pd.Series, pattern: str, name: str) -> pd.Series:
         raise InputError(f"the date format {pattern!r} of {name!r} is not supported") from None
     if (unread := dates.isna() & cells.notna()).any():
         raise InputError(f"data row {unread.argmax() + 1:,} of {name!r} does not fit its format {pattern!r}")
-    # A short year stays short, so that the column's own rule settles the century.
+    # A short year stays short, so that its century is chosen as in any other date column.
     return dates.dt.strftime("%d-%b-%y %H:%M:%S") if "%y" in spelling else dates

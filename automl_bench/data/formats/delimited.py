@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from automl_bench.contract import InputError
-from automl_bench.data.columns.cells import ANY_GAP
-from automl_bench.data.columns.numbers import decimal_mark, is_ambiguous, is_code, is_number
+from automl_bench.data.columns.cells import ANY_MISSING
+from automl_bench.data.columns.numbers import decimal_mark, is_ambiguous, is_number, is_zero_padded
 from automl_bench.data.formats.fields import Body, Content, parse_body, split_fields, split_lines
 from automl_bench.data.formats.layout import TOP_CELLS, TOP_ROWS, Layout, Row, Wanted, find_layout
 from automl_bench.data.formats.tidying import assemble
@@ -27,7 +27,7 @@ _PLAIN = {mark: re.compile(rf"[-+]?\d*[{mark}]?\d+(?:[eE][-+]?\d+)?") for mark i
 
 def read_delimited(data: Content, settings: ReadSettings, wanted: Wanted, path: Path | None) -> Table:
     """Read UTF-8 bytes. A `path`, if there is one, holds the same bytes."""
-    if wanted.verbatim and re.search(rb"\n\r?\n$", data[-3:]):  # blank lines at the end are no rows
+    if wanted.verbatim and re.search(rb"\n\r?\n$", data[-3:]):  # trailing blank lines are not rows
         data, path = data[:].rstrip(b"\r\n"), None
     head = data[: data.find(b"\n", HEAD_BYTES) + 1 or None]
     most_rows = TOP_ROWS + (settings.header_row or 0)
@@ -47,7 +47,8 @@ def read_delimited(data: Content, settings: ReadSettings, wanted: Wanted, path: 
     rest = Body(data, sum(len(line.encode()) for line in above), len(above), path, separator, width)
     options = _column_options(top, header, width, layout, separator, wanted)
     options["skipinitialspace"] = separator != " " and f"{separator} ".encode() in head
-    options["skip_blank_lines"] = width > 1 or not wanted.verbatim  # in one column, a blank line is a gap
+    # With a single column, a blank line among new rows is a missing value.
+    options["skip_blank_lines"] = width > 1 or not wanted.verbatim
     body, ragged = parse_body(rest, options, settings.skip_bad_rows)
     table = replace(assemble(body, header, layout, wanted), warnings=ragged)
     return replace(table, decimal=",") if separator == ";" and not table.decimal_known else table
@@ -67,7 +68,7 @@ def _split_top(lines: list[str], most_rows: int, settings: ReadSettings) -> tupl
 
 
 def _has_row_names(rows: Sequence[Row], width: int) -> bool:
-    """R writes them as a first column, and leaves that out of the header."""
+    """Whether the rows begin with a row name that the header leaves out, as R writes them."""
     return width > 1 and all(len(row) == width + 1 for row in rows) and any(row[-1] for row in rows)
 
 
@@ -87,7 +88,7 @@ def _find_separator(lines: Sequence[str]) -> str:
         split = [row for row in rows if len(row) > 1]
         return _usual_width(split)[1] / len(rows) if len(split) > len(rows) / 3 else 0
 
-    values = {line.strip() for line in lines[1:]} - ANY_GAP
+    values = {line.strip() for line in lines[1:]} - ANY_MISSING
     if decimal_mark(values) == "," and "," not in lines[0] and all(map(is_number, values)):
         return ";"  # one column of numbers with decimal commas
     best = max(SEPARATORS, key=agreement)
@@ -104,23 +105,23 @@ def _usual_width(rows: Sequence[Row]) -> tuple[int, int]:
 def _column_options(
     top: Sequence[Row], header: Row | None, width: int, layout: Layout, separator: str, wanted: Wanted
 ) -> dict[str, Any]:
-    """Let pandas parse the columns of plain numbers. The others stay text, hashed early if they repeat."""
+    """Options for `read_csv`: it parses plain numbers, and keeps the rest as text, categorical if it repeats."""
     mark = layout.decimal if layout.decimal and layout.decimal != separator else "."
     in_doubt = separator == ";" and not layout.decimal
     numbers = set(map(name_key, wanted.numbers or ()))
     top = top[: max(20, TOP_CELLS // width)]
-    dtypes, gaps = {}, {}
+    dtypes, na_values = {}, {}
     for at in range(width):
         column = [row[at] for row in top if at < len(row)]
         cells = set(column)
-        values = cells - ANY_GAP
-        plain = all(_PLAIN[mark].fullmatch(cell) and not is_code(cell) for cell in values)
+        values = cells - ANY_MISSING
+        plain = all(_PLAIN[mark].fullmatch(cell) and not is_zero_padded(cell) for cell in values)
         plain = plain and not (in_doubt and any(map(is_ambiguous, values)))
         if wanted.verbatim and not (plain and header and name_key(header[at]) in numbers):
             dtypes[at] = "object"
         elif values and (plain or values == {"True", "False"}):
-            gaps[at] = {"", *(cells - values)} if plain else {""}
+            na_values[at] = {"", *(cells - values)} if plain else {""}
         else:
             repeats = sum(cell in values for cell in column) - len(values)
             dtypes[at] = "category" if repeats > 2 else "object"
-    return {"dtype": dtypes, "na_values": gaps, "decimal": mark}
+    return {"dtype": dtypes, "na_values": na_values, "decimal": mark}

@@ -46,24 +46,24 @@ def split_fields(lines: Iterable[str], separator: str) -> Any:
 def parse_body(body: Body, options: dict[str, Any], skip_long: bool) -> tuple[pd.DataFrame, tuple[str, ...]]:
     """The rows, with warnings about those that have too many fields or too few.
 
-    pandas pads short rows in silence and can take extra fields for an index, so its result is checked.
+    pandas silently pads short rows and can take extra fields for an index, so its result is checked.
     """
     try:
         if body.path and body.lines_above <= 1:
             frame = _parse(body.path, body, skiprows=body.lines_above, **options)
         else:
             frame = _parse(io.BytesIO(body.data[body.start :]), body, **options)
-        if isinstance(frame.index, pd.RangeIndex) and _is_even(body, frame):
+        if isinstance(frame.index, pd.RangeIndex) and _is_rectangular(body, frame):
             return frame, ()
     except pd.errors.ParserError as error:
         if "EOF inside string" in str(error):
             raise InputError("a double quote opens a field and nothing closes it") from None
-    even, ragged = _evened(body, skip_long)
-    return _parse(io.BytesIO(even), body, **options), ragged
+    repaired, ragged = _repair_ragged(body, skip_long)
+    return _parse(io.BytesIO(repaired), body, **options), ragged
 
 
 def _parse(source: Path | io.BytesIO, body: Body, **options: Any) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # typing copes with a mix
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # mixed types are fine
         return pd.read_csv(
             source,
             sep=body.separator,
@@ -75,7 +75,7 @@ def _parse(source: Path | io.BytesIO, body: Body, **options: Any) -> pd.DataFram
         )
 
 
-def _is_even(body: Body, frame: pd.DataFrame) -> bool:
+def _is_rectangular(body: Body, frame: pd.DataFrame) -> bool:
     """Whether the file has just as many separators as the frame needs."""
     if body.separator == " ":
         return False
@@ -90,10 +90,11 @@ def _is_even(body: Body, frame: pd.DataFrame) -> bool:
     return b"".join(body.data[body.start :].split(b'"')[::2]).count(mark) == expected
 
 
-def _evened(body: Body, skip_long: bool) -> tuple[bytes, tuple[str, ...]]:
-    even, sizes, long = io.StringIO(), {}, []
+def _repair_ragged(body: Body, skip_long: bool) -> tuple[bytes, tuple[str, ...]]:
+    """The body with short rows padded and long ones skipped or refused, and warnings about both."""
+    repaired, sizes, long = io.StringIO(), {}, []
     reader = split_fields(split_lines(body.data[body.start :]), body.separator)
-    writer = csv.writer(even, delimiter=body.separator)
+    writer = csv.writer(repaired, delimiter=body.separator)
     for row in reader:
         line = body.lines_above + reader.line_num
         if any(map(str.strip, row[body.width :])):
@@ -109,9 +110,9 @@ def _evened(body: Body, skip_long: bool) -> tuple[bytes, tuple[str, ...]]:
                 sizes[line] = min(len(row), body.width)
     full = max(sizes.values(), default=0)  # less than the width if the header ends in a separator
     short = [line for line, size in sizes.items() if size < full]
-    fates = {"with too few fields, filled with gaps": short, "with too many fields, left out": long}
-    return even.getvalue().encode(), tuple(
-        f"The file has {counted(len(lines), 'ragged row')} {fate}; the first is line {lines[0]:,}."
-        for fate, lines in fates.items()
+    outcomes = {"too few fields, filled with missing values": short, "too many fields, left out": long}
+    return repaired.getvalue().encode(), tuple(
+        f"The file has {counted(len(lines), 'ragged row')} with {outcome}; the first is line {lines[0]:,}."
+        for outcome, lines in outcomes.items()
         if lines
     )

@@ -38,7 +38,7 @@ _JSON = re.compile(
     )"""
 )
 _MARKUP = re.compile(rb"(?i)\s*<(?:!doctype|html|\?xml)")
-# Among all code pages, a few accents in a table of numbers would often be taken for the wrong one.
+# Only these encodings are guessed. Given all of them, chardet often misreads a table with few accented letters.
 UNICODE = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-8-sig"]
 CODE_PAGES = ["cp1252", "iso-8859-1", "gb18030", "cp932", "cp949"]
 CHUNK = 2**24
@@ -84,7 +84,7 @@ def _read(content: Content, settings: ReadSettings, wanted: Wanted, path: Path |
 
 
 def _read_bounded(stream: Any, packed: io.BytesIO | None = None) -> bytes:
-    """All of a stream, refused as soon as it is too large, or too much larger than what it has unpacked."""
+    """Read a whole stream, but refuse it once it is too large, or has expanded too much from `packed`."""
     chunks, size = [], 0
     while chunk := stream.read(CHUNK):
         chunks.append(chunk)
@@ -108,13 +108,11 @@ def _unzipped(data: Content, nested: bool = False) -> Content:
         check_size(sum(member.file_size for member in archive.infolist()), len(data))
         if _WORKBOOK_PARTS & set(archive.namelist()):
             return data
-        names = [
-            name for name in archive.namelist() if name[-1] != "/" and PurePosixPath(name).name[0] != "."
-        ]
+        files = (name for name in archive.namelist() if not name.endswith("/"))
+        names = [name for name in files if PurePosixPath(name).name[0] != "."]
         if len(names) != 1 or nested:
-            raise InputError(
-                f"the archive must hold one table, and it holds {', '.join(names[:6]) or 'nothing'}"
-            )
+            held = ", ".join(names[:6]) or "nothing"
+            raise InputError(f"the archive must hold one table, and it holds {held}")
         with archive.open(names[0]) as stream:
             return _unzipped(_read_bounded(stream), nested=True)
 
@@ -125,10 +123,8 @@ def _as_utf8(data: Content, given: str | None) -> tuple[Content, tuple[str, ...]
         return data, ()
     import chardet
 
-    raw = data[:]
-    found = (
-        given or chardet.detect(raw, max_bytes=len(raw), include_encodings=UNICODE + CODE_PAGES)["encoding"]
-    )
+    raw, candidates = data[:], UNICODE + CODE_PAGES
+    found = given or chardet.detect(raw, max_bytes=len(raw), include_encodings=candidates)["encoding"]
     try:
         utf8 = raw.decode(found or "utf-8").removeprefix("\ufeff").replace("\0", "").encode()
     except (LookupError, UnicodeError) as error:

@@ -19,17 +19,11 @@ def read_frame(source: Any) -> Table:
     """A pandas, Polars or Arrow table, a 2-D array, a dict of columns, or one row. The source is never changed."""
     frame = as_pandas(source)
     names, notes = unique_names(map(_name, frame.columns))
-    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
-    dates = {
-        "index" if level.name is None else _name(level.name): level for level in levels if _holds_dates(level)
-    }
+    levels = filter(_holds_dates, map(frame.index.get_level_values, range(frame.index.nlevels)))
+    dates = {"index" if level.name is None else _name(level.name): level for level in levels}
     dates = {name: level for name, level in dates.items() if name not in names}
     frame = frame.set_axis(names, axis=1).reset_index(drop=True)
-    declared = (
-        name
-        for name, dtype in zip(names, frame.dtypes, strict=True)
-        if isinstance(dtype, pd.CategoricalDtype)
-    )
+    declared = (name for name, dtype in frame.dtypes.items() if isinstance(dtype, pd.CategoricalDtype))
     categories = frozenset(name for name in declared if not _holds_dates(frame[name].cat.categories))
     return Table(frame.assign(**dates), notes=notes, categories=categories, index_columns=frozenset(dates))
 

@@ -1,4 +1,4 @@
-"""The marks on an OpenDocument sheet, from its XML, since calamine gives only the values."""
+"""An OpenDocument sheet's merges, percent formats and formulas, from its XML. calamine gives only the values."""
 
 import io
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from xml.etree import ElementTree
 
-from automl_bench.data.formats.marks import Marks
+from automl_bench.data.formats.sheet import SheetMetadata
 
 CONTENT = "content.xml"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -15,19 +15,16 @@ _ROW = re.compile(rb"<\w+:table-row\b")
 _CHILDLESS_FORMULA = re.compile(rb':formula="[^"]*+"[^>]*+(?:(?<=/)>|></)')
 
 
-def ods_marks(parts: Mapping[str, bytes], sheet: str, height: int, width: int, percent_rows: int) -> Marks:
-    """Parsing is slow, so it stops after `percent_rows` rows unless a merge or a bare formula lies further."""
-    xml, marks = parts[CONTENT], Marks()
-    merged = b"covered-table-cell" in xml  # pandas writes none, and spans of the wrong size
-    last = max(
-        [
-            xml.rfind(b"-spanned=") if merged else 0,
-            0,
-            *(match.start() for match in _CHILDLESS_FORMULA.finditer(xml)),
-        ]
-    )
+def read_metadata(
+    parts: Mapping[str, bytes], sheet: str, height: int, width: int, percent_rows: int
+) -> SheetMetadata:
+    """Parsing is slow, so it stops after `percent_rows` rows unless a merge or an uncached formula follows."""
+    xml, metadata = parts[CONTENT], SheetMetadata()
+    merged = b"covered-table-cell" in xml  # pandas writes wrong spans, and no covered cells
+    last_merge = xml.rfind(b"-spanned=") if merged else 0
+    last = max(0, last_merge, *(match.start() for match in _CHILDLESS_FORMULA.finditer(xml)))
     if not last and b'"percentage"' not in xml:
-        return marks
+        return metadata
     needed = len(_ROW.findall(xml, 0, last))
     for count, rows, columns, cell in _cells(xml, sheet):
         top, left = rows[0], columns[0]
@@ -35,16 +32,16 @@ def ods_marks(parts: Mapping[str, bytes], sheet: str, height: int, width: int, p
             break
         tall, wide = _number(cell, "rows-spanned"), _number(cell, "columns-spanned")
         if merged and tall * wide > 1:
-            marks.merges.extend(((row, left), (row + tall - 1, left + wide - 1)) for row in rows[:height])
+            metadata.merges.extend(((row, left), (row + tall - 1, left + wide - 1)) for row in rows[:height])
         if cell.get(_VALUE_TYPE) == "percentage":
-            marks.percent_cells.extend(product(rows[:percent_rows], columns[:width]))
+            metadata.percent_cells.extend(product(rows[:percent_rows], columns[:width]))
         elif cell.get(f"{_TABLE}formula") and not cell.get(_VALUE_TYPE) and not len(cell):
-            marks.bare_formulas.extend(product(rows[: height or 1], columns[: width or 1]))
-    return marks
+            metadata.uncached_formulas.extend(product(rows[: height or 1], columns[: width or 1]))
+    return metadata
 
 
 def _cells(xml: bytes, sheet: str) -> Iterator[tuple[int, range, range, ElementTree.Element]]:
-    """After the count of row elements so far, each cell with the rows and columns that it repeats over."""
+    """For each cell: the number of row elements so far, the rows and columns it repeats over, and the cell."""
     name, top, count = None, 0, 0
     for event, element in ElementTree.iterparse(io.BytesIO(xml), ("start", "end")):
         if event == "start" and element.tag == f"{_TABLE}table":

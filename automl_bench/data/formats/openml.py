@@ -13,14 +13,14 @@ from automl_bench.data.formats.frames import read_frame
 from automl_bench.data.limits import check_size
 from automl_bench.data.table import Table
 
-PATIENCE = 5  # seconds of silence from the server
+TIMEOUT = 5  # seconds of silence from the server
 
 
 def read_openml(number: str) -> Table:
     if not (number.isascii() and number.isdigit()):
         raise InputError("give the data set's number, as in openml:31")
     usual = socket.getdefaulttimeout()
-    socket.setdefaulttimeout(PATIENCE)  # fetch_openml has no timeout of its own
+    socket.setdefaulttimeout(TIMEOUT)  # fetch_openml takes no timeout
     try:
         with warnings.catch_warnings(record=True, action="ignore") as caught:
             warnings.filterwarnings("always", category=UserWarning)
@@ -55,7 +55,7 @@ def _fetch(number: int) -> tuple[Any, list[str]]:
         fetched = fetch_openml(data_id=number, as_frame=True, parser="liac-arff")
         return fetched, fetched.target_names
     except ValueError:
-        # Sparse sets and targets with gaps are refused before the download, unless no column is the target.
+        # scikit-learn refuses sparse sets as frames, and targets with missing values unless no target is named.
         fetched = fetch_openml(data_id=number, as_frame="auto", parser="liac-arff", target_column=None)
         return fetched, fetched.details.get("default_target_attribute", "").split(",")
 

@@ -13,7 +13,7 @@ from automl_bench.contract import InputError
 from automl_bench.data.columns.date_spellings import is_date
 from automl_bench.data.formats.frames import read_frame
 from automl_bench.data.formats.layout import Wanted
-from automl_bench.data.table import NUMBERED, Table, name_key
+from automl_bench.data.table import NUMBERED, Table, name_key, numbered_names
 from automl_bench.settings.table import ReadSettings
 
 Record = dict[str, Any]
@@ -23,22 +23,22 @@ _ROW_NUMBER = re.compile(r"(?!(?:19|20)\d\d$)-?\d+")  # a year could as well nam
 
 
 def read_json(text: str, settings: ReadSettings, wanted: Wanted) -> Table:
-    """Cells stay Python objects: pandas' reader turns integers beside a null into floats, rounding long keys."""
+    """Read JSON or JSON Lines. pandas' reader would turn integers beside a null into floats, rounding long keys."""
     try:
         table = _tabulate(list(_documents(text)), settings, wanted)
     except InputError:
         raise
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not valid JSON: {error}") from None
-    # Where `address` is null in every row, nothing else shows that `address.city` is a column of gaps.
+    # If `address` is null in every row, a wanted `address.city` is added as a column of missing values.
     nulls = tuple(f"{name}." for name in table.frame if table.frame[name].isna().all())
-    gaps = [name for name in wanted.names if name.startswith(nulls) and name not in table.frame]
-    return replace(table, frame=table.frame.reindex(columns=[*table.frame, *gaps])) if gaps else table
+    absent = [name for name in wanted.names if name.startswith(nulls) and name not in table.frame]
+    return replace(table, frame=table.frame.reindex(columns=[*table.frame, *absent])) if absent else table
 
 
 def _tabulate(documents: list[Any], settings: ReadSettings, wanted: Wanted) -> Table:
     if len(documents) == 1 and isinstance(documents[0], dict) and documents[0]:
-        return _lone_object(documents[0], wanted)
+        return _single_object(documents[0], wanted)
     rows = [row for document in documents for row in _rows(document)]
     if rows in ([], [{}]):
         return _no_rows(wanted)
@@ -54,7 +54,7 @@ def _no_rows(wanted: Wanted) -> Table:
 
 
 def _documents(text: str) -> Iterator[Any]:
-    """With the standard parser, since msgspec refuses the NaN that Python's `json.dump` writes."""
+    """Each JSON value in the text. msgspec is not used, since it refuses the NaN that `json.dump` writes."""
     decoder, end = json.JSONDecoder(), 0
     while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         document, end = decoder.raw_decode(text, start)
@@ -62,7 +62,7 @@ def _documents(text: str) -> Iterator[Any]:
 
 
 def _rows(document: Any) -> list[Any]:
-    """An array of plain values is one row."""
+    """The rows in one JSON value. An array of plain values is a single row."""
     is_table = isinstance(document, list) and (not document or {dict, list} & set(map(type, document)))
     return document if is_table else [document]
 
@@ -90,7 +90,7 @@ def _arrays(rows: list[list[Any]], settings: ReadSettings, wanted: Wanted) -> Ta
     if settings.header and (settings.header_row or named):
         at = min(settings.header_row or 1, len(rows))
         return read_frame(_grid(rows[at:], rows[at - 1]))
-    table = read_frame(_grid(rows, [f"{NUMBERED}{at + 1}" for at in range(len(first))]))
+    table = read_frame(_grid(rows, numbered_names(len(first))))
     note = f"The rows have no names, so the columns are {NUMBERED}1 to {NUMBERED}{len(first)}."
     return replace(table, headerless=True, notes=(note,))
 
@@ -105,13 +105,13 @@ def _grid(rows: Sequence[Sequence[Any]], names: list[Any]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=pd.Index(labels, tupleize_cols=False), dtype=object)
 
 
-def _lone_object(document: Record, wanted: Wanted) -> Table:
-    """One of pandas' layouts, a wrapper around the rows, or else just one row."""
+def _single_object(document: Record, wanted: Wanted) -> Table:
+    """Read a lone JSON object: one of pandas' orients, a wrapper around the rows, or else just one row."""
     match document:
         case {"schema": {"fields": list(fields)} as schema, "data": list(rows)} if _all(dict, fields + rows):
             return _with_schema(rows, fields, schema.get("primaryKey") or [])
         case {"columns": list(names), "data": list(rows)} if _all(list, rows):
-            return read_frame(_dated(_grid(rows, names), document.get("index")))
+            return read_frame(_with_date_index(_grid(rows, names), document.get("index")))
     values = list(document.values())
     wrapped = [key for key, value in document.items() if isinstance(value, list) and _all(dict, value)]
     is_row = wanted.names and _matches(_flat(document), wanted)
@@ -125,12 +125,12 @@ def _lone_object(document: Record, wanted: Wanted) -> Table:
             raise InputError("its lists differ in length, so they are not the columns of a table")
         return read_frame(pd.DataFrame(document, dtype=object))
     if _all(dict, values) and not is_row:
-        return _keyed_twice(document, wanted)
+        return _dict_of_dicts(document, wanted)
     return read_frame(_records([document]))
 
 
 def _with_schema(rows: list[Record], fields: list[Record], keys: Any) -> Table:
-    """Orient "table". Its index is among the fields, as `index` or `level_0` if it had no name."""
+    """Read pandas' orient "table". The index is among the fields, as `index` or `level_0` if it had no name."""
     frame, categories = _records(rows, None if rows else [str(field.get("name")) for field in fields]), set()
     for field in fields:
         if (name := str(field.get("name"))) not in frame:
@@ -142,12 +142,12 @@ def _with_schema(rows: list[Record], fields: list[Record], keys: Any) -> Table:
             if field["ordered"] and (levels := field.get("constraints", {}).get("enum")):
                 frame[name] = pd.Categorical(frame[name], levels, ordered=True)
     if unnamed := [name for name in frame if name in keys and re.fullmatch(r"index|level_\d+", name)]:
-        frame = _dated(frame.drop(columns=unnamed), frame[unnamed[0]].tolist())
+        frame = _with_date_index(frame.drop(columns=unnamed), frame[unnamed[0]].tolist())
     return replace(read_frame(frame), categories=frozenset(categories) & set(frame))
 
 
-def _keyed_twice(document: dict[str, Record], wanted: Wanted) -> Table:
-    """Orient "columns" or "index", which differ only in which keys are the rows."""
+def _dict_of_dicts(document: dict[str, Record], wanted: Wanted) -> Table:
+    """Read pandas' orient "columns" or "index", which differ only in which keys are the rows."""
     outer, inner = list(document), list(dict.fromkeys(chain.from_iterable(document.values())))
     if not inner:
         return read_frame(pd.DataFrame(columns=outer))
@@ -155,9 +155,9 @@ def _keyed_twice(document: dict[str, Record], wanted: Wanted) -> Table:
         return read_frame(_records([document]))
     if _outer_keys_are_rows(document, outer, inner, wanted):
         note = 'Read each outer key of the JSON as a row; if that is wrong, save it with orient="records".'
-        return replace(read_frame(_dated(_records(document.values()), outer)), notes=(note,))
+        return replace(read_frame(_with_date_index(_records(document.values()), outer)), notes=(note,))
     rows = zip(*(map(cells.get, inner) for cells in document.values()), strict=True)
-    return read_frame(_dated(_grid(list(rows), outer), inner))
+    return read_frame(_with_date_index(_grid(list(rows), outer), inner))
 
 
 def _outer_keys_are_rows(
@@ -166,7 +166,7 @@ def _outer_keys_are_rows(
     by_index = [{name: document[row].get(name) for name in inner[:SAMPLE]} for row in outer[:SAMPLE]]
     by_columns = [{name: document[name].get(row) for name in outer[:SAMPLE]} for row in inner[:SAMPLE]]
     evenly_typed = _evenly_typed(by_index), _evenly_typed(by_columns)
-    clues = [  # how strongly each speaks for "index" and for "columns", the surest first
+    clues = [  # pairs of evidence for "index" and for "columns", the most reliable first
         (_matches([*inner, *_flat(by_index[0])], wanted), _matches([*outer, *_flat(by_columns[0])], wanted)),
         evenly_typed if min(len(inner), len(outer)) > 1 else (False, False),
         (_are_row_labels(outer), _are_row_labels(inner)),
@@ -191,14 +191,10 @@ def _are_row_labels(keys: Collection[str]) -> bool:
     return "0" in keys or all(_ROW_NUMBER.fullmatch(key) or is_date(key) for key in keys)
 
 
-def _dated(frame: pd.DataFrame, labels: Any) -> pd.DataFrame:
+def _with_date_index(frame: pd.DataFrame, labels: Any) -> pd.DataFrame:
     """The frame with its row labels as the index, if they are ISO dates."""
-    if (
-        isinstance(labels, list)
-        and len(labels) == len(frame) > 0
-        and _all(str, labels)
-        and is_date(labels[0])
-    ):
+    one_per_row = isinstance(labels, list) and len(labels) == len(frame) > 0
+    if one_per_row and _all(str, labels) and is_date(labels[0]):
         dates = pd.to_datetime(labels, format="ISO8601", errors="coerce", utc=True)
         return frame if dates.hasnans else frame.set_axis(dates)
     return frame

@@ -9,7 +9,7 @@ import pandas as pd
 from automl_bench.data.columns.cells import cell_text, read_cells, stored_numbers
 from automl_bench.data.columns.numbers import parse_numbers
 from automl_bench.data.formats.layout import FOOTNOTE, Layout, Row, Wanted
-from automl_bench.data.table import NUMBERED, Table, unique_names
+from automl_bench.data.table import Table, numbered_names, unique_names
 from automl_bench.data.wording import counted
 
 _TOTAL = re.compile(r"(?i)(?:grand )?(?:totals?|totale|sum|summe|gesamt|合计|合計|总计|итого):?")
@@ -21,12 +21,13 @@ def assemble(body: pd.DataFrame, header: Row | None, layout: Layout, wanted: Wan
     names += [""] * (body.shape[1] - len(names))
     used = [at for at, name in enumerate(names) if name or not _blank(body[at]).all()]
     body, names = body[used], [names[at] for at in used]
-    unique, name_notes = unique_names(names if header else (f"{NUMBERED}{at + 1}" for at in range(len(used))))
+    unique, name_notes = unique_names(names if header else numbered_names(len(used)))
     notes = [*layout.notes, *name_notes]
 
     blank = _rows_where(body, lambda series, _: _blank(series))
     if wanted.verbatim and len(blank):
-        notes.append(f"Kept {counted(len(blank), 'empty row')}, from data row {blank[0] + 1:,}, as all gaps.")
+        rows = counted(len(blank), "empty row")
+        notes.append(f"Kept {rows}, from data row {blank[0] + 1:,}, with all values missing.")
         blank = blank[:0]
     headers = _header_copies(body, names) if header else blank[:0]
     if len(headers):
@@ -59,12 +60,11 @@ def _rows_where(body: pd.DataFrame, holds: Callable[[pd.Series, int], np.ndarray
 
 
 def _header_copies(body: pd.DataFrame, names: list[str]) -> np.ndarray:
-    """Where files that were pasted together each brought their header."""
+    """The rows that repeat the header, as happens when files are concatenated."""
     if len(names) < 2 or any(dtype.kind != "O" for dtype in body.dtypes[[bool(name) for name in names]]):
         return np.arange(0)
-    return _rows_where(
-        body, lambda series, at: series.isin([names[at], f"\ufeff{names[at]}"]).to_numpy() | (not names[at])
-    )
+    spellings = [[name, f"\ufeff{name}"] for name in names]  # each file may begin with a byte-order mark
+    return _rows_where(body, lambda series, at: series.isin(spellings[at]).to_numpy() | (not names[at]))
 
 
 def _blank(series: pd.Series) -> np.ndarray:
@@ -76,12 +76,10 @@ def _blank(series: pd.Series) -> np.ndarray:
 def _count_footer(body: pd.DataFrame, mark: str) -> int:
     count = 0
     while body.shape[1] > 1 and count < len(body) - 1:
-        last = body.iloc[-1 - count].dropna()
-        first, *rest = [text for value in last if (text := cell_text(value))] or [""]
+        remaining = body.iloc[: len(body) - count]
+        first, *rest = [text for value in remaining.iloc[-1].dropna() if (text := cell_text(value))] or [""]
         footnote = not rest and FOOTNOTE.match(first)
-        if not footnote and not (
-            _TOTAL.fullmatch(first) and _ends_in_sum(body.iloc[: len(body) - count], mark)
-        ):
+        if not footnote and not (_TOTAL.fullmatch(first) and _ends_in_sum(remaining, mark)):
             break
         count += 1
     return count
@@ -91,7 +89,7 @@ def _ends_in_sum(body: pd.DataFrame, mark: str) -> bool:
     for _, series in body.items():
         if (values := stored_numbers(series)) is None:
             cells = read_cells(series)
-            values = cells.spread(parse_numbers(cells.texts, mark).values)
+            values = cells.to_rows(parse_numbers(cells.texts, mark).values)
         if values[-1] and np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-3):
             return True
     return False

@@ -1,4 +1,4 @@
-"""The marks on an .xlsx sheet, from its XML, since calamine gives neither formats nor formulas."""
+"""An .xlsx sheet's merges, percent formats and formulas, from its XML. calamine gives no formats or formulas."""
 
 import io
 import re
@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
 from automl_bench.contract import InputError
-from automl_bench.data.formats.marks import Marks, Position
+from automl_bench.data.formats.sheet import Position, SheetMetadata
 from automl_bench.data.limits import most_bytes
 
 BOOK = "xl/workbook.xml"
@@ -30,7 +30,7 @@ def check_extent(parts: Mapping[str, bytes]) -> None:
                 raise InputError(f"a sheet spans {rows:,} rows by {columns:,} columns, over the memory limit")
 
 
-def xlsx_marks(parts: Mapping[str, bytes], sheet: str, percent_rows: int) -> Marks:
+def read_metadata(parts: Mapping[str, bytes], sheet: str, percent_rows: int) -> SheetMetadata:
     """Percent cells are sought in the first `percent_rows` rows only: parsing a whole sheet is slow."""
     book = ElementTree.fromstring(parts[BOOK])
     xml = _sheet_xml(parts, book, sheet)
@@ -47,7 +47,7 @@ def xlsx_marks(parts: Mapping[str, bytes], sheet: str, percent_rows: int) -> Mar
             if cell.get("s", "0") in styles:
                 percent_cells.append(position)
     stale = any(setting.get("fullCalcOnLoad") in ("1", "true") for setting in book.iterfind("{*}calcPr"))
-    return Marks(merges, percent_cells, _bare_formulas(xml, stale))
+    return SheetMetadata(merges, percent_cells, _uncached_formulas(xml, stale))
 
 
 def _sheet_xml(parts: Mapping[str, bytes], book: ElementTree.Element, name: str) -> bytes:
@@ -63,10 +63,8 @@ def _sheet_xml(parts: Mapping[str, bytes], book: ElementTree.Element, name: str)
 
 def _percent_styles(parts: Mapping[str, bytes]) -> set[str]:
     styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<none/>"))
-    codes = PERCENT_FORMATS | {
-        custom.attrib["numFmtId"]: custom.get("formatCode", "")
-        for custom in styles.iterfind("{*}numFmts/{*}numFmt")
-    }
+    custom = styles.iterfind("{*}numFmts/{*}numFmt")
+    codes = PERCENT_FORMATS | {entry.attrib["numFmtId"]: entry.get("formatCode", "") for entry in custom}
     return {
         str(number)
         for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
@@ -74,8 +72,11 @@ def _percent_styles(parts: Mapping[str, bytes]) -> set[str]:
     }
 
 
-def _bare_formulas(xml: bytes, stale: bool) -> list[Position]:
-    """XlsxWriter stores 0 for every result and marks the book `stale`. Other libraries store nothing."""
+def _uncached_formulas(xml: bytes, stale: bool) -> list[Position]:
+    """The formulas that were saved without a result.
+
+    Most libraries store nothing for them. XlsxWriter stores 0 for every result and marks the workbook `stale`.
+    """
     zeros = stale and not _NONZERO_RESULT.search(xml) and b"</f>" in xml
     # A quick search spares most sheets the parse. In a cell of type "str", an empty result is a real one.
     if not zeros and all(
@@ -83,17 +84,17 @@ def _bare_formulas(xml: bytes, stale: bool) -> list[Position]:
         for match in _NO_RESULT.finditer(xml)
     ):
         return []
-    bare = []
+    uncached = []
     for position, cell in _cells(xml):
         if cell.find("{*}f") is not None and cell.find("{*}is") is None:
             result = cell.findtext("{*}v")
             if result is None or (result == "" and cell.get("t") != "str") or (zeros and result == "0"):
-                bare.append(position)
-    return bare
+                uncached.append(position)
+    return uncached
 
 
 def _cells(xml: bytes) -> Iterator[tuple[Position, ElementTree.Element]]:
-    """A row or cell that does not state its place follows the one before it."""
+    """Each cell with its position. A row or cell that does not state its place follows the one before it."""
     row = -1
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):
         if element.tag.rpartition("}")[2] == "row":

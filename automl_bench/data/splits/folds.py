@@ -14,7 +14,7 @@ from automl_bench.data.problem import Problem
 
 BLOCKS = 5  # tiny folds are merged into this many, and a lone fold is cut into as many
 TINY_FOLD_ROWS = 10
-TUNING_SHARE = 0.2
+INNER_VALIDATION_SHARE = 0.2
 
 
 class Blocks(NamedTuple):
@@ -88,24 +88,24 @@ class Folds:
         rows, order = self.rows, self.problem.order
         if order is None:
             distinct, position = np.unique(rows, return_inverse=True)
-            block = deal(self.problem, distinct, np.random.default_rng(0))[position] % BLOCKS
+            block = stratified_order(self.problem, distinct, np.random.default_rng(0))[position] % BLOCKS
         else:
             block = periods(order[rows], BLOCKS)
         positions = [np.flatnonzero(block == number) for number in np.unique(block)]
         earlier = np.tri(len(positions), k=-1, dtype=bool)
         return Blocks(positions, earlier if order is not None else earlier | earlier.T, None)
 
-    def stops_itself(self, fold: int) -> bool:
+    def needs_inner_split(self, fold: int) -> bool:
         """Whether a fit must find its number of steps within its training rows.
 
         Otherwise it trains until its validation loss stalls, and other folds pick a step from those reached.
         """
         return self.problem.order is not None or not self.may_tune[fold].any()
 
-    def tuning_split(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
+    def inner_split(self, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """The fold's training rows, split once more. With too few of them, both parts are the whole."""
         train = self.train[fold]
-        held = set_aside(self.problem, train, TUNING_SHARE, 0)
+        held = set_aside(self.problem, train, INNER_VALIDATION_SHARE, 0)
         return (train[~held], train[held]) if 0 < held.sum() < len(train) else (train, train)
 
     def leave_rows_unseen(self) -> bool:
@@ -147,12 +147,12 @@ def set_aside(problem: Problem, rows: np.ndarray, share: float, seed: int) -> np
     """Marks that share of `rows`: the newest, or whole groups with the classes in proportion."""
     if problem.order is not None:
         return problem.order[rows] > np.quantile(problem.order[rows], 1 - share, method="lower")
-    place = deal(problem, rows, np.random.default_rng(seed))
+    place = stratified_order(problem, rows, np.random.default_rng(seed))
     return np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
 
 
-def deal(problem: Problem, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Each row's place in a shuffled queue of groups, sorted so that dealing in turn balances the classes.
+def stratified_order(problem: Problem, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """The position of each row's group in a shuffled order, in which every k-th group makes a stratified fold.
 
     scikit-learn's StratifiedGroupKFold does this in a Python loop, which takes minutes for many groups.
     """

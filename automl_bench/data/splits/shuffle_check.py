@@ -1,9 +1,19 @@
 """A quick check of whether shuffled folds would flatter a table that has dates or a repeating key."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 
+from automl_bench.data.columns.kinds import type_columns
+from automl_bench.data.copies import PARTED, SHARED
+from automl_bench.data.make_problem import make_problem
 from automl_bench.data.problem import Problem
+from automl_bench.data.roles import find_roles, split_candidates
+from automl_bench.data.table import Table
+from automl_bench.settings.run import ValidationSettings
 
+MOST_TRIED = 2  # of the dates, and of the keys
 SAMPLE_ROWS = 2000
 FEWEST_ROWS = 60
 MOST_COLUMNS = 50
@@ -14,7 +24,42 @@ TREES = 16
 WORSE, CLEARLY = 1.25, 3
 
 
-def flattery(problem: Problem, values: np.ndarray, ordered: bool) -> float | None:
+def make_checked_problem(
+    table: Table, settings: ValidationSettings, cv: Any
+) -> tuple[Problem, dict[str, Any]]:
+    """The problem, and the settings that were added to it because shuffled folds would flatter the models."""
+    problem = make_problem(table, settings)
+    if settings.plain_folds:
+        kept = tuple(text for text in problem.warnings if not text.endswith((PARTED, SHARED)))
+        return replace(problem, copies=None, warnings=kept), {}
+    if cv is not None or settings.group or settings.order_by or settings.fold_column:
+        return problem, {}
+    dropped = set(map(table.find, settings.drop))
+    typed = {name: column for name, column in type_columns(table, settings).items() if name not in dropped}
+    dates, keys = split_candidates(typed, find_roles(table, settings))
+    ratios = {
+        (setting, name): ratio
+        for setting, names in (("order_by", dates), ("group", keys))
+        for name in names[:MOST_TRIED]
+        if (ratio := _error_ratio(problem, typed[name].reading.values[problem.rows], setting == "order_by"))
+    }
+    if not ratios:
+        return problem, {}
+    setting, name = max(ratios, key=ratios.__getitem__)
+    added: dict[str, Any] = {setting: name}
+    if name in table.index_columns:  # so that new rows need no index
+        added["drop"] = [*settings.drop, name]
+    problem = make_problem(table, replace(settings, **added))
+    rows = f"later rows by {name!r}" if setting == "order_by" else f"rows with a new {name!r}"
+    warning = (
+        f"In a quick check, the squared error on {rows} was {ratios[setting, name]:.2g} times that under shuffled "
+        f"folds, so it validates as --{setting.replace('_', '-')} does. If new rows will be mixed in with these, "
+        "give --plain-folds."
+    )
+    return replace(problem, warnings=(warning, *problem.warnings)), added
+
+
+def _error_ratio(problem: Problem, values: np.ndarray, ordered: bool) -> float | None:
     """How many times larger a forest's squared error is on the latest rows, or on new `values`, if clearly larger.
 
     Both forests learn from as many rows and are scored on the same ones, so only the split differs.
@@ -50,11 +95,9 @@ def flattery(problem: Problem, values: np.ndarray, ordered: bool) -> float | Non
         plain[fold == number] = errors(fold == number)
     strict, plain = errors(held), plain[held]
     clear = (strict - plain).mean() > CLEARLY * (strict - plain).std() / np.sqrt(len(plain))
-    return (
-        float(strict.mean() / (plain.mean() or 1e-12))
-        if clear and strict.mean() > WORSE * plain.mean()
-        else None
-    )
+    if not clear or strict.mean() <= WORSE * plain.mean():
+        return None
+    return float(strict.mean() / (plain.mean() or 1e-12))
 
 
 def _by_value(rows: np.ndarray, ranks: np.ndarray, most: int) -> np.ndarray:
@@ -63,5 +106,5 @@ def _by_value(rows: np.ndarray, ranks: np.ndarray, most: int) -> np.ndarray:
 
 
 def _ranked(X: np.ndarray) -> np.ndarray:
-    """Ranks, so that no scale or outlier matters. Gaps come last."""
+    """Ranks, so that no scale or outlier matters. Missing values come last."""
     return np.column_stack([np.searchsorted(np.sort(column), column) for column in X.T]).astype(float)

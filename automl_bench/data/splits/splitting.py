@@ -11,7 +11,7 @@ import numpy as np
 from automl_bench.contract import InputError
 from automl_bench.data.copies import PARTED, SHARED
 from automl_bench.data.problem import Problem
-from automl_bench.data.splits.folds import Folds, deal, periods, set_aside
+from automl_bench.data.splits.folds import Folds, periods, set_aside, stratified_order
 from automl_bench.settings.run import ValidationSettings
 
 REPEAT_BELOW_ROWS = 500
@@ -61,11 +61,8 @@ def follow_splitter(problem: Problem, cv: Any) -> Problem:
         _check_split(problem, *split)
     if problem.copies is not None and any(_copied(problem, *split).any() for split in splits):
         problem = replace(problem, warnings=tuple(text.replace(SHARED, PARTED) for text in problem.warnings))
-    if (
-        problem.order is None
-        and len(splits) > 1
-        and all(train.max() < valid.min() for train, valid in splits)
-    ):
+    forward = len(splits) > 1 and all(train.max() < valid.min() for train, valid in splits)
+    if forward and problem.order is None:
         return replace(problem, order=np.arange(len(problem.y)))
     rows = np.concatenate([valid for _, valid in splits])
     if not hasattr(cv, "split") and np.array_equal(np.sort(rows), np.arange(len(problem.y))):
@@ -102,9 +99,8 @@ def rebalanced(folds: Folds) -> Folds:
 
     def trimmed(train: np.ndarray) -> np.ndarray:
         shuffled = random.permutation(train)
-        return np.sort(
-            np.concatenate([shuffled[y[shuffled] == at][: size or None] for at, size in enumerate(kept)])
-        )
+        by_class = [shuffled[y[shuffled] == label][: size or None] for label, size in enumerate(kept)]
+        return np.sort(np.concatenate(by_class))
 
     return replace(folds, train=tuple(map(trimmed, folds.train)))
 
@@ -123,14 +119,14 @@ def _shuffled(problem: Problem, count: int, repeats: int, seed: int) -> Iterator
     if problem.units is not None:
         random, rows = np.random.default_rng(seed), np.arange(len(problem.y))
         for _ in range(repeats):
-            yield from _leave_each_out(deal(problem, rows, random) % count)
+            yield from _leave_each_out(stratified_order(problem, rows, random) % count)
         return
     stratify = problem.classes and np.bincount(problem.y).max() >= count
-    splitter = RepeatedStratifiedKFold if stratify else RepeatedKFold
+    splitter = (RepeatedStratifiedKFold if stratify else RepeatedKFold)(
+        n_splits=count, n_repeats=repeats, random_state=seed
+    )
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # rare classes have our own warning
-        splits = list(
-            splitter(n_splits=count, n_repeats=repeats, random_state=seed).split(problem.y, problem.y)
-        )
+        splits = list(splitter.split(problem.y, problem.y))
     yield from splits
 
 

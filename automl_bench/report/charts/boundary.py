@@ -1,49 +1,30 @@
 """One or two columns, with what a model makes of them."""
 
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 
-from automl_bench.data.problem import Column, Features
+from automl_bench.data.plotting import GRID_POINTS, grid_axes, grid_over, plotted_rows
+from automl_bench.data.problem import Column, Features, Problem
 from automl_bench.report.charts.chart import Chart, Trace, axis, line, named_axis, rounded
-from automl_bench.report.charts.maps import Colouring, drawn_rows, plain_points
+from automl_bench.report.charts.maps import Colouring, plain_points
 from automl_bench.report.charts.palette import ORANGE, translucent
+from automl_bench.store.diagnostics import Surface
 
-GRID_POINTS = {1: 200, 2: 80}  # along each axis, by the number of columns
 HIGHEST_DEGREE = 3
 POWERS = ("", "", "²", "³")
 MILLISECONDS_A_DAY = 86_400_000
 
 
-@dataclass(frozen=True)
-class Surface:
-    """A model's output at the points of `grid_over`."""
-
-    model: str
-    prediction: np.ndarray
-    linear: np.ndarray | None  # the weighted sums behind it, if the model has coefficients
-
-
-def grid_over(features: Features) -> Features:
-    """Points that cover the columns' ranges, with the first column changing fastest."""
-    mesh = np.meshgrid(*_ticks(features))
-    pairs = zip(features.columns, mesh, strict=True)
-    return Features(
-        features.columns,
-        np.column_stack([(own.round() if column.levels else own).ravel() for column, own in pairs]),
-    )
-
-
-def columns_chart(features: Features, target: Colouring | None, surface: Surface | None) -> Chart:
-    """Two columns against each other, or one against the `target`."""
-    rows = drawn_rows(len(features.values), target)
-    places = [
-        _placed(column, values)
-        for column, values in zip(features.columns, features.values[rows].T, strict=True)
+def columns_chart(features: Features, problem: Problem | None, surface: Surface | None) -> Chart:
+    """Two columns against each other, or one against the target."""
+    target = Colouring.of(problem) if problem else None
+    rows = plotted_rows(len(features.values), problem.labels if problem else None)
+    places = list(map(_placed, features.columns, features.values[rows].T))
+    ticks = [
+        _units(column) * values for column, values in zip(features.columns, grid_axes(features), strict=True)
     ]
-    ticks = [_units(column) * own for column, own in zip(features.columns, _ticks(features), strict=True)]
-    axes = [_axis(column, own) for column, own in zip(features.columns, ticks, strict=True)]
+    axes = list(map(_axis, features.columns, ticks))
     caption = "Each dot is a row" + (" drawn at random" if len(rows) < len(features.values) else "")
     if len(places) == 1:
         assert target is not None
@@ -59,7 +40,7 @@ def columns_chart(features: Features, target: Colouring | None, surface: Surface
         if surface and target:
             plane = {"x": rounded(ticks[0]), "y": rounded(ticks[1]), "hoverinfo": "skip"}
             shading = _regions(surface.prediction, target) if target.names else [_heights(surface.prediction)]
-            traces = [plane | own for own in shading] + traces
+            traces = [plane | trace for trace in shading] + traces
             caption += f", and the background is what {surface.model} predicts from these two columns alone"
     heading = " and ".join(column.name for column in features.columns)
     kind = "Decision boundary" if target and target.names else "Fit"
@@ -85,20 +66,18 @@ def polynomial(grid: Features, values: np.ndarray) -> str | None:
     sizes = np.abs(grid.values).max(axis=0)
     for degree in range(1, HIGHEST_DEGREE + 1):
         every = itertools.product(range(degree + 1), repeat=len(sizes))
-        powers = sorted((own for own in every if sum(own) <= degree), key=lambda own: (sum(own), own[::-1]))
-        terms = np.column_stack([((grid.values / sizes) ** own).prod(axis=1) for own in powers])
+        powers = sorted(
+            (term for term in every if sum(term) <= degree), key=lambda term: (sum(term), term[::-1])
+        )
+        terms = np.column_stack([((grid.values / sizes) ** term).prod(axis=1) for term in powers])
         weights = np.linalg.lstsq(terms, values)[0]
         negligible = 1e-7 * (np.ptp(values) or 1)
         if np.abs(terms @ weights - values).max() < negligible:
             text = f"{weights[0]:.4g}"
-            for weight, own in zip(weights[1:], powers[1:], strict=True):
-                factors = [
-                    column.name + POWERS[power]
-                    for column, power in zip(grid.columns, own, strict=True)
-                    if power
-                ]
+            for weight, term in zip(weights[1:], powers[1:], strict=True):
+                factors = [grid.columns[at].name + POWERS[power] for at, power in enumerate(term) if power]
                 if abs(weight) > negligible:
-                    size = f"{abs(weight) / (sizes**own).prod():.4g}"
+                    size = f"{abs(weight) / (sizes**term).prod():.4g}"
                     text += f" {'+' if weight > 0 else '−'} {' × '.join([size, *factors])}"
             return text.replace("-", "−", text.startswith("-"))
     return None
@@ -116,7 +95,7 @@ def _equations(features: Features, target: Colouring, surface: Surface) -> tuple
     else:
         sides = [f"score of {name}" for name in target.names]
     sums = surface.linear.reshape(len(grid.values), -1).T
-    formulas = [polynomial(grid, own) for own in sums] if len(sums) == len(sides) else [None]
+    formulas = [polynomial(grid, values) for values in sums] if len(sums) == len(sides) else [None]
     return () if None in formulas else tuple(map("{} = {}".format, sides, formulas))
 
 
@@ -144,15 +123,6 @@ def _heights(prediction: np.ndarray) -> Trace:
     z = rounded(prediction.reshape(GRID_POINTS[2], -1), 3)
     # Not a contour: plotly.js never finishes drawing one that shares its colour axis with markers.
     return {"type": "heatmap", "z": z, "coloraxis": "coloraxis", "opacity": 0.35, "zsmooth": "best"}
-
-
-def _ticks(features: Features) -> list[np.ndarray]:
-    ticks = []
-    for column, values in zip(features.columns, features.values.T, strict=True):
-        low, high = np.nanmin(values), np.nanmax(values)
-        margin = 0.49 if column.levels else 0.04 * (high - low) or 0.5
-        ticks.append(np.linspace(low - margin, high + margin, GRID_POINTS[len(features.columns)]))
-    return ticks
 
 
 def _units(column: Column) -> int:

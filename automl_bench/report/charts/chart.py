@@ -145,7 +145,7 @@ def bars(values: Numbers, names: Sequence[object], colour: Any) -> Trace:
 
 def whiskers(centres: Numbers, lows: Numbers, highs: Numbers, colour: str = GREY) -> dict[str, Any]:
     """Intervals, as a trace's `error_x` or `error_y`."""
-    centres, lows, highs = (np.asarray(own, float) for own in (centres, lows, highs))
+    centres, lows, highs = (np.asarray(values, float) for values in (centres, lows, highs))
     above, below = (significant(np.nan_to_num(reach)) for reach in (highs - centres, centres - lows))
     return {"array": above, "arrayminus": below, "color": colour, "thickness": 1.5, "width": 3}
 

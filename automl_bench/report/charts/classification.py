@@ -42,7 +42,9 @@ class Sweep:
     @classmethod
     def of(cls, positive: np.ndarray, probability: np.ndarray, weight: np.ndarray) -> "Sweep":
         negated, level = np.unique(-probability, return_inverse=True)
-        return cls(-negated, *(np.bincount(level, weight * own).cumsum() for own in (positive, ~positive)))
+        return cls(
+            -negated, *(np.bincount(level, weight * values).cumsum() for values in (positive, ~positive))
+        )
 
     def corners(self) -> np.ndarray:
         """Enough positions to draw the curves, evenly spread along the ROC curve."""
@@ -107,7 +109,7 @@ def _confusion(
 def _roc(curves: dict[tuple[str, str], Sweep], binary: bool) -> Chart:
     traces = [guide([0, 1], [0, 1])]
     for (name, colour), sweep in curves.items():
-        x, y = (np.r_[0, own[sweep.corners()] / own[-1]] for own in (sweep.false_alarms, sweep.hits))
+        x, y = (np.r_[0, values[sweep.corners()] / values[-1]] for values in (sweep.false_alarms, sweep.hits))
         traces.append(line(rounded(x, 3), rounded(y, 3), colour, name))
     return Chart(
         "roc",
@@ -154,12 +156,12 @@ def _calibration(rows: Predicted, colour: str) -> Chart:
     edges = np.quantile(claimed, np.linspace(0, 1, bins + 1)[1:-1])
     group = np.unique(np.searchsorted(edges, claimed), return_inverse=True)[1]
     x, y = (
-        rounded(np.bincount(group, own * rows.weight) / np.bincount(group, rows.weight), 3)
-        for own in (claimed, happened)
+        rounded(np.bincount(group, values * rows.weight) / np.bincount(group, rows.weight), 3)
+        for values in (claimed, happened)
     )
     return Chart(
         "calibration",
-        "Calibration",
+        "Calibrator",
         "On the dotted line the probabilities can be taken at face value: of rows given 70%, 70% come true.",
         [guide([0, 1], [0, 1]), line(x, y, colour) | {"mode": "lines+markers"}],
         axis("Predicted probability", **UNIT),

@@ -21,8 +21,7 @@ from automl_bench.report.charts.chart import (
     whiskers,
 )
 from automl_bench.report.charts.palette import GREY, Palette
-from automl_bench.statistics.standings import Row, Standings
-from automl_bench.store.records import Trial
+from automl_bench.store.schema import Leaderboard, Row, Trial
 
 QUICKEST = 0.01  # milliseconds; a logarithmic axis has no zero
 SMALLEST_PLOT = (240, 215)  # in pixels, as is the next
@@ -38,17 +37,19 @@ NAME_POSITIONS = {
 
 
 def comparison_charts(
-    standings: Standings, rows: Sequence[Row], trials: Sequence[Trial], palette: Palette
+    leaderboard: Leaderboard, rows: Sequence[Row], trials: Sequence[Trial], palette: Palette
 ) -> list[Chart]:
     """`rows` are the scored rows to show, best first."""
-    title = score_title(standings.metric, standings.greater_is_better)
+    title = score_title(leaderboard.metric, leaderboard.greater_is_better)
     names = {row.model for row in rows}
     charts = [_scores(rows, title, palette)]
     if any(row.trials > 1 for row in rows):
         charts.append(_tuning(rows, title, palette))
-    charts += [_cost(rows, phase, standings, palette) for phase in ("fit", "predict")]
+    charts += [_cost(rows, phase, leaderboard, palette) for phase in ("fit", "predict")]
     complete = [trial for trial in trials if trial.model in names and trial.status == "ok"]
-    return [*charts, _progress(complete, standings, palette)]
+    if complete:  # there are none where only the ensemble beats the baseline
+        charts.append(_progress(complete, leaderboard, palette))
+    return charts
 
 
 def _scores(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
@@ -97,7 +98,7 @@ def _tuning(rows: Sequence[Row], title: str, palette: Palette) -> Chart:
     )
 
 
-def _cost(rows: Sequence[Row], phase: str, standings: Standings, palette: Palette) -> Chart:
+def _cost(rows: Sequence[Row], phase: str, leaderboard: Leaderboard, palette: Palette) -> Chart:
     times = np.array([max(1000 * getattr(row, f"{phase}_seconds"), QUICKEST) for row in rows])
     scores, names = np.array([row.adjusted for row in rows]), [row.model for row in rows]
     front = np.flatnonzero(times == np.minimum.accumulate(times))  # the rows are best first
@@ -118,14 +119,17 @@ def _cost(rows: Sequence[Row], phase: str, standings: Standings, palette: Palett
             ),
         ],
         log_axis(f"Milliseconds to {phase} one fold", times),
-        _best_on_top(standings),
+        _best_on_top(leaderboard),
     )
 
 
-def _progress(trials: Sequence[Trial], standings: Standings, palette: Palette) -> Chart:
-    trials = sorted((own for own in trials if own.score is not None), key=lambda own: own.finished_at)
-    seconds, scores = np.array([own.finished_at for own in trials]), np.array([own.score for own in trials])
-    best = (np.maximum if standings.greater_is_better else np.minimum).accumulate(scores)
+def _progress(trials: Sequence[Trial], leaderboard: Leaderboard, palette: Palette) -> Chart:
+    trials = sorted(trials, key=lambda trial: trial.finished_at)
+    seconds, scores = (
+        np.array([trial.finished_at for trial in trials]),
+        np.array([trial.score for trial in trials]),
+    )
+    best = (np.maximum if leaderboard.greater_is_better else np.minimum).accumulate(scores)
     records = np.flatnonzero(np.diff(best, prepend=np.nan) != 0)
     names = [trials[at].model for at in records]
     corners = [*records, -1]
@@ -136,25 +140,28 @@ def _progress(trials: Sequence[Trial], standings: Standings, palette: Palette) -
         "Each dot is a new best cross-validated score, and a long flat end says that more time would add little.",
         [
             line(rounded(seconds[corners]), rounded(best[corners]), GREY, shape="hv") | {"hoverinfo": "skip"},
-            dots(rounded(seconds[records]), rounded(best[records]), [palette[own] for own in names], size=10)
+            dots(
+                rounded(seconds[records]), rounded(best[records]), [palette[name] for name in names], size=10
+            )
             | hover(names, "%{y:.4~g} after %{x:.3~g} s")
             | _names_beside(seconds[corners], -np.abs(best[corners] - best[-1]), names, takeovers[::-1]),
         ],
         axis("Seconds into the search", rangemode="tozero"),
-        _best_on_top(standings),
+        _best_on_top(leaderboard),
         wide=True,
     )
 
 
-def _best_on_top(standings: Standings) -> dict:
-    title = score_title(standings.metric, standings.greater_is_better)
-    return axis(title, autorange=standings.greater_is_better or "reversed")
+def _best_on_top(leaderboard: Leaderboard) -> dict:
+    title = score_title(leaderboard.metric, leaderboard.greater_is_better)
+    return axis(title, autorange=leaderboard.greater_is_better or "reversed")
 
 
 def _names_beside(x: np.ndarray, y: np.ndarray, names: Sequence[str], wanted: Iterable[int]) -> Trace:
     """Write the `wanted` points' names by them, in that order, wherever a phone has room."""
     x, y = (
-        (own - own.min()) / (np.ptp(own) or 1) * size for own, size in zip((x, y), SMALLEST_PLOT, strict=True)
+        (values - values.min()) / (np.ptp(values) or 1) * size
+        for values, size in zip((x, y), SMALLEST_PLOT, strict=True)
     )
     taken = [(across - 4, across + 4, up - 4, up + 4) for across, up in zip(x, y, strict=True)]
     texts, positions = [""] * len(names), ["top center"] * len(names)

@@ -1,7 +1,6 @@
 """Which columns matter."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,23 +24,21 @@ from automl_bench.report.charts.chart import (
     whiskers,
 )
 from automl_bench.report.charts.palette import BLUE, DISTINCT, GREY, ORANGE, Palette, translucent, two_sided
-from automl_bench.selection.importance import Importance
 from automl_bench.selection.result import PathStep, Selection
-from automl_bench.statistics.standings import Standings
-from automl_bench.store.records import Trial, best_first
-
-if TYPE_CHECKING:
-    from automl_bench.selection.linear import L1Path
+from automl_bench.store.diagnostics import Weights
+from automl_bench.store.schema import Importance, Leaderboard, Trial
 
 MOST_ROWS = 20
 MOST_CLASSES = 12
 MOST_PATHS = 40
 
 
-def importance_chart(importances: Sequence[Importance], model: str, metric: str, colour: str) -> Chart:
-    shown = importances[:MOST_ROWS]
-    names = [own.name for own in shown]
-    values, lows, highs = np.array([(own.importance, own.low, own.high) for own in shown], float).T
+def importance_chart(importances: Sequence[Importance], leaderboard: Leaderboard, colour: str) -> Chart:
+    shown, model, metric = importances[:MOST_ROWS], leaderboard.chosen, leaderboard.metric
+    names = [column.name for column in shown]
+    values, lows, highs = np.array(
+        [(column.importance, column.low, column.high) for column in shown], float
+    ).T
     return Chart(
         "importance",
         _top("Importance", len(shown), len(importances)),
@@ -53,25 +50,21 @@ def importance_chart(importances: Sequence[Importance], model: str, metric: str,
     )
 
 
-def coefficients_chart(weights: np.ndarray, features: Sequence[str], problem: Problem) -> Chart:
-    """`weights[feature, output]` are those of standardised features."""
+def coefficients_chart(coefficients: Weights, problem: Problem) -> Chart:
+    features, weights = coefficients.features, coefficients.values
     order = np.argsort(-np.abs(weights).max(axis=1), kind="stable")[:MOST_ROWS]
     names, weights = [features[at] for at in order], weights[order, :MOST_CLASSES]
     if problem.task == "multiclass":
         reach, towards = float(np.abs(weights).max()), "that class"
-        trace = grid(weights, two_sided(), -reach, reach, [[f"{own:.2f}" for own in row] for row in weights])
+        trace = grid(
+            weights, two_sided(), -reach, reach, [[f"{weight:.2f}" for weight in row] for row in weights]
+        )
         x = named_axis(problem.target.name, problem.classes[:MOST_CLASSES])
     else:
-        trace = bars(weights[:, 0], names, [BLUE if own > 0 else ORANGE for own in weights[:, 0]])
-        towards = (
-            f"{problem.target.name} = {problem.classes[1]}"
-            if problem.classes
-            else f"a higher {problem.target.name}"
-        )
-        x = axis(
-            "Log odds per SD" if problem.classes else "SDs of the target per SD",
-            zeroline=True,
-        )
+        trace = bars(weights[:, 0], names, [BLUE if weight > 0 else ORANGE for weight in weights[:, 0]])
+        target = problem.target.name
+        towards = f"{target} = {problem.classes[1]}" if problem.classes else f"a higher {target}"
+        x = axis("Log odds per SD" if problem.classes else "SDs of the target per SD", zeroline=True)
     return Chart(
         "coefficients",
         _top("Coefficients of a linear model", len(names), len(features)),
@@ -84,15 +77,15 @@ def coefficients_chart(weights: np.ndarray, features: Sequence[str], problem: Pr
     )
 
 
-def l1_chart(path: "L1Path", features: Sequence[str]) -> Chart:
+def l1_chart(path: Weights) -> Chart:
+    assert path.penalties is not None
     traces = []
-    for place, at in enumerate(path.entry_order()[:MOST_PATHS]):
-        weights = path.weights[:, at, np.abs(path.weights[:, at]).sum(axis=0).argmax()]
+    for at, feature in enumerate(path.features[:MOST_PATHS]):
+        weights = path.values[:, at, np.abs(path.values[:, at]).sum(axis=0).argmax()]
         x, y = significant(path.penalties), rounded(weights, 3)
-        early = place < len(DISTINCT)
-        trace = line(x, y, DISTINCT[place], features[at]) if early else line(x, y, GREY, width=1)
-        traces.append(trace | hover([features[at]] * len(x), "%{y:.3~g}"))
-    strongest = ", each for the class where it is largest" if path.weights.shape[2] > 1 else ""
+        trace = line(x, y, DISTINCT[at], feature) if at < len(DISTINCT) else line(x, y, GREY, width=1)
+        traces.append(trace | hover([feature] * len(x), "%{y:.3~g}"))
+    strongest = ", each for the class where it is largest" if path.values.shape[2] > 1 else ""
     return Chart(
         "l1_path",
         "L1 regularisation path",
@@ -105,12 +98,14 @@ def l1_chart(path: "L1Path", features: Sequence[str]) -> Chart:
     )
 
 
-def kept_chart(trials: Sequence[Trial], parameter: str, standings: Standings, palette: Palette) -> Chart:
+def kept_chart(trials: Sequence[Trial], parameter: str, leaderboard: Leaderboard, palette: Palette) -> Chart:
     """The selection inside a run, from the complete `trials` that set the selector's `parameter`."""
     traces = []
     for model in dict.fromkeys(trial.model for trial in trials):
-        own = best_first([trial for trial in trials if trial.model == model], standings.sign)
-        best = sorted({trial.params[parameter]: trial.score for trial in reversed(own)}.items())
+        worst_first = sorted(trials, key=lambda trial: trial.rank_key(-leaderboard.sign))
+        best = sorted(
+            {trial.params[parameter]: trial.score for trial in worst_first if trial.model == model}.items()
+        )
         amounts, scores = zip(*best, strict=True)
         traces.append(line(list(amounts), rounded(scores), palette[model], model) | {"mode": "lines+markers"})
     return Chart(
@@ -119,7 +114,7 @@ def kept_chart(trials: Sequence[Trial], parameter: str, standings: Standings, pa
         "Each dot is a model's best score with that much kept, so a flat line means that the rest adds nothing.",
         traces,
         axis(parameter),
-        axis(score_title(standings.metric, standings.greater_is_better)),
+        axis(score_title(leaderboard.metric, leaderboard.greater_is_better)),
     )
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_bench.data.problem import Features, Problem
-from automl_bench.data.splits.folds import sample_rows
 from automl_bench.report.charts.chart import (
     Chart,
     Trace,
@@ -19,13 +18,10 @@ from automl_bench.report.charts.chart import (
     rows_height,
 )
 from automl_bench.report.charts.palette import BLUE, DISTINCT, GREY, SYMBOLS, VIRIDIS, two_sided
+from automl_bench.store.diagnostics import Maps
 
-MOST_POINTS = 1200  # t-SNE takes a few seconds for these
-FEWEST_POINTS = 6
-MOST_DUMMIES = 12
 MOST_CORRELATED = 16
 CORRELATION_CELLS = 2_000_000
-CLUSTERS = range(2, 9)
 
 
 @dataclass(frozen=True)
@@ -65,20 +61,18 @@ class Colouring:
         ]
         parts.append((~np.isin(values, list(self.groups)), GREY, "(others)", "circle"))
         return [
-            dots(rounded(x[own]), rounded(y[own]), colour, name, symbol=symbol, **look)
-            for own, colour, name, symbol in parts
-            if own.any()
+            dots(rounded(x[shown]), rounded(y[shown]), colour, name, symbol=symbol, **look)
+            for shown, colour, name, symbol in parts
+            if shown.any()
         ]
 
 
-def drawn_rows(count: int, colouring: Colouring | None) -> np.ndarray:
-    """The rows that a picture has room for."""
-    return sample_rows(
-        np.arange(count), MOST_POINTS, colouring.values if colouring and colouring.names else None
-    )
+def overview_charts(features: Features, problem: Problem | None, maps: Maps | None) -> list[Chart]:
+    charts = _map_charts(maps, len(features.values), problem) if maps else []
+    return [*charts, correlations] if (correlations := _correlation_chart(features, problem)) else charts
 
 
-def correlation_chart(features: Features, problem: Problem | None) -> Chart | None:
+def _correlation_chart(features: Features, problem: Problem | None) -> Chart | None:
     """Of numbers, dates and columns with two values, and of the target if it is one of those."""
     import pandas as pd
 
@@ -113,36 +107,30 @@ def correlation_chart(features: Features, problem: Problem | None) -> Chart | No
     )
 
 
-def map_charts(features: Features, colouring: Colouring | None) -> list[Chart]:
-    """PCA and t-SNE, coloured by k-means clusters unless there is a `colouring`."""
-    from sklearn.decomposition import PCA
-    from sklearn.manifold import TSNE
-
-    rows = drawn_rows(len(features.values), colouring)
-    X = _standardised(features.take(rows))
-    if X.shape[1] < 2 or len(np.unique(X, axis=0)) < FEWEST_POINTS:
-        return []
-    pca = PCA(min(30, *X.shape), random_state=0)
-    components = pca.fit_transform(X)
-    embedded = TSNE(perplexity=min(30, (len(X) - 1) / 3), max_iter=500, random_state=0).fit_transform(
-        components
-    )
+def _map_charts(maps: Maps, count: int, problem: Problem | None) -> list[Chart]:
+    """Coloured by the target, or without one by k-means clusters. `count` is the number of rows in the table."""
     each = (
-        f"Each dot is one of {len(rows):,} rows drawn at random"
-        if len(rows) < len(features.values)
+        f"Each dot is one of {len(maps.rows):,} rows drawn at random"
+        if len(maps.rows) < count
         else "Each dot is a row"
     )
-    if colouring is None:
-        colouring, rows = _clusters(components), np.arange(len(rows))
-    first, second = (f"{share:.0%} of the variance" for share in pca.explained_variance_ratio_[:2])
+    if problem:
+        colouring, rows = Colouring.of(problem), np.array(maps.rows)
+    else:
+        clusters, rows = np.array(maps.clusters), np.arange(len(maps.rows))
+        colouring = Colouring("k-means cluster", clusters, tuple(range(1, clusters.max() + 2)))
+    components = (
+        axis(f"Component {at} ({share:.0%} of the variance)")
+        for at, share in enumerate(maps.explained_variance, 1)
+    )
     return [
         Chart(
             "pca",
             "PCA map",
             f"{each}, seen from the two directions in which the standardised columns vary most.",
-            colouring.points(components[:, 0], components[:, 1], rows),
-            axis(f"Component 1 ({first})"),
-            axis(f"Component 2 ({second})"),
+            colouring.points(maps.pca[:, 0], maps.pca[:, 1], rows),
+            next(components),
+            next(components),
             height=400,
             layout=colouring.scale,
         ),
@@ -150,42 +138,13 @@ def map_charts(features: Features, colouring: Colouring | None) -> list[Chart]:
             "tsne",
             "t-SNE map",
             f"{each}: similar rows lie close together, but the distances between groups mean little.",
-            colouring.points(embedded[:, 0], embedded[:, 1], rows),
+            colouring.points(maps.tsne[:, 0], maps.tsne[:, 1], rows),
             axis("t-SNE 1", showticklabels=False),
             axis("t-SNE 2", showticklabels=False),
             height=400,
             layout=colouring.scale,
         ),
     ]
-
-
-def _standardised(features: Features) -> np.ndarray:
-    """Unlike the models' encoding this never looks at the target, which would part the classes by itself."""
-    blocks = [np.empty((len(features.values), 0))]
-    for column, values in zip(features.columns, features.values.T, strict=True):
-        known = values[~np.isnan(values)]
-        if not len(known) or known.min() == known.max():
-            continue
-        if column.kind in ("number", "date", "boolean"):
-            filled = np.where(np.isnan(values), np.median(known), values) / np.abs(known).max()
-            blocks.append(((filled - filled.mean()) / filled.std())[:, None])
-        elif column.kind == "category":
-            commonest = np.argsort(-np.bincount(known.astype(int)), kind="stable")[:MOST_DUMMIES]
-            blocks.append(values[:, None] == commonest)
-    return np.hstack(blocks)
-
-
-def _clusters(X: np.ndarray) -> Colouring:
-    """The number of clusters is the one with the best silhouette."""
-    from sklearn.cluster import KMeans
-    from sklearn.metrics import silhouette_score
-
-    distinct = len(np.unique(X.round(6), axis=0))
-    labelings = [
-        KMeans(count, n_init=3, random_state=0).fit_predict(X) for count in CLUSTERS if count < distinct
-    ]
-    best = max(labelings, key=lambda labels: silhouette_score(X, labels))
-    return Colouring("k-means cluster", best, tuple(range(1, best.max() + 2)))
 
 
 def plain_points(x: np.ndarray, y: np.ndarray) -> list[Trace]:

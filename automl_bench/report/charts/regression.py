@@ -19,7 +19,7 @@ MOST_POINTS = 1500
 def regression_charts(rows: Predicted, target: str, colour: str) -> list[Chart]:
     sample = rows.sample(MOST_POINTS)
     actual, predicted, faint = rounded(sample.y), rounded(sample.prediction), translucent(colour, 0.45)
-    extent, span = ([min(own), max(own)] for own in (actual + predicted, predicted))
+    extent, span = ([min(values), max(values)] for values in (actual + predicted, predicted))
     residuals = rows.y - rows.prediction
     low, high = np.quantile(residuals[:: 1 + len(residuals) // MOST_SORTED], [0.002, 0.998])
     counts, edges = np.histogram(residuals.clip(low, high) - low, min(40, 3 + int(len(residuals) ** 0.5)))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from automl_bench.analysis.ranking import Pair, Rank, Ranking
 from automl_bench.report.charts.chart import (
     Chart,
     axis,
@@ -18,7 +19,6 @@ from automl_bench.report.charts.chart import (
     whiskers,
 )
 from automl_bench.report.charts.palette import GREY, Palette, two_sided
-from automl_bench.statistics.ranking import Pair, Rank, Ranking
 
 BAR_SPACING = 0.5  # in rows
 
@@ -38,7 +38,7 @@ def cliques(names: Sequence[str], pairs: Sequence[Pair]) -> list[tuple[int, int]
     for first in range(len(names)):
         last = first
         while last + 1 < len(names) and not any(
-            {own, names[last + 1]} in differ for own in names[first : last + 1]
+            {name, names[last + 1]} in differ for name in names[first : last + 1]
         ):
             last += 1
         if last > max(first, runs[-1][1] if runs else 0):

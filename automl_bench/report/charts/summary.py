@@ -10,20 +10,20 @@ MOST_ROWS = 20
 
 
 def summary_charts(summary: Summary) -> list[Chart]:
-    return [chart for chart in (_classes(summary) or _values(summary), _gaps(summary)) if chart]
+    return [chart for chart in (_classes(summary) or _values(summary), _missing(summary)) if chart]
 
 
 def _classes(summary: Summary) -> Chart | None:
     if not summary.balance:
         return None
-    shown = sorted(summary.balance, key=lambda own: -own.count)[:MOST_ROWS]
-    names, total = [own.label for own in shown], sum(own.count for own in summary.balance)
+    shown = sorted(summary.balance, key=lambda share: -share.count)[:MOST_ROWS]
+    names, total = [share.label for share in shown], sum(share.count for share in summary.balance)
     which = "each class" if len(shown) == len(summary.balance) else f"the {len(shown)} commonest classes"
     return Chart(
         "target",
         f"The target: {summary.target}",
         f"The rows of {which}: always answering {names[0]!r} would be right {shown[0].count / total:.0%} of the time.",
-        [bars([own.count for own in shown], names, BLUE) | {"x": [own.count for own in shown]}],
+        [bars([share.count for share in shown], names, BLUE) | {"x": [share.count for share in shown]}],
         axis("Rows"),
         rows_axis("Class", names),
         rows_height(len(shown)),
@@ -47,16 +47,18 @@ def _values(summary: Summary) -> Chart | None:
     )
 
 
-def _gaps(summary: Summary) -> Chart | None:
-    shown = sorted((own for own in summary.columns if own.missing), key=lambda own: -own.missing)[:MOST_ROWS]
+def _missing(summary: Summary) -> Chart | None:
+    shown = sorted(
+        (column for column in summary.columns if column.missing), key=lambda column: -column.missing
+    )[:MOST_ROWS]
     if not shown:
         return None
-    names = [own.name for own in shown]
+    names = [column.name for column in shown]
     return Chart(
         "gaps",
-        "Gaps",
-        "These columns have the most missing values, and one that is mostly gaps can say little.",
-        [bars([own.missing / summary.rows for own in shown], names, ORANGE)],
+        "Missing values",
+        "These columns have the most missing values, and one that is mostly missing can say little.",
+        [bars([column.missing / summary.rows for column in shown], names, ORANGE)],
         axis("Share of rows missing", tickformat=".3~%", rangemode="tozero"),
         rows_axis("Column", names),
         rows_height(len(shown)),

@@ -21,8 +21,7 @@ from automl_bench.report.charts.chart import (
     significant,
 )
 from automl_bench.report.charts.palette import GREY, Palette, translucent
-from automl_bench.statistics.standings import Standings
-from automl_bench.store.records import ModelRecord, Trial
+from automl_bench.store.schema import Ensemble, Leaderboard, ModelRecord, Trial
 
 FEWEST_FOR_SHARES = 8
 FEWEST_FOR_CURVE = 3
@@ -31,21 +30,21 @@ LOGARITHMIC_ABOVE = 30  # times, from the smallest value to the largest
 
 
 def tuning_charts(
-    model: ModelRecord, trials: Sequence[Trial], best: Trial, standings: Standings, colour: str
+    model: ModelRecord, trials: Sequence[Trial], best: Trial, leaderboard: Leaderboard, colour: str
 ) -> list[Chart]:
     """Those that the model has enough trials for."""
-    trials = [trial for trial in trials if trial.copy_of is None]
+    trials = [trial for trial in trials if trial.duplicate_of is None]
     charts = [
-        _history(trials, best, standings, colour),
+        _history(trials, best, leaderboard, colour),
         _parameters(trials, model.name, colour),
-        _complexity(trials, best, model.complexity, standings, colour),
+        _complexity(trials, best, model.complexity, leaderboard, colour),
         _steps(best, model.steps_parameter, colour),
     ]
     return [chart for chart in charts if chart]
 
 
-def members_chart(ensemble: Trial, palette: Palette) -> Chart:
-    members = sorted(zip(ensemble.blend.weights, ensemble.members, strict=True), reverse=True)
+def members_chart(ensemble: Ensemble, palette: Palette) -> Chart:
+    members = sorted(((weight, key) for key, weight in ensemble.weights.items()), reverse=True)
     names = [f"{model}#{number}" for _, (model, number) in members]
     return Chart(
         f"{ensemble.model}.members",
@@ -58,9 +57,9 @@ def members_chart(ensemble: Trial, palette: Palette) -> Chart:
     )
 
 
-def learning_chart(model: str, points: np.ndarray, standings: Standings, colour: str) -> Chart:
+def learning_chart(model: str, points: np.ndarray, leaderboard: Leaderboard, colour: str) -> Chart:
     """Each row of `points` is a number of training rows, the training score and the validation score."""
-    sizes, training, validation = (rounded(own) for own in points.T)
+    sizes, training, validation = (rounded(column) for column in points.T)
     traces = [
         line(sizes, training, GREY, "training", dash="dash"),
         line(sizes, validation, colour, "validation"),
@@ -71,7 +70,7 @@ def learning_chart(model: str, points: np.ndarray, standings: Standings, colour:
         "If the validation score is still improving at the right, more rows would help.",
         [trace | {"mode": "lines+markers"} for trace in traces],
         axis("Training rows", rangemode="tozero"),
-        axis(score_title(standings.metric, standings.greater_is_better)),
+        axis(score_title(leaderboard.metric, leaderboard.greater_is_better)),
     )
 
 
@@ -92,12 +91,12 @@ def explained_share(values: Sequence[Any], losses: np.ndarray) -> float:
     return max(0.0, float(1 - within @ within / freedom / ranks.var(ddof=1)))
 
 
-def _history(trials: Sequence[Trial], best: Trial, standings: Standings, colour: str) -> Chart | None:
+def _history(trials: Sequence[Trial], best: Trial, leaderboard: Leaderboard, colour: str) -> Chart | None:
     complete = [trial for trial in trials if trial.status == "ok" and trial.score is not None]
     if len(complete) < 2:
         return None
     numbers, scores = [trial.number for trial in complete], np.array([trial.score for trial in complete])
-    so_far = (np.maximum if standings.greater_is_better else np.minimum).accumulate(scores)
+    so_far = (np.maximum if leaderboard.greater_is_better else np.minimum).accumulate(scores)
     traces = [
         line(
             [*numbers, trials[-1].number], rounded([*so_far, so_far[-1]]), colour, "best so far", shape="hv"
@@ -105,7 +104,7 @@ def _history(trials: Sequence[Trial], best: Trial, standings: Standings, colour:
         dots(numbers, rounded(scores), translucent(colour, 0.65), "all folds", size=7),
     ]
     for name, symbol, ended in (
-        ("stopped early", "line-ns-open", [trial.number for trial in trials if trial.status == "pruned"]),
+        ("pruned", "line-ns-open", [trial.number for trial in trials if trial.status == "pruned"]),
         ("failed", "x-thin-open", [trial.number for trial in trials if trial.failed]),
     ):
         if ended:  # along the foot of the plot, for they have no score to compare
@@ -119,19 +118,19 @@ def _history(trials: Sequence[Trial], best: Trial, standings: Standings, colour:
         "Trial 0 has the default settings, and a line that goes flat early says that tuning had little to add.",
         traces,
         axis("Trial", anchor="y2" if traces[2:] else "y", dtick=1 if trials[-1].number < 8 else None),
-        axis(score_title(standings.metric, standings.greater_is_better), domain=[0.08, 1]),
+        axis(score_title(leaderboard.metric, leaderboard.greater_is_better), domain=[0.08, 1]),
         layout={"yaxis2": {"domain": [0, 0.06], "visible": False, "anchor": "x"}},
     )
 
 
 def _parameters(trials: Sequence[Trial], model: str, colour: str) -> Chart | None:
-    """Judged on the first fold, which even the trials that stopped early have run."""
-    raced = [trial for trial in trials if trial.race_losses and trial.race_losses[0] is not None]
+    """Judged on the first fold, which even pruned trials have run."""
+    scored = [trial for trial in trials if trial.pruning_losses and trial.pruning_losses[0] is not None]
     shares = {}
-    for name in dict.fromkeys(name for trial in raced for name in trial.params):
-        users = [trial for trial in raced if name in trial.params]
+    for name in dict.fromkeys(name for trial in scored for name in trial.params):
+        users = [trial for trial in scored if name in trial.params]
         if len(users) >= FEWEST_FOR_SHARES:
-            losses = np.array([trial.race_losses[0] for trial in users])
+            losses = np.array([trial.pruning_losses[0] for trial in users])
             shares[name] = explained_share([trial.params[name] for trial in users], losses)
     if not any(shares.values()):
         return None
@@ -148,9 +147,9 @@ def _parameters(trials: Sequence[Trial], model: str, colour: str) -> Chart | Non
 
 
 def _complexity(
-    trials: Sequence[Trial], best: Trial, declared: str | None, standings: Standings, colour: str
+    trials: Sequence[Trial], best: Trial, declared: str | None, leaderboard: Leaderboard, colour: str
 ) -> Chart | None:
-    measured = [own for own in trials if own.status == "ok" and None not in (own.score, own.training_score)]
+    measured = [trial for trial in trials if trial.complete and trial.training_score is not None]
     name = _complexity_parameter(measured, declared)
     if name is None:
         return None
@@ -162,15 +161,23 @@ def _complexity(
     # Other parameters vary too, so the lines follow the best trial of each stretch of the axis.
     places = np.log(values) if logarithmic else values
     stretch = np.digitize(places, np.linspace(places[0], places[-1], CURVE_POINTS + 1)[1:-1])
-    order = np.lexsort((standings.sign * validation, stretch))
-    leaders = order[np.unique(stretch[order], return_index=True)[1]]
+    order = np.lexsort((leaderboard.sign * validation, stretch))
+    best_of_stretch = order[np.unique(stretch[order], return_index=True)[1]]
     traces = []
-    for scores, own, title, dash in (
+    for scores, shade, title, dash in (
         (training, GREY, "training", "dash"),
         (validation, colour, "validation", "solid"),
     ):
-        traces.append(line(significant(values[leaders]), rounded(scores[leaders]), own, title, dash=dash))
-        traces.append(dots(significant(values), rounded(scores), translucent(own, 0.6), size=6))
+        traces.append(
+            line(
+                significant(values[best_of_stretch]),
+                rounded(scores[best_of_stretch]),
+                shade,
+                title,
+                dash=dash,
+            )
+        )
+        traces.append(dots(significant(values), rounded(scores), translucent(shade, 0.6), size=6))
     if best in measured:
         traces.append(ring(best.params[name], best.score or 0, colour, "best"))
     else:
@@ -181,7 +188,7 @@ def _complexity(
         "Where both scores are poor the model underfits, and where training pulls away from validation it overfits.",
         traces,
         log_axis(name, values) if logarithmic else axis(name),
-        axis(score_title(standings.metric, standings.greater_is_better)),
+        axis(score_title(leaderboard.metric, leaderboard.greater_is_better)),
     )
 
 
@@ -203,7 +210,7 @@ def _steps(best: Trial, parameter: str | None, colour: str) -> Chart | None:
     traces = [line(steps.tolist(), rounded(validation), colour, "validation")]
     if not np.isnan(training).all():
         traces.insert(0, line(steps.tolist(), rounded(training), GREY, "training", dash="dash"))
-    used = float(np.clip(best.step, steps[0], steps[-1]))
+    used = float(np.clip(best.best_step, steps[0], steps[-1]))
     return Chart(
         f"{best.model}.steps",
         "Loss per step",

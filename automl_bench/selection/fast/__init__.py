@@ -12,7 +12,7 @@ from automl_bench.selection.fast.fold import Fold, Shortcut
 from automl_bench.selection.fast.least_squares import LeastSquares
 from automl_bench.selection.fast.logistic import Logistic
 from automl_bench.selection.fast.neighbours import Neighbours
-from automl_bench.selection.walk import Subset, moved
+from automl_bench.selection.sequential import Subset, moved
 
 __all__ = ["Fold", "Shortcut", "feature_masks", "find_shortcut", "score_moves"]
 

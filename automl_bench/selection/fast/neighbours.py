@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from automl_bench.selection.fast.fold import Fold
-from automl_bench.selection.walk import TIE
+from automl_bench.selection.sequential import TIE
 
 BLOCK_CELLS = 500_000  # distances held at once
 SINGLE_PRECISION_RANGE = 2000  # the farthest row's squared distance, over a typical feature's variance
@@ -80,15 +80,15 @@ class Neighbours:
 
     def _pick(self, rough: np.ndarray, doubt: np.ndarray, masks: np.ndarray, valid: np.ndarray) -> np.ndarray:
         positions, values = _take_smallest(rough, self._count + 1)
-        nearest, reach = positions[..., :-1], values[..., -2] + doubt
-        unsure = values[..., -1] <= reach
+        nearest, radius = positions[..., :-1], values[..., -2] + doubt
+        unsure = values[..., -1] <= radius
         for candidate in unsure.any(axis=1).nonzero()[0]:
             rows, features = unsure[candidate].nonzero()[0], masks[candidate]
-            near = (rough[candidate, rows] <= reach[candidate, rows, None]).any(axis=0)
+            near = (rough[candidate, rows] <= radius[candidate, rows, None]).any(axis=0)
             near[positions[candidate, rows]] = True
-            rivals = near.nonzero()[0][::-1]
-            exact = cdist(valid[rows][:, features], self._fold.train[rivals][:, features], "sqeuclidean")
-            nearest[candidate, rows] = rivals[_first_nearest(exact, self._count)]
+            tied = near.nonzero()[0][::-1]
+            exact = cdist(valid[rows][:, features], self._fold.train[tied][:, features], "sqeuclidean")
+            nearest[candidate, rows] = tied[_first_nearest(exact, self._count)]
         return nearest
 
     def _closeness(self, features: np.ndarray, nearest: np.ndarray) -> np.ndarray:

@@ -1,1 +1,5 @@
-"""Estimators that no library offers as needed. They are imported only when a plugin is built."""
+"""The estimators behind the built-in plugins.
+
+A plugin imports its estimator inside its builder, so that listing plugins loads no heavy library. Use a real
+import statement there: a resumed run reads those statements to find out whether a model's code has changed.
+"""

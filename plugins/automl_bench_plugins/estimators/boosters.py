@@ -11,8 +11,8 @@ from automl_bench import InputError
 from automl_bench_plugins.estimators.names import check_names
 from automl_bench_plugins.estimators.supervised import Stepwise
 
-# Objectives of either library that lose their meaning when the target's zero is moved.
-NEED_TRUE_ZERO = {
+# Objectives of either library that change their meaning when the target is centred.
+UNCENTRED_OBJECTIVES = {
     *("mape", "poisson", "gamma", "tweedie", "cross_entropy"),
     *("count:poisson", "reg:gamma", "reg:tweedie", "reg:logistic"),
     *("reg:squaredlogerror", "reg:squaredlog1perror"),
@@ -20,11 +20,14 @@ NEED_TRUE_ZERO = {
 
 
 class Booster(Stepwise):
-    """Takes the library's own parameters. Those that it is built with keep their names: an alias is refused."""
+    """What LightGBM and XGBoost share. Further keyword arguments are the library's parameters.
 
-    length = "n_estimators"
-    shift_, scale_ = 0.0, 1.0  # of a regression target
-    drops_trees_ = False  # DART rescales earlier trees in each round, so checkpoints keep the whole model
+    `set_params` refuses an alias of a parameter that is already set, such as `eta` for `learning_rate`. DART
+    boosting needs snapshots, because each of its rounds rescales the earlier trees.
+    """
+
+    steps_parameter = "n_estimators"
+    shift_, scale_ = 0.0, 1.0  # the standardisation of a regression target
 
     def __init__(
         self,
@@ -47,32 +50,22 @@ class Booster(Stepwise):
         for name in super().get_params().keys() & params.keys():
             setattr(self, name, params.pop(name))
         if params.keys() - self._params.keys():
-            self._check_names(params, held=[self.length, *self._params, "class_weight"])
+            self._check_names(params, existing=[self.steps_parameter, *self._params, "class_weight"])
         self._params = self._params | params
         return self
 
-    def fit_steps(
-        self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None, X_valid: np.ndarray
-    ) -> Iterator:
-        self._checked: tuple[int, Any] = (0, 0.0)  # the last checkpoint's round, and what the next one reuses
-        self.snapshots_: dict[int, Any] = {}
-        return super().fit_steps(X, y, sample_weight, X_valid)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_checked"}
-
-    def _check_names(self, params: dict[str, Any], held: list[str]) -> None:
+    def _check_names(self, params: dict[str, Any], existing: list[str]) -> None:
         raise NotImplementedError
 
     @property
     def _task(self) -> str:
         return "regression" if self.regression else "binary" if len(self.classes_) == 2 else "multiclass"
 
-    def _label(self, y: np.ndarray, objective: str, standardize: bool) -> np.ndarray:
-        """What the library is to fit. Its thresholds and its single precision suit a standardised target."""
+    def _training_target(self, y: np.ndarray, objective: str, standardize: bool) -> np.ndarray:
+        """The target to pass to the library, whose thresholds and float32 arithmetic suit a standardised one."""
         if not self.regression:
             return y
-        if objective in NEED_TRUE_ZERO and np.allclose([y.mean(), y.std()], [0, 1], atol=1e-6):
+        if objective in UNCENTRED_OBJECTIVES and np.allclose([y.mean(), y.std()], [0, 1], atol=1e-6):
             raise InputError(
                 f"objective={objective!r} cannot fit a standardised target, and one that hardly varies for its "
                 "size is always standardised. Subtract a constant from it"
@@ -81,40 +74,42 @@ class Booster(Stepwise):
         return (y - self.shift_) / self.scale_
 
     def _from_library(self, predicted: np.ndarray) -> np.ndarray:
-        """Values in the target's units, or one probability per class."""
+        """Convert the library's output to values in the target's units, or to one probability per class."""
         predicted = predicted.astype(float)
         if self.regression:
             return predicted * self.scale_ + self.shift_
         if predicted.ndim == 1:
             return np.column_stack([1 - predicted, predicted])
-        return predicted / predicted.sum(axis=1, keepdims=True)  # one-vs-rest ones do not sum to 1
+        return predicted / predicted.sum(axis=1, keepdims=True)  # one-vs-rest outputs do not sum to 1
 
 
 class LightGBM(Booster):
-    def checkpoint(self) -> np.ndarray:
-        if self.drops_trees_:
-            self.snapshots_[self.step_] = self.booster_.model_to_string()
-        if not self._adds_up:
-            return super().checkpoint()
-        done, raw = self._checked
+    @property
+    def weights_(self) -> str:
+        return self.booster_.model_to_string()
+
+    @weights_.setter
+    def weights_(self, model: str) -> None:
+        import lightgbm
+
+        self.booster_ = lightgbm.Booster(model_str=model)
+
+    def _validation_output(self) -> np.ndarray:
+        if not self._is_additive:
+            return super()._validation_output()
+        raw: Any
+        done, raw = self._valid_cache or (0, 0.0)
         if self.step_ > done:
             raw = raw + self._predict(self._X_valid, done, raw_score=True)
-        self._checked = (self.step_, raw)
+        self._valid_cache = (self.step_, raw)
         if self.regression:
             return self._from_library(raw)
         return softmax(raw, axis=1) if raw.ndim == 2 else expit(np.column_stack([-raw, raw]))
 
-    def rewind(self, step: int) -> None:
-        import lightgbm
-
-        super().rewind(step)
-        if self.drops_trees_:
-            self.booster_, self.snapshots_ = lightgbm.Booster(model_str=self.snapshots_[step]), {}
-
-    def _check_names(self, params: dict[str, Any], held: list[str]) -> None:
+    def _check_names(self, params: dict[str, Any], existing: list[str]) -> None:
         from automl_bench_plugins.estimators.lightgbm_parameters import main_name, main_names
 
-        check_names(params, held, main_names(), main_name)
+        check_names(params, existing, main_names(), main_name)
 
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         import lightgbm
@@ -122,17 +117,18 @@ class LightGBM(Booster):
         from automl_bench_plugins.estimators.lightgbm_parameters import IN_TARGET_UNITS, OBJECTIVES, resolve
 
         given = resolve(self._params, self._task)
-        usual_objective = given["objective"] == OBJECTIVES[self._task][0]
-        self.drops_trees_ = given["boosting"] == "dart"
-        # Then a checkpoint need only add the new rounds' raw scores, and apply the usual link.
-        self._adds_up = (
-            usual_objective and not self.drops_trees_ and not given.keys() & {"sigmoid", "reg_sqrt"}
+        default_objective = given["objective"] == OBJECTIVES[self._task][0]
+        self.needs_snapshots = given["boosting"] == "dart"
+        # For an additive model with the default link, a checkpoint need only add the new rounds' raw scores.
+        self._is_additive = (
+            default_objective and not self.needs_snapshots and not given.keys() & {"sigmoid", "reg_sqrt"}
         )
-        label = self._label(y, given["objective"], usual_objective and not given.keys() & IN_TARGET_UNITS)
+        standardize = default_objective and not given.keys() & IN_TARGET_UNITS
+        label = self._training_target(y, given["objective"], standardize)
         params: dict[str, Any] = {"verbosity": -1, "metric": "None", "bagging_freq": 1}
         if self._task == "multiclass":
             params["num_class"] = len(self.classes_)
-        # Given neither, LightGBM times both ways, and its result does not repeat.
+        # Left to itself, LightGBM chooses between these by timing them, so its results are not reproducible.
         if not (given.get("force_col_wise") or given.get("force_row_wise")):
             params["force_col_wise" if len(X) < 20_000 else "force_row_wise"] = True
         params |= given
@@ -151,18 +147,19 @@ class LightGBM(Booster):
             self.booster_.free_dataset()
 
     def _rounds(self, data: Any, params: dict[str, Any]) -> Iterator[bool]:
-        """Train round after round, saying whether each found a split.
+        """Train one round per iteration, and yield whether it found a split.
 
-        LightGBM draws a lone feature from the low bits of a linear congruential generator, which alternate. With
-        an even number of classes, a class's trees would never see half the features, so each round is reseeded.
+        When each tree samples a single feature, LightGBM draws it from the low bits of a linear congruential
+        generator, which alternate. With an even number of classes, a class's trees would then never see half of
+        the features, so in that case the generator is reseeded in each round.
         """
         share = float(params.get("feature_fraction", 1))
-        usable = (1 for at in range(data.num_feature()) if data.feature_num_bin(at))
-        lone = share < 1 and all(count * share < 1.5 for count in itertools.accumulate(usable))
-        random = np.random.default_rng(abs(int(params.get("feature_fraction_seed", params.get("seed", 0)))))
+        usable = (1 for column in range(data.num_feature()) if data.feature_num_bin(column))
+        one_per_tree = share < 1 and all(count * share < 1.5 for count in itertools.accumulate(usable))
+        rng = np.random.default_rng(abs(int(params.get("feature_fraction_seed", params.get("seed", 0)))))
         while True:
-            if lone:
-                self.booster_.reset_parameter({"feature_fraction_seed": int(random.integers(2**31))})
+            if one_per_tree:
+                self.booster_.reset_parameter({"feature_fraction_seed": int(rng.integers(2**31))})
             yield not self.booster_.update()
 
     def _output(self, X: np.ndarray) -> np.ndarray:
@@ -174,23 +171,23 @@ class LightGBM(Booster):
 
 
 class XGBoost(Booster):
-    def checkpoint(self) -> np.ndarray:
-        if self.drops_trees_:
-            self.snapshots_[self.step_] = self.booster_.save_raw()
-        if not self._checked[0]:
-            self._checked = (self.step_, self._matrix(self._X_valid))
-        return self._from_library(self.booster_.predict(self._checked[1]))  # it caches earlier rounds
+    @property
+    def weights_(self) -> bytearray:
+        return self.booster_.save_raw()
 
-    def rewind(self, step: int) -> None:
-        super().rewind(step)
-        if self.drops_trees_:
-            self.booster_.load_model(self.snapshots_[step])
-            self.snapshots_ = {}
+    @weights_.setter
+    def weights_(self, model: bytearray) -> None:
+        self.booster_.load_model(model)
 
-    def _check_names(self, params: dict[str, Any], held: list[str]) -> None:
+    def _validation_output(self) -> np.ndarray:
+        if self._valid_cache is None:  # given the same matrix again, XGBoost evaluates only the new trees
+            self._valid_cache = self._matrix(self._X_valid)
+        return self._from_library(self.booster_.predict(self._valid_cache))
+
+    def _check_names(self, params: dict[str, Any], existing: list[str]) -> None:
         from automl_bench_plugins.estimators.xgboost_parameters import known_names, main_name
 
-        check_names(params, held, known_names(self._params | params, self.regression), main_name)
+        check_names(params, existing, known_names(self._params | params, self.regression), main_name)
 
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         import xgboost
@@ -198,9 +195,10 @@ class XGBoost(Booster):
         from automl_bench_plugins.estimators.xgboost_parameters import IN_TARGET_UNITS, OBJECTIVES, resolve
 
         params = resolve(self._params, self._task)
-        usual_objective = params["objective"] == OBJECTIVES[self._task][0]
-        self.drops_trees_ = bool(params.get("rate_drop") or params.get("one_drop"))
-        label = self._label(y, params["objective"], usual_objective and not params.keys() & IN_TARGET_UNITS)
+        default_objective = params["objective"] == OBJECTIVES[self._task][0]
+        self.needs_snapshots = bool(params.get("rate_drop") or params.get("one_drop"))
+        standardize = default_objective and not params.keys() & IN_TARGET_UNITS
+        label = self._training_target(y, params["objective"], standardize)
         if self._task == "multiclass":
             params.setdefault("num_class", len(self.classes_))
         data = self._matrix(X, label=label, weight=weight)
@@ -215,7 +213,7 @@ class XGBoost(Booster):
     def _matrix(self, X: np.ndarray, **labels: Any) -> Any:
         import xgboost
 
-        kinds = (
-            ["c" if at in self.categories else "q" for at in range(X.shape[1])] if self.categories else None
-        )
-        return xgboost.DMatrix(X, feature_types=kinds, enable_categorical=True, nthread=1, **labels)
+        types = None
+        if self.categories:
+            types = ["c" if column in self.categories else "q" for column in range(X.shape[1])]
+        return xgboost.DMatrix(X, feature_types=types, enable_categorical=True, nthread=1, **labels)

@@ -11,16 +11,16 @@ BLOCK_CELLS = 1_000_000
 
 
 class MedianImputer(TransformerMixin, BaseEstimator):
-    """A column of nothing but gaps becomes 0."""
+    """Fills missing values with the column's median, or with 0 if the whole column is missing."""
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # about such a column
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # "All-NaN slice"
             self.statistics_ = np.nan_to_num(np.nanmedian(X, axis=0))
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        gaps = np.isnan(X)
-        return np.where(gaps, self.statistics_, X) if gaps.any() else X
+        missing = np.isnan(X)
+        return np.where(missing, self.statistics_, X) if missing.any() else X
 
 
 class BlockScaler(StandardScaler):

@@ -1,40 +1,33 @@
 """Gradient descent on a linear model. scikit-learn's takes one row at a time; this takes any batch."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
 
-from automl_bench_plugins.estimators.supervised import Snapshotting
+from automl_bench_plugins.estimators.supervised import Stepwise
 
 
-class GradientDescent(Snapshotting):
+@dataclass(eq=False, repr=False)
+class GradientDescent(Stepwise):
     """Minimises half the mean squared error, or the log loss, plus `alpha / 2` times the squared weights.
 
-    With `batch_size="full"` the rate is constant; with smaller batches it falls with the root of the epoch.
-    No step exceeds two over the batch's curvature, so no rate can diverge.
+    With `batch_size="full"` the learning rate is constant. With smaller batches it is divided by the square root
+    of the epoch. It is capped at 2 over the curvature of the batch's loss, so training cannot diverge.
     """
 
-    length = "epochs"
+    steps_parameter = "epochs"
+    needs_snapshots = True
 
-    def __init__(
-        self,
-        regression: bool = False,
-        learning_rate: float = 0.05,
-        batch_size: int | str = 32,
-        alpha: float = 1e-4,
-        epochs: int = 50,
-        class_weight: Any = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.regression = regression
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.alpha = alpha
-        self.epochs = epochs
-        self.class_weight = class_weight
-        self.random_state = random_state
+    regression: bool = False
+    learning_rate: float = 0.05
+    batch_size: int | str = 32
+    alpha: float = 1e-4
+    epochs: int = 50
+    class_weight: Any = None
+    random_state: int | None = None
 
     @property
     def coef_(self) -> np.ndarray:
@@ -52,14 +45,14 @@ class GradientDescent(Snapshotting):
         curvatures = np.einsum("ij,ij->i", X, X) * weight[:, 0] * (1 if self.regression else 0.5) + self.alpha
         penalty = np.r_[0, np.full(X.shape[1] - 1, self.alpha)][:, None]
         size = len(y) if self.batch_size == "full" else min(int(self.batch_size), len(y))
-        random = np.random.default_rng(self.random_state)
+        rng = np.random.default_rng(self.random_state)
         self.weights_ = np.zeros((X.shape[1], targets.shape[1]))
         for epoch in count(1):
             if size == len(y):
                 batches: Any = [slice(None)]
                 rates = [min(self.learning_rate, 2 / curvatures.mean())]
             else:
-                batches = random.permutation(len(y))[len(y) % size :].reshape(-1, size)
+                batches = rng.permutation(len(y))[len(y) % size :].reshape(-1, size)
                 rates = np.minimum(self.learning_rate / epoch**0.5, 2 / curvatures[batches].mean(axis=1))
             for rows, rate in zip(batches, rates, strict=True):
                 batch = X[rows]
@@ -70,8 +63,8 @@ class GradientDescent(Snapshotting):
     def _link(self, scores: np.ndarray) -> np.ndarray:
         if self.regression:
             return scores
-        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return powers / powers.sum(axis=1, keepdims=True)
+        exponentials = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return exponentials / exponentials.sum(axis=1, keepdims=True)
 
     def _loss(self, fitted: np.ndarray, targets: np.ndarray, weight: np.ndarray) -> float:
         """Root mean squared error or log loss."""

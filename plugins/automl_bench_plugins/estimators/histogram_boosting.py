@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,47 +12,31 @@ from automl_bench_plugins.estimators.batches import batches
 from automl_bench_plugins.estimators.supervised import Stepwise
 
 
+@dataclass(eq=False, repr=False)
 class HistogramBoosting(Stepwise):
     """scikit-learn's `HistGradientBoostingClassifier` or `HistGradientBoostingRegressor`."""
 
-    length = "max_iter"
+    steps_parameter = "max_iter"
 
-    def __init__(
-        self,
-        regression: bool = False,
-        max_iter: int = 100,
-        learning_rate: float = 0.1,
-        max_leaf_nodes: int = 31,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 20,
-        l2_regularization: float = 0.0,
-        max_features: float = 1.0,
-        class_weight: Any = None,
-        categorical_features: Sequence[int] | None = None,
-        random_state: int | None = None,
-        seconds: float | None = None,
-    ) -> None:
-        self.regression = regression
-        self.max_iter = max_iter
-        self.learning_rate = learning_rate
-        self.max_leaf_nodes = max_leaf_nodes
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.l2_regularization = l2_regularization
-        self.max_features = max_features
-        self.class_weight = class_weight
-        self.categorical_features = categorical_features
-        self.random_state = random_state
-        self.seconds = seconds
+    regression: bool = False
+    max_iter: int = 100
+    learning_rate: float = 0.1
+    max_leaf_nodes: int = 31
+    max_depth: int | None = None
+    min_samples_leaf: int = 20
+    l2_regularization: float = 0.0
+    max_features: float = 1.0
+    class_weight: Any = None
+    categorical_features: Sequence[int] | None = None
+    random_state: int | None = None
+    seconds: float | None = None
 
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
-        kind = HistGradientBoostingRegressor if self.regression else HistGradientBoostingClassifier
-        self.booster_ = kind(early_stopping=False, warm_start=True)
-        known = self.booster_.get_params().keys() - {"class_weight"}  # that is in `weight` already
-        self.booster_.set_params(
-            **{name: value for name, value in self.get_params().items() if name in known}
-        )
-        X = np.where(np.isnan(X).all(axis=0), 0, X)  # a column of nothing but gaps cannot be binned
+        estimator_class = HistGradientBoostingRegressor if self.regression else HistGradientBoostingClassifier
+        shared = estimator_class().get_params().keys() - {"class_weight"}  # `weight` already includes it
+        params = {name: value for name, value in self.get_params().items() if name in shared}
+        self.booster_ = estimator_class(early_stopping=False, warm_start=True, **params)
+        X = np.where(np.isnan(X).all(axis=0), 0, X)  # a column that is entirely missing cannot be binned
 
         def train_to(total: int) -> list[None]:
             before = len(getattr(self.booster_, "_predictors", ()))

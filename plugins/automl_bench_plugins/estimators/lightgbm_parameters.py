@@ -10,7 +10,7 @@ import numpy as np
 from automl_bench import InputError
 from automl_bench_plugins.estimators.names import check_choice
 
-# By task. The first is the default, and the others also predict values or probabilities.
+# For each task, the objectives that predict values or probabilities. The first is the default.
 OBJECTIVES = {
     "regression": (
         *("regression", "regression_l1", "huber", "fair", "quantile"),
@@ -19,7 +19,7 @@ OBJECTIVES = {
     "binary": ("binary", "cross_entropy"),
     "multiclass": ("multiclass", "multiclassova"),
 }
-# Patterns of the main names that training on arrays, a round at a time, never reads.
+# Parameters that have no effect here, as glob patterns of their main names, keyed by the reason.
 IGNORED = {
     "the run stops training by itself, unless n_estimators is fixed": "early_stopping_*",
     "the run's own metric scores the model": "*metric* eval_at auc_mu_weights multi_error_top_k",
@@ -29,7 +29,7 @@ IGNORED = {
     "it is for ranking": "lambdarank_* label_gain objective_seed bagging_by_query",
     "it is for several machines": "*machine* local_listen_port time_out pre_partition top_k",
 }
-# Main names that only some objectives, or kinds of boosting, read.
+# Parameters that only some objectives or boosting types read, keyed by those.
 READ_BY = {
     "huber quantile": "alpha",
     "fair": "fair_c",
@@ -41,7 +41,7 @@ READ_BY = {
     "dart": "drop_rate max_drop skip_drop xgboost_dart_mode uniform_drop drop_seed",
     "goss": "top_rate other_rate",
 }
-# Main names whose value, or meaning, is in the target's units.
+# Parameters that depend on the target's units. If one is given, the target is not standardised.
 IN_TARGET_UNITS = {
     *("lambda_l1", "min_gain_to_split", "max_delta_step", "reg_sqrt", "boost_from_average"),
     *("cegb_penalty_split", "cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"),
@@ -50,7 +50,7 @@ IN_TARGET_UNITS = {
 
 @cache
 def main_names() -> dict[str, str]:
-    """Every name of every parameter, with that parameter's main name."""
+    """Map each name or alias of a parameter to its main name, under which LightGBM documents it."""
     aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
     return {name: main for main, names in aliases.items() for name in names}
 

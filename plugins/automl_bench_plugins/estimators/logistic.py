@@ -1,5 +1,6 @@
 """Logistic regression with the same parameters on every scikit-learn version."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,40 +12,30 @@ from automl_bench_plugins.estimators.versions import logistic_regression
 NEWTON_COEFFICIENTS = 300  # beyond this, forming the Hessian costs more than it saves
 
 
+@dataclass(eq=False, repr=False)
 class Logistic(ClassifierMixin, BaseEstimator):
     """scikit-learn's `LogisticRegression`: multinomial, unless `one_vs_rest` or liblinear is asked for."""
 
-    def __init__(
-        self,
-        C: float = 1.0,
-        l1_ratio: float = 0.0,
-        one_vs_rest: bool = False,
-        class_weight: Any = None,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        tol: float = 1e-4,
-        max_iter: int = 1000,
-        random_state: int | None = None,
-    ) -> None:
-        self.C = C
-        self.l1_ratio = l1_ratio
-        self.one_vs_rest = one_vs_rest
-        self.class_weight = class_weight
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
+    C: float = 1.0
+    l1_ratio: float = 0.0
+    one_vs_rest: bool = False
+    class_weight: Any = None
+    fit_intercept: bool = True
+    solver: str = "auto"
+    tol: float = 1e-4
+    max_iter: int = 1000
+    random_state: int | None = None
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         self.classes_, self.n_features_in_ = np.unique(y), X.shape[1]
         params = self.get_params(deep=False)
-        self.apart_ = (params.pop("one_vs_rest") or self.solver == "liblinear") and len(self.classes_) > 2
+        one_vs_rest = params.pop("one_vs_rest") or self.solver == "liblinear"
+        self.is_one_vs_rest_ = one_vs_rest and len(self.classes_) > 2
         coefficients = self.n_features_in_ * (len(self.classes_) - 1)
         # L-BFGS needs hundreds of steps under a weak penalty, where Newton's method needs ten.
         if self.solver == "auto" and not self.l1_ratio and self.C > 1 and coefficients <= NEWTON_COEFFICIENTS:
             params["solver"] = "newton-cholesky"
-        targets = [y == label for label in self.classes_] if self.apart_ else [y]
+        targets = [y == label for label in self.classes_] if self.is_one_vs_rest_ else [y]
         fits = [
             logistic_regression(rows=len(y), **params).fit(X, target, sample_weight) for target in targets
         ]
@@ -53,7 +44,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
         return self
 
     def plain(self) -> Any:
-        """The one `LogisticRegression` with the same optimum, if there is one."""
+        """An unfitted `LogisticRegression` with the same optimum, or None if no single one has it."""
         if self.one_vs_rest or self.solver == "liblinear":
             return None
         return logistic_regression(
@@ -69,7 +60,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
         if scores.ndim == 1:
             positive = expit(scores)
             return np.column_stack([1 - positive, positive])
-        return softmax(log_expit(scores) if self.apart_ else scores, axis=1)
+        return softmax(log_expit(scores) if self.is_one_vs_rest_ else scores, axis=1)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]

@@ -1,4 +1,4 @@
-"""Refusing a parameter by name, with the name to use instead."""
+"""Checks of parameters' names and values, whose errors say what to use instead."""
 
 from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
@@ -7,14 +7,14 @@ from automl_bench import InputError
 
 
 def check_names(
-    given: Iterable[str], held: Iterable[str], known: Collection[str], main_name: Callable[[str], str]
+    given: Iterable[str], existing: Iterable[str], known: Collection[str], main_name: Callable[[str], str]
 ) -> None:
-    """Refuse a name that is not `known`, and a second name for a parameter that is `held` or given already.
+    """Refuse a `given` name that is not `known`, or is an alias of an `existing` or earlier given parameter.
 
-    The search and the leaderboard tell parameters apart by name, so under two names one value would be
-    listed and not used. `main_name` gives the same answer for all the names of one parameter.
+    The search and the leaderboard tell parameters apart by name, so with two names for one parameter, a value
+    would be reported but not used. `main_name` maps all the aliases of a parameter to the same name.
     """
-    names = {main_name(name): name for name in held}
+    names = {main_name(name): name for name in existing}
     for name in given:
         if (first := names.get(main_name(name), name)) != name:
             raise InputError(f"The parameter {name!r} is another name for {first!r}. Give it as {first!r}")

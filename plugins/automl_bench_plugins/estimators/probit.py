@@ -1,5 +1,6 @@
 """Probit regression, which scikit-learn lacks."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,19 +12,18 @@ NEWTON_STEPS = 50
 TOLERANCE = 1e-7
 
 
+@dataclass(eq=False, repr=False)
 class Probit(Supervised):
-    """Maximum likelihood less `alpha / 2` times the squared weights; one-vs-rest with several classes.
+    """Maximises the log likelihood minus `alpha / 2` times the squared weights; one-vs-rest with several classes.
 
-    The default penalty is just enough to keep separable classes and redundant columns finite.
+    The default penalty is just enough to keep the weights finite with separable classes or redundant columns.
     """
 
-    def __init__(self, alpha: float = 1e-3, class_weight: Any = None) -> None:
-        self.alpha = alpha
-        self.class_weight = class_weight
+    alpha: float = 1e-3
+    class_weight: Any = None
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        y = self._encode(y)
-        weight = self._balanced(y, sample_weight)
+        y, weight = self._targets_and_weights(y, sample_weight)
         weight = np.ones(len(y)) if weight is None else weight
         # With more features than rows the weights lie in the rows' span, so the fit is made there.
         basis = np.linalg.qr(X.T).Q if X.shape[1] > len(X) else None
@@ -44,14 +44,14 @@ class Probit(Supervised):
         current = loss(coefficients)
         for _ in range(NEWTON_STEPS):
             margin = sign * (design @ coefficients)
-            hazard = np.sqrt(2 / np.pi) / erfcx(-margin / np.sqrt(2))  # density over distribution, stably
+            hazard = np.sqrt(2 / np.pi) / erfcx(-margin / np.sqrt(2))  # pdf / cdf, without underflow
             gradient = penalty * coefficients - design.T @ (weight * sign * hazard)
-            rooted = design * np.sqrt(np.maximum(weight * hazard * (hazard + margin), 0))[:, None]
-            hessian = rooted.T @ rooted
+            weighted = design * np.sqrt(np.maximum(weight * hazard * (hazard + margin), 0))[:, None]
+            hessian = weighted.T @ weighted
             step = np.linalg.solve(hessian + np.diag(penalty + 1e-10 * hessian.diagonal() + 1e-10), gradient)
-            while (lower := loss(coefficients - step)) > current:
+            while (new_loss := loss(coefficients - step)) > current:
                 step /= 2
-            coefficients, gain, current = coefficients - step, current - lower, lower
+            coefficients, gain, current = coefficients - step, current - new_loss, new_loss
             if gain < TOLERANCE * (1 + current):
                 break
         return coefficients

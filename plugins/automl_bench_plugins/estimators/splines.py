@@ -1,6 +1,7 @@
 """An additive model: a penalised linear fit on linear splines of the numbers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Self
 
@@ -10,10 +11,11 @@ from sklearn.linear_model import Ridge
 from automl_bench_plugins.estimators.logistic import NEWTON_COEFFICIENTS, Logistic
 from automl_bench_plugins.estimators.supervised import Supervised
 
-MOST_RAMPS = 600
+MAX_RAMPS = 600
 KNOT_ROWS = 20_000
 
 
+@dataclass(eq=False, repr=False)
 class SplineLinear(Supervised):
     """Ridge or logistic regression on the features and, for each of `numbers`, up to `pieces` ramps.
 
@@ -21,26 +23,20 @@ class SplineLinear(Supervised):
     feature's straight line, as in a P-spline (Eilers and Marx 1996).
     """
 
-    def __init__(
-        self,
-        regression: bool = False,
-        numbers: Sequence[int] = (),
-        pieces: int = 8,
-        alpha: float = 3.0,
-        class_weight: Any = None,
-    ) -> None:
-        self.regression = regression
-        self.numbers = numbers
-        self.pieces = pieces
-        self.alpha = alpha
-        self.class_weight = class_weight
+    regression: bool = False
+    numbers: Sequence[int] = ()
+    pieces: int = 8
+    alpha: float = 3.0
+    class_weight: Any = None
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
         y = self._encode(y)
-        pieces = min(self.pieces, MOST_RAMPS // max(1, len(self.numbers)))
+        pieces = min(self.pieces, MAX_RAMPS // max(1, len(self.numbers)))
         sample = X[:: 1 + len(X) // KNOT_ROWS]
-        knots = {at: _knots(sample[:, at], pieces) for at in self.numbers} if pieces > 1 else {}
-        ramps = [(at, *ends) for at, own in knots.items() for ends in pairwise(own) if len(own) > 2]
+        knots = {column: _knots(sample[:, column], pieces) for column in self.numbers if pieces > 1}
+        ramps = [
+            (column, *ends) for column, cuts in knots.items() for ends in pairwise(cuts) if len(cuts) > 2
+        ]
         columns, self.starts_, self.ends_ = np.array(ramps, X.dtype).reshape(-1, 3).T
         self.columns_ = columns.astype(int)
         basis = self._basis(X)
@@ -65,7 +61,7 @@ class SplineLinear(Supervised):
 
 
 def _knots(values: np.ndarray, pieces: int) -> np.ndarray:
-    """Quantiles, with ties counted by their root so that a mostly-zero column still gets knots."""
+    """Quantiles in which n equal values count as sqrt(n), so that a mostly-zero column still gets knots."""
     distinct, counts = np.unique(values, return_counts=True)
     mass = np.cumsum(np.sqrt(counts))
     return distinct[np.unique(np.searchsorted(mass / mass[-1], np.linspace(0, 1, pieces + 1)))]

@@ -7,14 +7,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from automl_bench_plugins.estimators.defaults import BlockScaler
 
-# In standard deviations: asinh is linear within one and logarithmic beyond.
+# The candidate widths, in standard deviations. asinh(x / width) is linear within one and logarithmic beyond.
 WIDTHS = np.array([10, 1, 0.3, 0.1])
-TAME_KURTOSIS = 4.5
+ACCEPTABLE_KURTOSIS = 4.5  # tails up to this count as nearly normal
 SAMPLE_ROWS = 2000
 
 
 class Squash(TransformerMixin, BaseEstimator):
-    """Each column gets the mildest asinh that leaves its tails nearly normal, then mean 0 and deviation 1."""
+    """Applies to each column the mildest asinh that makes its tails nearly normal, then standardises it."""
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
         sample = np.asarray(X[:: 1 + len(X) // SAMPLE_ROWS], float)
@@ -23,7 +23,7 @@ class Squash(TransformerMixin, BaseEstimator):
         squashed = np.arcsinh(np.nan_to_num(sample - self.centre_) / spread / WIDTHS[:, None, None])
         means, deviations = squashed.mean(axis=1), squashed.std(axis=1)
         squares = np.square((squashed - means[:, None]) / _nonzero(deviations)[:, None])
-        chosen = np.maximum(np.square(squares).mean(axis=1), TAME_KURTOSIS).round(1).argmin(axis=0)
+        chosen = np.maximum(np.square(squares).mean(axis=1), ACCEPTABLE_KURTOSIS).round(1).argmin(axis=0)
         columns = np.arange(X.shape[1])
         self.width_ = spread * WIDTHS[chosen]
         self.mean_, self.deviation_ = means[chosen, columns], _nonzero(deviations[chosen, columns])

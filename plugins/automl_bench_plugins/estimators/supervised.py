@@ -1,4 +1,4 @@
-"""What lets one estimator class serve both classification and regression."""
+"""Base classes with which one estimator serves both classification and regression."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -36,11 +36,11 @@ class Supervised(BaseEstimator):
         raise NotImplementedError
 
     def _main_name(self, name: str) -> str:
-        """The same for all the names that a library has for one parameter."""
+        """Map all of a library's aliases for one parameter to the same name."""
         return name
 
     def _encode(self, y: np.ndarray) -> np.ndarray:
-        """The target as values or class numbers."""
+        """Return the target as floats, or as class numbers from 0. The latter sets `classes_`."""
         if self.regression:
             if self.class_weight is not None:
                 raise InputError("The parameter 'class_weight' has no effect in a regression task")
@@ -48,16 +48,17 @@ class Supervised(BaseEstimator):
         self.classes_, codes = np.unique(y, return_inverse=True)
         return codes
 
-    def _balanced(self, y: np.ndarray, weight: np.ndarray | None) -> np.ndarray | None:
-        """The row weights, times those that `class_weight` asks for."""
+    def _targets_and_weights(self, y: np.ndarray, weight: np.ndarray | None) -> tuple[np.ndarray, Any]:
+        """The encoded target, and the sample weights times the class weights, or None if there are neither."""
+        y = self._encode(y)
         if self.class_weight is None:
-            return weight
+            return y, weight
         weight = np.ones(len(y)) if weight is None else weight
         with np.errstate(divide="ignore"):  # a class whose rows all weigh nothing
             by_class = compute_class_weight(
                 self.class_weight, classes=np.unique(y), y=y, sample_weight=weight
             )
-        return np.nan_to_num(by_class, posinf=0)[y] * weight
+        return y, np.nan_to_num(by_class, posinf=0)[y] * weight
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -69,54 +70,52 @@ class Supervised(BaseEstimator):
 
 
 class Stepwise(Supervised):
-    """The methods that `Steps` asks for. A subclass trains in `_train`, and outputs as at step `step_`."""
+    """An iterative estimator, with the methods that `automl_bench.Steps` asks for.
 
-    length: ClassVar[str]  # the parameter that holds the number of steps in a plain fit
+    A subclass trains in `_train`, and its `_output` predicts as the model did after `step_` steps. If a step
+    changes what earlier steps learnt, the subclass sets `needs_snapshots` and keeps its state in `weights_`,
+    which is then copied at each checkpoint.
+    """
+
+    steps_parameter: ClassVar[str]  # names the parameter that sets the number of steps in `fit`
+    needs_snapshots = False
+    weights_: Any
 
     def fit(self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None = None) -> Self:
-        steps = getattr(self, self.length)
+        steps = getattr(self, self.steps_parameter)
         if steps < 1:
-            raise ValueError(f"{self.length} must be at least 1, not {steps}")
-        y = self._encode(y)
-        self.step_ = sum(1 for _ in islice(self._train(X, y, self._balanced(y, sample_weight), steps), steps))
+            raise ValueError(f"{self.steps_parameter} must be at least 1, not {steps}")
+        training = self._train(X, *self._targets_and_weights(y, sample_weight), steps)
+        self.step_ = sum(1 for _ in islice(training, steps))
         return self
 
     def fit_steps(
         self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None, X_valid: np.ndarray
     ) -> Iterator[float | None]:
-        self._X_valid, y = X_valid, self._encode(y)
-        for step, loss in enumerate(self._train(X, y, self._balanced(y, sample_weight), None), 1):
+        self.snapshots_: dict[int, Any] = {}
+        self._X_valid = X_valid
+        self._valid_cache: Any = None  # what `_validation_output` keeps from one checkpoint to the next
+        for step, loss in enumerate(self._train(X, *self._targets_and_weights(y, sample_weight), None), 1):
             self.step_ = step
             yield loss
 
     def checkpoint(self) -> np.ndarray:
-        return self._output(self._X_valid)
+        if self.needs_snapshots:
+            self.snapshots_[self.step_] = deepcopy(self.weights_)
+        return self._validation_output()
 
     def rewind(self, step: int) -> None:
         self.step_ = step
+        if self.needs_snapshots:
+            self.weights_, self.snapshots_ = self.snapshots_[step], {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_X_valid"}
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in ("_X_valid", "_valid_cache")}
+
+    def _validation_output(self) -> np.ndarray:
+        return self._output(self._X_valid)
 
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         """Yield the training loss, or None, after each step. `steps` is how many are wanted, if known."""
         raise NotImplementedError
-
-
-class Snapshotting(Stepwise):
-    """For a model whose steps overwrite its `weights_`: each checkpoint keeps a copy of them."""
-
-    weights_: Any
-
-    def fit_steps(
-        self, X: np.ndarray, y: np.ndarray, sample_weight: np.ndarray | None, X_valid: np.ndarray
-    ) -> Iterator[float | None]:
-        self.snapshots_: dict[int, Any] = {}
-        return super().fit_steps(X, y, sample_weight, X_valid)
-
-    def checkpoint(self) -> np.ndarray:
-        self.snapshots_[self.step_] = deepcopy(self.weights_)
-        return super().checkpoint()
-
-    def rewind(self, step: int) -> None:
-        self.weights_, self.snapshots_ = self.snapshots_[step], {}

@@ -1,6 +1,7 @@
 """scikit-learn transformers, held to a bounded cost on long or wide tables."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +10,13 @@ from sklearn.impute import KNNImputer
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 
+@dataclass(eq=False, repr=False)
 class NeighbourImputer(TransformerMixin, BaseEstimator):
     """`KNNImputer` on a sample of donor rows, with distances that do not depend on the columns' units."""
 
-    def __init__(self, n_neighbors: int = 5, max_donors: int = 2000, random_state: int | None = None) -> None:
-        self.n_neighbors = n_neighbors
-        self.max_donors = max_donors
-        self.random_state = random_state
+    n_neighbors: int = 5
+    max_donors: int = 2000
+    random_state: int | None = None
 
     def fit(self, X: np.ndarray, y: Any = None) -> Self:
         X = np.where(np.isnan(X).all(axis=0), 0, X)
@@ -30,16 +31,14 @@ class NeighbourImputer(TransformerMixin, BaseEstimator):
         return np.where(np.isnan(X), filled, X)
 
 
+@dataclass(eq=False, repr=False)
 class BoundedPolynomial(TransformerMixin, BaseEstimator):
     """Terms of degree 2 to `degree`, in as many of the features most related to `y` as `max_terms` allows."""
 
-    def __init__(
-        self, degree: int = 2, interaction_only: bool = False, max_terms: int = 300, classes: bool = False
-    ) -> None:
-        self.degree = degree
-        self.interaction_only = interaction_only
-        self.max_terms = max_terms
-        self.classes = classes
+    degree: int = 2
+    interaction_only: bool = False
+    max_terms: int = 300
+    classes: bool = False
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         width = 1

@@ -18,7 +18,8 @@ def logistic_regression(
         return LogisticRegression(alpha=1 / C, l1_ratio=l1_ratio, **params)
     if params.get("solver", "auto") == "auto":
         params["solver"] = "saga" if l1_ratio else "lbfgs"
-        if l1_ratio:  # SAGA nears the optimum quickly, in fewer passes the more rows there are, then crawls
+        # SAGA gets near the optimum quickly, in fewer passes on more rows, and then converges very slowly.
+        if l1_ratio:
             passes = min(max(SAGA_ROW_VISITS // rows, 15), 300, params.get("max_iter", 100))
             params.update(tol=10 * params.get("tol", 1e-4), max_iter=passes)
     return LogisticRegression(C=C, l1_ratio=l1_ratio, **params)

@@ -13,7 +13,7 @@ import xgboost
 from automl_bench import InputError
 from automl_bench_plugins.estimators.names import check_choice
 
-# By task. The first is the default, and the others also predict values or probabilities.
+# For each task, the objectives that predict values or probabilities. The first is the default.
 OBJECTIVES = {
     "regression": (
         *("reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror"),
@@ -23,9 +23,9 @@ OBJECTIVES = {
     "binary": ("binary:logistic", "reg:logistic"),
     "multiclass": ("multi:softprob",),
 }
-# In a booster's configuration, but results of training.
+# These appear in a booster's configuration, but are results of training and not parameters.
 OUTPUTS = {"num_trees", "num_feature", "num_target", "updater_seq"}
-# Names whose value, or meaning, is in the target's units.
+# Parameters that depend on the target's units. If one is given, the target is not standardised.
 IN_TARGET_UNITS = {
     *("alpha", "reg_alpha", "gamma", "min_split_loss", "max_delta_step"),
     *("base_score", "boost_from_average"),
@@ -40,7 +40,7 @@ IGNORED = {
 
 def resolve(params: dict[str, Any], task: str) -> dict[str, Any]:
     """The parameters as a booster takes them, with the objective. One that does not suit the task is refused."""
-    resolved = {"objective": OBJECTIVES[task][0]} | _spelled(params)
+    resolved = {"objective": OBJECTIVES[task][0]} | _formatted(params)
     check_choice("objective", resolved["objective"], OBJECTIVES[task])
     if task != "binary" and "scale_pos_weight" in resolved:
         raise InputError("The parameter 'scale_pos_weight' has an effect only with two classes")
@@ -56,13 +56,17 @@ def known_names(params: dict[str, Any], regression: bool) -> set[str]:
     objective = params.get("objective") or OBJECTIVES["regression" if regression else "binary"][0]
     check_choice("objective", objective, dict.fromkeys(sum(OBJECTIVES.values(), ())))
     classes = {"num_class": 3} if objective in OBJECTIVES["multiclass"] else {}
-    configuration = _configuration(classes | _spelled(params) | {"objective": objective})
-    return configuration.keys() - OUTPUTS | {"verbosity"}  # that one is global
+    configuration = _configuration(classes | _formatted(params) | {"objective": objective})
+    return configuration.keys() - OUTPUTS | {"verbosity"}  # a global setting, which no booster lists
 
 
 @cache
 def main_name(name: str) -> str:
-    """The first of the names whose values change with this one's. Only numbers have several names."""
+    """One name that stands for a parameter and all its aliases.
+
+    The aliases are the entries of the configuration that change when `name` goes from 0 to 1. That finds them
+    all, because only numeric parameters have any.
+    """
     try:
         zero, one = _configuration({name: 0}), _configuration({name: 1})
     except xgboost.core.XGBoostError:
@@ -70,14 +74,14 @@ def main_name(name: str) -> str:
     return min((other for other in zero if zero[other] != one.get(other)), default=name)
 
 
-def _spelled(params: dict[str, Any]) -> dict[str, Any]:
-    """Without those that are None, and with lists of constraints as the text that XGBoost parses."""
-    spelled = {name: value for name, value in params.items() if value is not None}
-    if isinstance(signs := spelled.get("monotone_constraints"), list):
-        spelled["monotone_constraints"] = str(tuple(signs))
-    if isinstance(groups := spelled.get("interaction_constraints"), list):
-        spelled["interaction_constraints"] = json.dumps(groups)
-    return spelled
+def _formatted(params: dict[str, Any]) -> dict[str, Any]:
+    """Drop the parameters that are None, and write lists of constraints as the text that XGBoost parses."""
+    formatted = {name: value for name, value in params.items() if value is not None}
+    if isinstance(signs := formatted.get("monotone_constraints"), list):
+        formatted["monotone_constraints"] = str(tuple(signs))
+    if isinstance(groups := formatted.get("interaction_constraints"), list):
+        formatted["interaction_constraints"] = json.dumps(groups)
+    return formatted
 
 
 def _configuration(params: dict[str, Any]) -> dict[str, str]:

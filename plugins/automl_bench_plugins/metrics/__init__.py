@@ -1,6 +1,7 @@
 """The built-in metrics, in plain NumPy: they run on every fold of every trial.
 
-Each agrees with its scikit-learn namesake, is NaN where it is undefined, and has an exact influence function.
+Each agrees with its scikit-learn namesake and is NaN where it is undefined. Each has an exact influence
+function, which gives every row's weight times the derivative of the score by that weight.
 """
 
 from collections.abc import Iterator

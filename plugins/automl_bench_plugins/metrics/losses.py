@@ -29,15 +29,15 @@ def _mean_of(per_row: Callable[..., np.ndarray]) -> dict[str, Any]:
     return {"score": score, "influence": influence}
 
 
-def _surprise(y: np.ndarray, probability: np.ndarray, _: Costs) -> np.ndarray:
+def _log_loss(y: np.ndarray, probability: np.ndarray, _: Costs) -> np.ndarray:
     if probability.ndim == 1:
-        of_truth = np.where(y == 1, probability, 1 - probability)
+        of_true_class = np.where(y == 1, probability, 1 - probability)
     else:
-        of_truth = probability[np.arange(len(y)), y.astype(int)]
-    return -np.log(of_truth.clip(EPSILON, 1 - EPSILON))
+        of_true_class = probability[np.arange(len(y)), y.astype(int)]
+    return -np.log(of_true_class.clip(EPSILON, 1 - EPSILON))
 
 
-def _squared_gap(y: np.ndarray, probability: np.ndarray, _: Costs) -> np.ndarray:
+def _brier(y: np.ndarray, probability: np.ndarray, _: Costs) -> np.ndarray:
     if probability.ndim == 1:
         return (probability - y) ** 2
     return ((probability - (y[:, None] == np.arange(probability.shape[1]))) ** 2).sum(axis=1)
@@ -59,20 +59,20 @@ def _rmse_influence(y: Any, prediction: Any, sample_weight: Weights = None, **_:
     return _MSE["influence"](y, prediction, sample_weight) / (2 * _rmse(y, prediction, sample_weight) or 1)
 
 
-def _errors_and_spread(y: Any, prediction: Any, sample_weight: Weights) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's part in the residual and the total sum of squares, which is NaN for a constant target."""
+def _sums_of_squares(y: Any, prediction: Any, sample_weight: Weights) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's term in the residual and in the total sum of squares. The latter is NaN if `y` is constant."""
     y, weight = np.asarray(y, dtype=float), row_weights(y, sample_weight)
     centre = weight @ y / total(weight) if np.ptp(y) else np.nan
     return weight * (y - prediction) ** 2, weight * (y - centre) ** 2
 
 
 def _r2(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> float:
-    errors, spread = _errors_and_spread(y, prediction, sample_weight)
+    errors, spread = _sums_of_squares(y, prediction, sample_weight)
     return float(1 - errors.sum() / total(spread))
 
 
 def _r2_influence(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
-    errors, spread = _errors_and_spread(y, prediction, sample_weight)
+    errors, spread = _sums_of_squares(y, prediction, sample_weight)
     return (spread * errors.sum() / total(spread) - errors) / total(spread)
 
 
@@ -82,16 +82,16 @@ METRICS = [
     Metric(
         "log_loss",
         CLASSIFICATION,
-        **_mean_of(_surprise),
+        **_mean_of(_log_loss),
         **_LOSS,
         needs="probability",
-        default_for={"multiclass"},
+        default_for={"multiclass", "report"},
         description="Mean negative log probability of the true class",
     ),
     Metric(
         "brier",
         CLASSIFICATION,
-        **_mean_of(_squared_gap),
+        **_mean_of(_brier),
         greater_is_better=False,
         bounds=(0, 2),
         needs="probability",
@@ -102,6 +102,7 @@ METRICS = [
         CLASSIFICATION,
         **_mean_of(lambda y, prediction, _: y == prediction),
         bounds=(0, 1),
+        default_for={"report"},
         description="Share of rows classified correctly",
     ),
     Metric(
@@ -109,6 +110,7 @@ METRICS = [
         {"binary"},
         **_mean_of(_cost),
         **_LOSS,
+        default_for={"costs"},
         description="Mean cost per row of the two errors, priced by --costs (default 1,1)",
     ),
     Metric(
@@ -117,7 +119,7 @@ METRICS = [
         _rmse,
         influence=_rmse_influence,
         **_LOSS,
-        default_for=REGRESSION,
+        default_for={"regression", "report"},
         description="Root mean squared error",
     ),
     Metric("mse", REGRESSION, **_MSE, **_LOSS, description="Mean squared error"),
@@ -126,6 +128,7 @@ METRICS = [
         REGRESSION,
         **_mean_of(lambda y, prediction, _: abs(y - prediction)),
         **_LOSS,
+        default_for={"report"},
         description="Mean absolute error",
     ),
     Metric(
@@ -134,6 +137,7 @@ METRICS = [
         _r2,
         influence=_r2_influence,
         bounds=(-math.inf, 1),
+        default_for={"report"},
         description="Share of the target's variance that is explained",
     ),
 ]

@@ -9,8 +9,8 @@ import numpy as np
 from automl_bench import CLASSIFICATION, Metric
 from automl_bench_plugins.metrics.weights import Weights, row_weights
 
-# From the positive and negative weight at each distinct score, highest first: the area under the curve,
-# and its derivatives by those two weights.
+# Takes the weight of the positive and of the negative rows at each distinct score, highest score first.
+# Returns the area under the curve, and its derivatives by each of those weights.
 Area = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarray]]
 
 
@@ -25,29 +25,29 @@ def _roc_area(positive: np.ndarray, negative: np.ndarray) -> tuple[float, np.nda
 def _precision_recall_area(
     positive: np.ndarray, negative: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    positives, flagged = positive.sum(), (positive + negative).cumsum()
-    flagged[flagged == 0] = 1
-    precision = positive.cumsum() / flagged
+    positives, predicted = positive.sum(), (positive + negative).cumsum()
+    predicted[predicted == 0] = 1
+    precision = positive.cumsum() / predicted
     area = positive @ precision / positives
     # A row also moves the precision at every lower threshold.
-    gain, harm = ((positive * part / flagged)[::-1].cumsum()[::-1] for part in (1 - precision, precision))
+    gain, harm = ((positive * part / predicted)[::-1].cumsum()[::-1] for part in (1 - precision, precision))
     return area, (precision + gain - area) / positives, -harm / positives
 
 
 def _one_vs_rest(area: Area, y: Any, probability: Any, sample_weight: Weights) -> tuple[float, np.ndarray]:
     """The mean area over the classes present, and each row's influence on it."""
     y, probability, weight = np.asarray(y), np.asarray(probability), row_weights(y, sample_weight)
-    areas, slopes = [], np.zeros(len(y))
+    areas, derivatives = [], np.zeros(len(y))
     for label, scores in [(1, probability)] if probability.ndim == 1 else enumerate(probability.T):
-        chosen = y == label
-        level = np.unique(-scores, return_inverse=True)[1]
-        positive, negative = np.bincount(level, weight * chosen), np.bincount(level, weight * ~chosen)
+        in_class = y == label
+        rank = np.unique(-scores, return_inverse=True)[1]
+        positive, negative = np.bincount(rank, weight * in_class), np.bincount(rank, weight * ~in_class)
         if positive.sum() > 0 and negative.sum() > 0:
             value, by_positive, by_negative = area(positive, negative)
             areas.append(value)
-            slopes += np.where(chosen, by_positive[level], by_negative[level])
+            derivatives += np.where(in_class, by_positive[rank], by_negative[rank])
     count = len(areas) or math.nan
-    return float(np.clip(sum(areas) / count, 0, 1)), weight * slopes / count
+    return float(np.clip(sum(areas) / count, 0, 1)), weight * derivatives / count
 
 
 def _metric(name: str, area: Area, **details: Any) -> Metric:
@@ -63,6 +63,11 @@ def _metric(name: str, area: Area, **details: Any) -> Metric:
 
 
 METRICS = [
-    _metric("roc_auc", _roc_area, default_for={"binary"}, description="Area under the ROC curve"),
-    _metric("average_precision", _precision_recall_area, description="Area under the precision-recall curve"),
+    _metric("roc_auc", _roc_area, default_for={"binary", "report"}, description="Area under the ROC curve"),
+    _metric(
+        "average_precision",
+        _precision_recall_area,
+        default_for={"report"},
+        description="Area under the precision-recall curve",
+    ),
 ]

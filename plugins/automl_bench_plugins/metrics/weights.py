@@ -10,5 +10,5 @@ def row_weights(y: np.ndarray, sample_weight: Weights) -> np.ndarray:
 
 
 def total(values: np.ndarray) -> float:
-    """A sum to divide by: NaN instead of zero."""
+    """The sum, or NaN if it is zero, so that dividing by it gives an undefined score."""
     return values.sum() or np.nan

@@ -2,12 +2,15 @@
 
 import pkgutil
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib import import_module
 
 from automl_bench import Model, hookimpl
+from automl_bench_plugins.spaces import default_jobs
 
 
 @hookimpl
 def automl_bench_models() -> Iterator[Model]:
     for family in pkgutil.iter_modules(__path__, prefix=f"{__name__}."):
-        yield from import_module(family.name).MODELS
+        for model in import_module(family.name).MODELS:
+            yield replace(model, default_for=default_jobs(model.name))

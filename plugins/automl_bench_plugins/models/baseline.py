@@ -1,4 +1,4 @@
-"""The score to beat."""
+"""A model that ignores the features, and so gives the score to beat."""
 
 from typing import Any
 

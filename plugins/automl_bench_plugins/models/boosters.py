@@ -1,7 +1,7 @@
-"""LightGBM and XGBoost. Both take categories and gaps as they are.
+"""LightGBM and XGBoost. Both handle categories and missing values natively.
 
-Each is built with every parameter that its space draws, so that it refuses their aliases. Each standardises a
-regression target itself, since that depends on its objective.
+The builders set every parameter that is searched, because an estimator refuses aliases only of those that are
+set. The estimators standardise a regression target themselves, because only some objectives allow it.
 """
 
 from typing import Any
@@ -17,9 +17,9 @@ from automl_bench_plugins.spaces import (
     log_range,
 )
 
-OPENMP = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
-LARGE_ROWS = 200_000  # no longer in the processor's cache
-ROUNDS_TIMES_RATE = 25  # about where boosting converges
+INSTALL_ADVICE = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
+LARGE_ROWS = 200_000  # a table with more rows no longer fits in the processor's cache
+ROUNDS_TIMES_RATE = 25  # boosting converges when the rounds times the learning rate reach about this
 
 
 def _round_seconds(context: Context) -> float:
@@ -29,7 +29,7 @@ def _round_seconds(context: Context) -> float:
 
 
 def _rate(context: Context) -> float:
-    """The lowest learning rate that converges well within the time for a fit: lower is better, and slower."""
+    """The lowest learning rate that converges well within a fit's time. Lower rates score better but are slower."""
     if context.seconds is None:
         return 0.1
     affordable = ROUNDS_TIMES_RATE * _round_seconds(context) / context.seconds
@@ -124,7 +124,7 @@ def _xgboost_starts(context: Context) -> list[Params]:
     )
 
 
-def _booster(name: str, build: Any, space: Any, starts: Any, slowness: float, **fields: Any) -> Model:
+def _booster(name: str, build: Any, space: Any, starts: Any, relative_cost: float, **fields: Any) -> Model:
     return Model(
         name,
         ALL_TASKS,
@@ -132,9 +132,9 @@ def _booster(name: str, build: Any, space: Any, starts: Any, slowness: float, **
         space,
         starts=starts,
         preprocess=NATIVE,
-        requires={name: OPENMP},
+        requires={name: INSTALL_ADVICE},
         steps=Steps("n_estimators", limit=5000),
-        cost=lambda context: slowness * 120 * _round_seconds(context),
+        cost=lambda context: relative_cost * 120 * _round_seconds(context),
         **fields,
     )
 
@@ -145,7 +145,7 @@ MODELS = [
         _lightgbm,
         _lightgbm_space,
         _lightgbm_starts,
-        slowness=1,
+        relative_cost=1,
         complexity="num_leaves",
         priority=3,
         description="Gradient-boosted trees, grown leaf by leaf",
@@ -155,7 +155,7 @@ MODELS = [
         _xgboost,
         _xgboost_space,
         _xgboost_starts,
-        slowness=1.6,
+        relative_cost=1.6,
         complexity="max_depth",
         priority=0.7,
         description="Gradient-boosted trees, grown level by level",

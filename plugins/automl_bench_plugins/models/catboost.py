@@ -1,31 +1,31 @@
-"""CatBoost, which is an extra."""
+"""CatBoost, which is an optional dependency."""
 
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
 from automl_bench_plugins.spaces import FEW_FEATURES, NATIVE, Params, class_weight, configurations, log_range
 
-MOST_FEATURES_PER_SPLIT = 100
+MAX_FEATURES_PER_SPLIT = 100
 
 
 def _feature_share(context: Context) -> float:
-    return min(1.0, MOST_FEATURES_PER_SPLIT / max(context.features, 1))
+    return min(1.0, MAX_FEATURES_PER_SPLIT / max(context.features, 1))
 
 
 def _cost(context: Context) -> float:
-    looked_at = _feature_share(context) * context.features
-    return max(1, context.classes / 3) * (0.4 + (0.01 + 4e-6 * context.rows) * looked_at)
+    features_per_split = _feature_share(context) * context.features
+    return max(1, context.classes / 3) * (0.4 + (0.01 + 4e-6 * context.rows) * features_per_split)
 
 
 def _rate(context: Context) -> float:
-    """Higher with more rows and classes, which take more rounds to fit, and when time is short."""
+    """The learning rate. It rises with the rows and classes, which need more rounds, and when time is short."""
     by_size = max(1, context.rows * max(1, context.classes - 1) / 4000) ** 0.25
     by_time = _cost(context) / context.seconds if context.seconds else 0
     return round(min(0.08 * max(by_size, by_time), 0.3), 2)
 
 
 def _borders(context: Context) -> int:
-    """On few rows, the borders of all the features are what costs."""
+    """The number of split candidates per feature. On a short table they dominate the cost, so it gets fewer."""
     return min(254, max(32, context.rows // 12)) if context.features > FEW_FEATURES else 254
 
 
@@ -78,6 +78,6 @@ MODELS = [
         steps=Steps("iterations", limit=1000, patience=40),
         complexity="depth",
         cost=_cost,
-        description="Gradient boosting of symmetric trees, with native categories and gaps",
+        description="Gradient boosting of symmetric trees, with native categories and missing values",
     )
 ]

@@ -5,20 +5,18 @@ from functools import partial
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
+from automl_bench_plugins.spaces import Params, choice, class_weight, log_range, sklearn_class
 
 TREES = 100
-# A forest is pickled for every fold, and its nodes hold a number per class, so their count is bounded.
-MOST_BYTES = 200e6
-MOST_BYTES_WHEN_TIMED = 40e6
+# A forest is pickled for every fold, and its nodes hold a number per class, so its size is limited.
+MAX_BYTES = 200e6
+MAX_BYTES_WHEN_TIMED = 40e6
 
 
 def _forest(kind: str, context: Context) -> Any:
-    from sklearn import ensemble
-
-    most_bytes = MOST_BYTES if context.seconds is None else MOST_BYTES_WHEN_TIMED
-    leaves = max(16, int(most_bytes / TREES / 2 / (64 + 8 * max(context.classes, 1))))
-    return getattr(ensemble, kind + ("Regressor" if context.task == "regression" else "Classifier"))(
+    max_bytes = MAX_BYTES if context.seconds is None else MAX_BYTES_WHEN_TIMED
+    leaves = max(16, int(max_bytes / TREES / 2 / (64 + 8 * max(context.classes, 1))))
+    return sklearn_class(f"ensemble.{kind}", context.task)(
         TREES,
         max_leaf_nodes=leaves if leaves < context.rows else None,
         random_state=context.seed,
@@ -43,9 +41,9 @@ def _starts(context: Context) -> list[Params]:
     ]
 
 
-def _cost(seconds_per_look: float, context: Context) -> float:
-    looked_at = context.features if context.task == "regression" else 2 + math.sqrt(context.features)
-    return 0.04 + TREES * seconds_per_look * looked_at * context.rows * math.log2(context.rows + 2)
+def _cost(seconds_per_value: float, context: Context) -> float:
+    per_split = context.features if context.task == "regression" else 2 + math.sqrt(context.features)
+    return 0.04 + TREES * seconds_per_value * per_split * context.rows * math.log2(context.rows + 2)
 
 
 MODELS = [
@@ -58,11 +56,11 @@ MODELS = [
         preprocess=("ordinal", "no_scale"),
         complexity="min_samples_leaf",
         max_rows=200_000,
-        cost=partial(_cost, seconds_per_look),
+        cost=partial(_cost, seconds_per_value),
         priority=priority,
         description=description,
     )
-    for name, kind, seconds_per_look, priority, description in (
+    for name, kind, seconds_per_value, priority, description in (
         (
             "random_forest",
             "RandomForest",

@@ -47,6 +47,6 @@ MODELS = [
         complexity="max_leaf_nodes",
         cost=lambda context: max(1, context.classes - 1) * (0.2 + 1e-6 * context.rows * context.features),
         priority=0.2,
-        description="scikit-learn's histogram gradient boosting, with native categories and gaps",
+        description="scikit-learn's histogram gradient boosting, with native categories and missing values",
     )
 ]

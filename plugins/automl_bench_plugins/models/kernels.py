@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import SMOOTH, Params, choice, class_weight, log_range
+from automl_bench_plugins.spaces import SQUASHED, Params, choice, class_weight, log_range
 
 
 def _svm(context: Context) -> Any:
@@ -13,10 +13,10 @@ def _svm(context: Context) -> Any:
 
 
 def _svm_space(trial: Any, context: Context) -> Params:
-    natural = 1 / max(context.features, 1)
+    default_gamma = 1 / max(context.features, 1)
     return (
         log_range(trial, "C", 0.1, 30.0 if context.task == "regression" else 300.0)
-        | log_range(trial, "gamma", natural / 30, natural * 10)
+        | log_range(trial, "gamma", default_gamma / 30, default_gamma * 10)
         | (log_range(trial, "epsilon", 0.02, 0.5) if context.task == "regression" else {})
         | class_weight(trial, context)
     )
@@ -52,7 +52,7 @@ MODELS = [
         _svm,
         _svm_space,
         starts=_svm_starts,
-        preprocess=SMOOTH,
+        preprocess=SQUASHED,
         scale_target=True,
         complexity="C",
         max_rows=12_000,
@@ -70,7 +70,7 @@ MODELS = [
             {"alpha": 0.2, "bandwidth": 2.0, "exponent": 1.4, "diagonal": True},
             {"alpha": 0.001, "bandwidth": 2.0, "exponent": 1.8, "diagonal": True},
         ],
-        preprocess=SMOOTH,
+        preprocess=SQUASHED,
         scale_target=True,
         steps=Steps("n_steps", limit=5, patience=1),
         complexity="alpha",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, CLASSIFICATION, REGRESSION, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
+from automl_bench_plugins.spaces import Params, choice, class_weight, log_range, sklearn_class
 
 
 def _outputs(context: Context) -> int:
@@ -28,9 +28,7 @@ def _sparse_cost(context: Context) -> float:
 
 
 def _linear(context: Context) -> Any:
-    from sklearn.linear_model import LinearRegression
-
-    return LinearRegression()
+    return sklearn_class("linear_model.LinearRegression")()
 
 
 def _ridge(context: Context) -> Any:

@@ -3,23 +3,20 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model
-from automl_bench_plugins.spaces import Params, choice, log_range
+from automl_bench_plugins.spaces import Params, choice, log_range, sklearn_class
 
 
-def _most_neighbours(context: Context) -> int:
+def _max_neighbours(context: Context) -> int:
     return max(1, min(100, context.rows // 3))
 
 
 def _knn(context: Context) -> Any:
-    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-
-    kind = KNeighborsRegressor if context.task == "regression" else KNeighborsClassifier
-    return kind(n_neighbors=min(5, context.rows or 5))
+    return sklearn_class("neighbors.KNeighbors", context.task)(n_neighbors=min(5, context.rows or 5))
 
 
 def _space(trial: Any, context: Context) -> Params:
     return (
-        log_range(trial, "n_neighbors", 1, _most_neighbours(context))
+        log_range(trial, "n_neighbors", 1, _max_neighbours(context))
         | choice(trial, "weights", "uniform", "distance")
         | choice(trial, "p", 2, 1)
     )
@@ -27,7 +24,7 @@ def _space(trial: Any, context: Context) -> Params:
 
 def _starts(context: Context) -> list[Params]:
     return [
-        {"n_neighbors": min(count, _most_neighbours(context)), "weights": "distance", "p": p}
+        {"n_neighbors": min(count, _max_neighbours(context)), "weights": "distance", "p": p}
         for count, p in ((20, 2), (10, 1), (50, 1))
     ]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import SMOOTH, Params, choice, configurations, log_range
+from automl_bench_plugins.spaces import SQUASHED, Params, choice, configurations, log_range
 
 
 def _mlp(context: Context) -> Any:
@@ -22,7 +22,7 @@ def _mlp_space(trial: Any) -> Params:
 
 
 def _width(context: Context) -> int:
-    """Wider is better only where there are rows to fill it and time to train it."""
+    """The default width of a layer. A wider one helps only with enough rows, and enough time to train it."""
     return 256 if context.rows > 5000 and (context.seconds or 0) > 4 else 128
 
 
@@ -59,7 +59,7 @@ MODELS = [
         _mlp,
         _mlp_space,
         starts=[{"width": 64, "depth": 1, "alpha": 0.3, "learning_rate_init": 0.005}],
-        preprocess=SMOOTH,
+        preprocess=SQUASHED,
         scale_target=True,
         steps=Steps("max_iter", limit=500, patience=10),
         complexity="alpha",
@@ -73,7 +73,7 @@ MODELS = [
         _network,
         _network_space,
         starts=_network_starts,
-        preprocess=SMOOTH,
+        preprocess=SQUASHED,
         scale_target=True,
         steps=Steps("n_steps", limit=2000, patience=10),
         complexity="weight_decay",

@@ -4,23 +4,20 @@ import math
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range
+from automl_bench_plugins.spaces import Params, choice, class_weight, log_range, sklearn_class
 
-MEDIAN_SPLIT_ROWS = 5_000  # the absolute-error criterion is several times slower
+ABSOLUTE_ERROR_ROWS = 5_000  # larger tables do not search this criterion, which is several times slower
 BAGGED_TREES = 50
 
 
 def _tree(context: Context) -> Any:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-    kind = DecisionTreeRegressor if context.task == "regression" else DecisionTreeClassifier
-    return kind(random_state=context.seed)
+    return sklearn_class("tree.DecisionTree", context.task)(random_state=context.seed)
 
 
 def _criteria(context: Context) -> list[str]:
     if context.task != "regression":
         return ["gini", "entropy"]
-    return ["squared_error", "absolute_error"] if context.rows <= MEDIAN_SPLIT_ROWS else ["squared_error"]
+    return ["squared_error", "absolute_error"] if context.rows <= ABSOLUTE_ERROR_ROWS else ["squared_error"]
 
 
 def _largest_leaf(context: Context) -> int:
@@ -54,10 +51,9 @@ def _tree_starts(context: Context) -> list[Params]:
 
 
 def _bagging(context: Context) -> Any:
-    from sklearn.ensemble import BaggingClassifier, BaggingRegressor
-
-    kind = BaggingRegressor if context.task == "regression" else BaggingClassifier
-    return kind(_tree(context), n_estimators=BAGGED_TREES, n_jobs=context.threads, random_state=context.seed)
+    return sklearn_class("ensemble.Bagging", context.task)(
+        _tree(context), n_estimators=BAGGED_TREES, n_jobs=context.threads, random_state=context.seed
+    )
 
 
 def _bagging_space(trial: Any, context: Context) -> Params:

@@ -1,0 +1,1 @@
+"""What the stored predictions say, as pure functions. Nothing here fits a model or writes to a run."""

@@ -1,0 +1,202 @@
+"""Making a leaderboard: each model's adjusted score, the model to use, ties, and what to expect on new rows."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from automl_bench.analysis.bootstrap import Bootstrap, Scored
+from automl_bench.analysis.luck import ScoredTrials
+from automl_bench.evaluation.fold_scoring import FoldScorer
+from automl_bench.store.schema import (
+    ENSEMBLE,
+    Ensemble,
+    Estimate,
+    Leaderboard,
+    ModelRecord,
+    Row,
+    Trial,
+    TrialKey,
+    Variant,
+    none_if_nan,
+)
+
+Entry = tuple[Row, Scored]  # a row that has a score, with that score's shares for paired comparisons
+
+
+def make_leaderboard(
+    scored: ScoredTrials,
+    models: Sequence[ModelRecord],
+    trials: Sequence[Trial],
+    ensemble: Ensemble | None = None,
+    *,
+    calibrated: bool = False,
+    chosen: TrialKey | None = None,
+) -> Leaderboard:
+    """`trials` include failures and duplicates. `chosen` is what `predict` uses, if another metric picked it."""
+    bootstrap, metric = scored.bootstrap, scored.bootstrap.scorer.metric
+    rows = [
+        _model_row(scored, model, [trial for trial in trials if trial.model == model.name])
+        for model in models
+    ]
+    scores = dict(scored.scores)
+    if ensemble:
+        scores[ensemble.key] = bootstrap.score(scored.load(ensemble.key))
+        rows.append(_ensemble_row(scored, ensemble, scores[ensemble.key], calibrated))
+    rows.sort(key=lambda row: math.inf if row.adjusted is None else bootstrap.scorer.sign * row.adjusted)
+    entries = [(row, scores[row.model, row.trial]) for row in rows if row.trial is not None]
+    if not entries:
+        return Leaderboard(metric.name, metric.greater_is_better, rows)
+
+    # The ensemble is used unless the best single model is clearly better, since picking among many is mostly luck.
+    preferred = next((entry for entry in entries if entry[0].model == ENSEMBLE and not chosen), entries[0])
+    if not _is_worse(bootstrap, preferred, entries[0], len(entries)):
+        entries.sort(key=lambda entry: entry is not preferred)
+    rows = [*_with_ties(bootstrap, entries), *rows[len(entries) :]]
+    used = chosen or (rows[0].model, rows[0].trial or 0)
+    leaderboard = Leaderboard(metric.name, metric.greater_is_better, rows, used[0])
+    if used not in scores or math.isnan(scores[used].score):
+        return leaderboard
+    if chosen:  # a trial is worth no more than its model's row, which has had its luck taken off
+        luck = bootstrap.scorer.sign * ((leaderboard.row(used[0]).adjusted or 0) - scores[used].score)
+        expected, close = bootstrap.estimate(scores[used], scored.load(used), max(luck, 0)), 0
+    else:
+        expected, close = _expected(
+            scored, rows, {ENSEMBLE, *(model.name for model in models if model.baseline)}
+        )
+    recent = _on_recent_folds(bootstrap.fold_scorer, scored.load(used), expected.score - scores[used].score)
+    return replace(leaderboard, expected=recent or expected, close_models=close, recent=bool(recent))
+
+
+def with_outer_scores(
+    leaderboard: Leaderboard, fold_scorer: FoldScorer, predictions: Mapping[tuple[str, Variant], np.ndarray]
+) -> Leaderboard:
+    """Add the scores of nested cross-validation. That of the search's own choice is then what to expect."""
+    scores = {}
+    for (model, variant), stacked in predictions.items():
+        scores[model, variant] = none_if_nan(fold_scorer.score(fold_scorer.decided(stacked))[0])
+        if variant == "chosen" and scores[model, variant] is not None:
+            leaderboard = replace(
+                leaderboard, expected=Bootstrap(fold_scorer).interval(stacked), close_models=0
+            )
+    rows = [
+        replace(
+            row, nested=scores.get((row.model, "tuned")), nested_default=scores.get((row.model, "default"))
+        )
+        for row in leaderboard.rows
+    ]
+    return replace(leaderboard, rows=rows)
+
+
+def _model_row(scored: ScoredTrials, model: ModelRecord, trials: Sequence[Trial]) -> Row:
+    scores, scorer = scored.scores, scored.bootstrap.scorer
+    failures = [trial for trial in trials if trial.failed]
+    row = Row(
+        model.name,
+        "skipped",
+        trials=len(trials),
+        failed_trials=len(failures),
+        stopped_trials=sum(trial.status == "pruned" for trial in trials),
+        seconds=sum(trial.seconds for trial in trials),
+        error=failures[0].error if failures else None,
+    )
+    if not (complete := [trial for trial in trials if trial.key in scores]):
+        if any(trial.status == "ok" for trial in trials):
+            return replace(row, error=f"{scorer.metric.name} is undefined on some of its folds")
+        if failures:
+            return replace(row, status="timeout" if failures[0].status == "timeout" else "failed")
+        return replace(row, error=model.skip_reason or (trials[0].error if trials else "it got no time"))
+    best = min(complete, key=lambda trial: scorer.sign * scores[trial.key].score)
+    luck = scored.tuning_luck({model.name}) + scored.pruning_luck(model.name)
+    row = _with_score(
+        row,
+        scores[best.key],
+        scored.bootstrap.estimate(scores[best.key], scored.load(best.key), luck),
+        [best],
+    )
+    if default := scores.get((model.name, 0)):
+        row = replace(row, default_score=default.score, gain=(row.adjusted or 0) - default.score)
+    steps = {model.steps_parameter: best.best_step} if model.steps_parameter and best.best_step else {}
+    return replace(
+        row, trial=best.number, sampled_rows=best.rows, params={**model.fixed, **best.params, **steps}
+    )
+
+
+def _ensemble_row(scored: ScoredTrials, ensemble: Ensemble, score: Scored, calibrated: bool) -> Row:
+    bootstrap, row = scored.bootstrap, Row(ENSEMBLE, "skipped", trials=1, seconds=ensemble.seconds)
+    if math.isnan(score.score):
+        return replace(row, error=f"{bootstrap.scorer.metric.name} is undefined on some of its folds")
+    predictions, weights = scored.load(ensemble.key), ensemble.weights
+    as_members = scored if calibrated else scored.calibrated()
+    luck = as_members.ensemble_luck(ensemble, bootstrap.estimate(score, predictions))
+    members = [trial for trial in scored.trials if trial.key in weights]
+    row = _with_score(row, score, bootstrap.estimate(score, predictions, luck), members)
+    return replace(
+        row, trial=0, params={f"{model}#{number}": weight for (model, number), weight in weights.items()}
+    )
+
+
+def _with_score(row: Row, score: Scored, estimate: Estimate, trials: Sequence[Trial]) -> Row:
+    return replace(
+        row,
+        status="ok",
+        score=score.score,
+        adjusted=estimate.score,
+        low=estimate.low,
+        high=estimate.high,
+        fold_scores=list(map(none_if_nan, score.fold_scores)),
+        fit_seconds=sum(fmean(trial.fit_seconds) for trial in trials),
+        predict_seconds=sum(fmean(trial.predict_seconds) for trial in trials),
+    )
+
+
+def _with_ties(bootstrap: Bootstrap, entries: Sequence[Entry]) -> list[Row]:
+    """Compare each row with the first. A row that scores better than a tied one is tied too."""
+    worse = [_is_worse(bootstrap, entry, entries[0], len(entries)) for entry in entries]
+    (first, first_score), rows = entries[0], []
+    for place, (row, score) in enumerate(entries):
+        difference = (row.adjusted or 0) - (first.adjusted or 0)
+        margin = bootstrap.margin(score, first_score, max(len(entries) - 1, 1))
+        interval = Estimate(difference, difference - margin, difference + margin)
+        rows.append(replace(row, tied=not all(worse[place:]), difference=interval))
+    return rows
+
+
+def _is_worse(bootstrap: Bootstrap, entry: Entry, other: Entry, rows: int) -> bool:
+    """Whether the first is worse by more than chance, in a leaderboard of this many rows."""
+    (row, score), (other_row, other_score), comparisons = entry, other, max(rows - 1, 1)
+    behind = bootstrap.scorer.sign * ((row.adjusted or 0) - (other_row.adjusted or 0))
+    extra_luck = behind - bootstrap.scorer.sign * (score.score - other_score.score)
+    return behind > 0 and (
+        behind > bootstrap.margin(score, other_score, comparisons)
+        or bootstrap.mostly_worse(score, other_score, extra_luck, comparisons)
+    )
+
+
+def _expected(scored: ScoredTrials, rows: Sequence[Row], unpicked: set[str]) -> tuple[Estimate, int]:
+    """The first row's figures. A single model also loses the luck of being picked among those close to it."""
+    first, scorer, luck = rows[0], scored.bootstrap.scorer, 0.0
+    assert first.adjusted is not None and first.low is not None and first.high is not None
+    close = {
+        row.model for row in rows if row.adjusted is not None and first.low <= row.adjusted <= first.high
+    }
+    if first.model not in unpicked and len(close - {ENSEMBLE}) > 1:
+        best = min(scorer.sign * score.score for (model, _), score in scored.scores.items() if model in close)
+        picked = best + scored.tuning_luck(close) + scored.pruning_luck(first.model)
+        luck = max(0, picked - scorer.sign * first.adjusted)
+    figures = np.array([first.adjusted, first.low, first.high]) + scorer.sign * luck
+    return Estimate(*figures.clip(*scorer.metric.bounds).tolist()), len(close) if luck else 0
+
+
+def _on_recent_folds(fold_scorer: FoldScorer, predictions: np.ndarray, adjustment: float) -> Estimate | None:
+    """The expected score without the early periods, whose models learnt from far fewer rows than the final one."""
+    if (folds := fold_scorer.folds.recent()) is None:
+        return None
+    bootstrap = Bootstrap(FoldScorer(fold_scorer.scorer, folds, threshold=0.5))
+    decided = fold_scorer.decided(predictions)[-len(folds.rows) :]
+    score, classes = bootstrap.score(decided), len(np.unique(bootstrap.fold_scorer.targets.y))
+    if classes < len(folds.problem.classes) or math.isnan(score.score):
+        return None
+    return bootstrap.estimate(score, decided, fold_scorer.scorer.sign * adjustment)

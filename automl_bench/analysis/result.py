@@ -1,0 +1,121 @@
+"""One data set's results: the pure functions of this package, applied to what is stored."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from automl_bench.analysis.bootstrap import Bootstrap
+from automl_bench.analysis.leaderboard import make_leaderboard, with_outer_scores
+from automl_bench.analysis.luck import ScoredTrials
+from automl_bench.analysis.threshold import threshold_metric, tune_threshold
+from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.evaluation.fold_scoring import FoldScorer
+from automl_bench.evaluation.scoring import Scorer, decide, make_scorer
+from automl_bench.registry import Registry, load_registry
+from automl_bench.store.dataset import StoredDataset
+from automl_bench.store.schema import DatasetRecord, Decision, Ensemble, Leaderboard, Row, Trial
+
+
+class Result:
+    def __init__(self, dataset: StoredDataset, registry: Registry | None = None) -> None:
+        self.dataset = dataset
+        if registry:
+            self.registry = registry
+
+    @cached_property
+    def registry(self) -> Registry:
+        """Installed plugins only: reading a run executes none of the files that it names."""
+        return load_registry()
+
+    @property
+    def record(self) -> DatasetRecord:
+        return self.dataset.record
+
+    @property
+    def scored_rows(self) -> list[Row]:
+        """The rows of the leaderboard that have a score, apart from the baseline."""
+        rows = self.leaderboard().rows
+        return [row for row in rows if row.status == "ok" and row.model not in self.record.baselines]
+
+    def scorer(self, metric: Metric | str | None = None) -> Scorer:
+        signature, settings = self.dataset.signature, self.dataset.settings
+        metric = metric or self.record.metric
+        return make_scorer(self.registry, signature.task, settings, metric, classes=len(signature.classes))
+
+    def leaderboard(self, metric: Metric | str | None = None) -> Leaderboard:
+        """Under the tuned metric, or any other."""
+        name = metric.name if isinstance(metric, Metric) else metric or self.record.metric or ""
+        if self.record.error:
+            return Leaderboard(name, True, [])
+        if (key := f"leaderboard by {name}") not in self.dataset.derived:
+            with self.dataset.store.reading():
+                stored = self.dataset.leaderboard if name == self.record.metric else None
+                self.dataset.derived[key] = stored or self._make_leaderboard(self.scorer(metric))
+        return self.dataset.derived[key]
+
+    def best(self, model: str | None = None, leaderboard: Leaderboard | None = None) -> Trial | Ensemble:
+        """What stands behind a row of the leaderboard; by default, the one that `predict` uses."""
+        leaderboard = leaderboard or self.leaderboard()
+        if (model := model or leaderboard.chosen) is None:
+            raise InputError(f"No model could be scored on {self.record.name}")
+        if model not in (names := [row.model for row in leaderboard.rows]):
+            raise unknown("model", model, names)
+        if (row := leaderboard.row(model)).trial is None:
+            raise InputError(f"The model {model!r} has no score: {row.error}")
+        best = self.dataset.trials.get((model, row.trial)) or self.dataset.ensemble
+        assert best is not None
+        return best
+
+    def threshold(self, model: Trial | Ensemble) -> float:
+        leaderboard = self.leaderboard()
+        decision = leaderboard.decision if model.model == leaderboard.chosen else self._decision(model)
+        return decision.threshold if decision else 0.5
+
+    def labels(self, model: Trial | Ensemble) -> np.ndarray:
+        """Each validation row's class number, under a threshold that the row had no say in."""
+        predictions, scorer = self.dataset.predictions(model.key), self._threshold_scorer()
+        return decide(
+            FoldScorer(scorer, self.dataset.folds).decided(predictions) if scorer else predictions, 0.5
+        )
+
+    def _threshold_scorer(self) -> Scorer | None:
+        if self.record.task != "binary":
+            return None
+        tuned = self.registry.available("metric").get(self.record.metric or "")
+        metric = threshold_metric(
+            self.registry, tuned, self.dataset.problem, bool(self.dataset.settings.costs)
+        )
+        return self.scorer(metric) if metric else None
+
+    def _decision(self, model: Trial | Ensemble) -> Decision | None:
+        scorer, dataset = self._threshold_scorer(), self.dataset
+        return (
+            tune_threshold(FoldScorer(scorer, dataset.folds), dataset.predictions(model.key))
+            if scorer
+            else None
+        )
+
+    def _make_leaderboard(self, scorer: Scorer) -> Leaderboard:
+        dataset, tuned = self.dataset, scorer.metric.name == self.record.metric
+        fold_scorer = FoldScorer(scorer, dataset.folds)
+        if not tuned:  # whatever the metric, labels come from the threshold that `predict` uses
+            other = self._threshold_scorer()
+            fold_scorer = replace(fold_scorer, threshold_scorer=other, threshold=None if other else 0.5)
+        trials, stored = list(dataset.trials.values()), dataset.prediction_sizes()
+        with_predictions = [trial for trial in trials if trial.key in stored]
+        scored = ScoredTrials(Bootstrap(fold_scorer), with_predictions, dataset.predictions, tuned)
+        chosen = None if tuned or not self.leaderboard().chosen else self.best().key
+        calibrated = bool(dataset.settings.calibrate)
+        board = make_leaderboard(
+            scored, self.record.models, trials, dataset.ensemble, calibrated=calibrated, chosen=chosen
+        )
+        if board.chosen:
+            decision = self._decision(self.best(leaderboard=board)) if tuned else self.leaderboard().decision
+            board = replace(board, decision=decision)
+        outer = dataset.outer_predictions()
+        return (
+            with_outer_scores(board, replace(fold_scorer, folds=dataset.outer_folds), outer)
+            if outer
+            else board
+        )

@@ -1,0 +1,84 @@
+"""The diagnostics of one data set of a run."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from automl_bench.analysis.result import Result
+from automl_bench.contract import InputError
+from automl_bench.data.problem import Column
+from automl_bench.data.splits.folds import sample_rows
+from automl_bench.diagnostics.maps import make_maps
+from automl_bench.diagnostics.privacy import masked
+from automl_bench.diagnostics.refits import fit_surface, learning_curve
+from automl_bench.evaluation.candidates import make_candidates
+from automl_bench.evaluation.fold_cache import FoldCache
+from automl_bench.selection.design import Design, make_design
+from automl_bench.store.dataset import StoredDataset
+from automl_bench.store.diagnostics import Diagnostics, Weights
+from automl_bench.store.schema import ENSEMBLE, Trial
+from automl_bench.workers.pool import open_pool
+
+LINEAR_ROWS = 3000
+LINEAR_COLUMNS = 40
+LINEAR_LEVELS = 20
+
+
+def diagnose(result: Result, full: bool = False) -> Diagnostics:
+    """The coefficients of a plain linear model. `full` adds the slow diagnostics, which a finished run keeps."""
+    from automl_bench.selection.linear import coefficients, l1_path
+
+    dataset, found = result.dataset, Diagnostics()
+    if not result.scored_rows:
+        return found
+    if full and (stored := Diagnostics.load(dataset.diagnostics_file)):
+        return stored
+    places = {importance.name: place for place, importance in enumerate(dataset.importances or ())}
+    columns = dataset.signature.columns
+    ranked = sorted(range(len(columns)), key=lambda at: places.get(columns[at].name, len(places)))
+    if design := _design(dataset, [at for at in ranked if _is_plain(columns[at])]):
+        found.coefficients = Weights(list(design.names), coefficients(design))
+    if not full:
+        return found
+    if design:
+        order = (path := l1_path(design)).entry_order()
+        found.l1_path = Weights([design.names[at] for at in order], path.weights[:, order], path.penalties)
+    found.maps = make_maps(dataset.problem.features, dataset.problem)
+    try:
+        _refit_best(result, [at for at in ranked if columns[at].kind == "number"][:2], found)
+    except InputError as error:
+        found.error = str(error)
+    if dataset.record.finished and not found.error:
+        found.save(dataset.diagnostics_file)
+    return found
+
+
+def _design(dataset: StoredDataset, columns: list[int]) -> Design | None:
+    problem = dataset.problem.take(sample_rows(np.arange(dataset.record.rows), LINEAR_ROWS, None))
+    if not columns or len(np.unique(problem.y)) < max(2, len(problem.classes)):
+        return None
+    features = masked(problem.features.select(columns[:LINEAR_COLUMNS]), dataset.summary)
+    design = make_design(replace(problem, features=features), ())
+    return design if design.names else None
+
+
+def _is_plain(column: Column) -> bool:
+    """Other columns reach a model as derived features, and a weight on one of those would explain nothing."""
+    return column.kind in ("number", "boolean", "category") and len(column.levels) <= LINEAR_LEVELS
+
+
+def _refit_best(result: Result, plane: list[int], found: Diagnostics) -> None:
+    """Add the best single model's learning curve, and its surface over the two columns of `plane`."""
+    dataset, settings = result.dataset, result.dataset.settings
+    found.model = next(row.model for row in result.scored_rows if row.model != ENSEMBLE)
+    trial, alone = result.best(found.model), replace(settings, models=(found.model,), exclude=())
+    assert isinstance(trial, Trial)
+    candidate = make_candidates(result.registry, alone, dataset.signature.task)[-1]
+    spec = candidate.spec(dataset.params(trial, trusted=False), trial.seed, trial.rows)
+    cache = FoldCache(dataset.folds, result.scorer(), settings.seed)
+    with open_pool(settings.workers, settings.memory_bytes()) as pool:
+        found.learning_curve = learning_curve(pool, cache, spec, trial)
+        if len(plane) == 2:
+            pipeline = tuple(step for step in spec.pipeline if step.preprocessor.stage != "select")
+            problem = cache.narrowed(plane).problem
+            found.surface = fit_surface(pool, problem, cache.scorer, replace(spec, pipeline=pipeline))

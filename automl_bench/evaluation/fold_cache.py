@@ -1,0 +1,127 @@
+"""What a worker keeps between fits: the folds of a problem, and each fold's preprocessed matrices."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import cloudpickle
+import numpy as np
+
+from automl_bench.contract import COLUMN_STAGES, Context
+from automl_bench.data.problem import Problem
+from automl_bench.data.profiles import target_bounds
+from automl_bench.data.splits.folds import Folds, sample_rows
+from automl_bench.evaluation.features import Featurizer
+from automl_bench.evaluation.pipeline import FittedPipeline, FittedStep, Matrix, PipelineSpec, PipelineStep
+from automl_bench.evaluation.scoring import Scorer, Targets
+
+CACHE_BYTES = 350 * 2**20
+ALL_ROWS = -1  # the fold that trains on everything, for a final refit
+
+
+@dataclass(frozen=True)
+class FoldData:
+    """One fold, ready for a model."""
+
+    pipeline: FittedPipeline
+    train: Matrix
+    valid: Matrix
+    train_targets: Targets
+    valid_targets: Targets
+    context: Context
+    bounds: tuple[float | None, float | None]  # that no predicted value may pass
+
+    @cached_property
+    def pickled_pipeline(self) -> bytes:
+        return cloudpickle.dumps(self.pipeline)
+
+    @property
+    def nbytes(self) -> int:
+        return self.train.values.nbytes + self.valid.values.nbytes + 2**16
+
+
+@dataclass
+class FoldCache:
+    folds: Folds
+    scorer: Scorer
+    seed: int = 0
+    _entries: OrderedDict[tuple, FoldData] = field(default_factory=OrderedDict, init=False)
+
+    @property
+    def problem(self) -> Problem:
+        return self.folds.problem
+
+    @cached_property
+    def context(self) -> Context:
+        """The job as it looks before any preprocessing."""
+        return describe_problem(self.problem, self.seed, self.scorer, max(map(len, self.folds.train)))
+
+    def narrowed(self, columns: Sequence[int]) -> "FoldCache":
+        """The same folds of fewer columns."""
+        problem = replace(self.problem, features=self.problem.features.select(columns))
+        return replace(self, folds=replace(self.folds, problem=problem))
+
+    def get(
+        self, fold: int, pipeline: PipelineSpec, rows: int | None = None, inner: bool = False
+    ) -> FoldData:
+        """The fold after `pipeline`, fitted on at most `rows` training rows. Pipelines share their common start.
+
+        With `inner`, it is the fold's training rows that are split into training and validation rows.
+        """
+        key = (fold, rows, inner, *(step.key for step in pipeline))
+        if key not in self._entries:
+            if not pipeline or pipeline[-1].preprocessor.stage in COLUMN_STAGES:
+                self._make_room(self.problem.features.values.nbytes // 2)
+                self._entries[key] = self._featurize(fold, pipeline, rows, inner)
+            else:
+                before = self.get(fold, pipeline[:-1], rows, inner)
+                self._make_room(before.nbytes)
+                self._entries[key] = self._apply(pipeline[-1], before)
+        self._entries.move_to_end(key)
+        return self._entries[key]
+
+    def _make_room(self, needed: int) -> None:
+        """Evict before a fold is made, because on a large table two at once would set the peak of memory."""
+        while self._entries and needed + sum(data.nbytes for data in self._entries.values()) > CACHE_BYTES:
+            self._entries.popitem(last=False)
+
+    def _featurize(self, fold: int, encoders: PipelineSpec, rows: int | None, inner: bool) -> FoldData:
+        problem, valid = self.problem, self.folds.valid[fold]
+        train = np.arange(len(problem.y)) if fold == ALL_ROWS else self.folds.train[fold]
+        if inner:
+            train, valid = self.folds.inner_split(fold)
+        train = sample_rows(train, rows or len(train), problem.labels)
+        featurizer, matrix = Featurizer.fit_transform(problem, train, encoders, self.context)
+        # In a table that is ordered in time, even the target's bounds may come only from the past.
+        forward = problem.order is not None and not problem.classes
+        return FoldData(
+            FittedPipeline(featurizer.transform),
+            matrix,
+            featurizer.transform(problem.features, valid),
+            Targets.of(problem, train),
+            Targets.of(problem, valid),
+            self.context,
+            target_bounds(problem.y[train]) if forward else problem.target.bounds,
+        )
+
+    def _apply(self, step: PipelineStep, before: FoldData) -> FoldData:
+        np.random.seed(self.seed)  # for plugins that ignore the context's seed
+        fitted, train = FittedStep.fit_transform(
+            step, before.train, before.train_targets.y.copy(), self.context
+        )
+        pipeline = replace(before.pipeline, steps=(*before.pipeline.steps, fitted))
+        return replace(before, pipeline=pipeline, train=train, valid=fitted.transform(before.valid))
+
+
+def describe_problem(problem: Problem, seed: int = 0, scorer: Scorer | None = None, rows: int = 0) -> Context:
+    """The context for a fit on this many `rows`, or else on all."""
+    return Context(
+        problem.task,
+        seed,
+        metric=scorer.metric if scorer else None,
+        rows=rows or len(problem.y),
+        features=len(problem.features.columns),
+        classes=len(problem.classes),
+        labels=problem.classes,
+    )

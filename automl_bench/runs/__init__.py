@@ -1,0 +1,1 @@
+"""The life of a run: creating it, searching each data set, finalising the results, and resuming."""

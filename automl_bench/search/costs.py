@@ -1,0 +1,67 @@
+"""How long a model's fits take, and on how many rows it must train to stay within a time limit."""
+
+from dataclasses import replace
+from functools import cache
+
+from automl_bench.contract import COLUMN_STAGES, Context
+from automl_bench.search.spaces import call_plugin
+from automl_bench.search.study import Study
+
+EARLY_STOP_SLACK = 3  # an iterative model keeps all rows while it has time for a third of its usual training
+FEWEST_ROWS = 500
+PREPROCESSING_PER_CELL = 8e-8  # seconds for imputing, encoding and scaling
+FITTING_PER_CELL = 1e-6  # assumed for a model that does not state its cost
+
+
+class CostModel:
+    """All that the scheduler knows of a model: its plugin's hints, corrected by the fits that have been timed."""
+
+    def __init__(self, study: Study, context: Context) -> None:
+        candidate = study.sampler.candidate
+        model, stages = candidate.model, {preprocessor.stage for preprocessor in candidate.preprocessors}
+        self.priority, self.iterative = model.priority, bool(model.steps)
+        self._study, self._context, self._cost, self._predicting = (
+            study,
+            context,
+            model.cost,
+            model.predicting,
+        )
+        self._most_rows = min(context.rows, model.max_rows or context.rows)
+        # It can meet a time limit by taking fewer steps. One with a row limit has few steps, and each is costly.
+        self._stops_early = self.iterative and not model.max_rows
+        self._preprocessing = PREPROCESSING_PER_CELL * context.features * bool(stages - set(COLUMN_STAGES))
+        self._stated = cache(self._ask_plugin)
+
+    def rows(self, limit: float) -> int:
+        """Halve the training rows until a fit takes no more than `limit` seconds."""
+        rows, allowed = self._most_rows, limit * (EARLY_STOP_SLACK if self._stops_early else 1)
+        while rows >= 2 * FEWEST_ROWS and not self._study.baseline and self.seconds(rows) > allowed:
+            rows //= 2
+        return rows
+
+    def fold_seconds(self, limit: float) -> float:
+        """What its next fit should take under that `limit`."""
+        if measured := self._study.fold_seconds:
+            return measured
+        seconds = self.seconds(self.rows(limit))
+        return min(seconds, limit) if self._stops_early else seconds
+
+    def seconds(self, rows: int) -> float:
+        """For a default fit on this many rows, with its preprocessing."""
+        first, fitting = self._study.trials.get(0), self._stated(rows)
+        if first and first.fit_seconds and not self.iterative:
+            fitting *= (first.fit_seconds[0] + first.predict_seconds[0]) / self._stated(
+                first.rows or self._context.rows
+            )
+        return fitting + self._preprocessing * rows
+
+    def _ask_plugin(self, rows: int) -> float:
+        seconds = FITTING_PER_CELL * rows * self._context.features
+        try:
+            seconds = (
+                float(call_plugin(self._cost, replace(self._context, rows=rows))) if self._cost else seconds
+            )
+        except Exception:  # a faulty hint is no reason to lose the model
+            self._cost = None
+        # A model trained on a small sample must still predict every validation row.
+        return max(seconds, 1e-6) * (1 + self._predicting * (self._context.rows / rows - 1))

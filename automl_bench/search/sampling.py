@@ -1,0 +1,145 @@
+"""A model's next parameters: its defaults, then its starting configurations, then Optuna's TPE.
+
+A suggestion depends only on the seed, its number and the history that it is shown. So neither the number of
+workers nor an interruption changes it.
+"""
+
+import contextlib
+import math
+import warnings
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from automl_bench.contract import Context, Params
+from automl_bench.evaluation.candidates import Candidate, chosen_preprocessor
+from automl_bench.evaluation.scoring import mean_score
+from automl_bench.search.optuna_trials import distribution_from_json, frozen_trial, quiet_optuna
+from automl_bench.search.spaces import PrefixedTrial, call_plugin, suggest_params
+from automl_bench.store.schema import Trial
+
+if TYPE_CHECKING:
+    import optuna
+
+RANDOM_TRIALS = 8
+HISTORY = (
+    64  # TPE's cost grows with its history, so after every so many trials it keeps only the best and latest
+)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    params: Params = field(default_factory=dict)
+    internal_params: Params = field(default_factory=dict)  # these two let Optuna learn from the trial
+    distributions: dict[str, str] = field(default_factory=dict)
+
+
+class Sampler:
+    def __init__(self, candidate: Candidate, context: Context, sign: int) -> None:
+        self.candidate, self.sign, self._context = candidate, sign, context
+        choices = {f"preprocess.{stage}": list(options) for stage, options in candidate.choices.items()}
+        self._searched_stages = {key: names for key, names in choices.items() if len(names) > 1}
+        spaces = [plugin.space for plugin in (candidate.model, *candidate.preprocessors)]  # type: ignore[attr-defined]
+        self.searchable = any(spaces) or bool(self._searched_stages)
+        self._study: optuna.Study | None = None
+        self._cut_at = self._told = (
+            0  # positions in the history: of its last cut, and up to which Optuna has it
+        )
+        self._best: Trial | None = None
+
+    @cached_property
+    def starts(self) -> list[Params]:
+        """The defaults, each other choice of preprocessing at the defaults, then the model's own starts."""
+        stages, given = self._searched_stages, self.candidate.model.starts
+        default = {key: names[0] for key, names in stages.items()}
+        starts = [default, *({**default, key: name} for key, names in stages.items() for name in names[1:])]
+        with contextlib.suppress(Exception):  # they are only hints; `automl-bench check` reports a faulty one
+            given = call_plugin(given, self._context) if callable(given) else given
+            starts += [{**default, **start} for start in given]
+        return starts
+
+    def suggest(self, number: int, history: Sequence[Trial]) -> Suggestion:
+        if number == 0 or (number < len(self.starts) and not self.searchable):
+            return Suggestion(self.starts[number])
+        import optuna
+
+        if number < len(self.starts):  # TPE can learn from a start only if it is a point of the space
+            start, fixed = self.starts[number], optuna.trial.FixedTrial(self.starts[number])
+            with (
+                contextlib.suppress(ValueError, TypeError, UserWarning),
+                warnings.catch_warnings(action="error"),
+            ):
+                if self._sample(fixed) == start:
+                    return _suggestion(start, fixed)
+            return Suggestion(start)
+        seed = zlib.crc32(f"{self._context.seed} {self.candidate.name} {number}".encode())
+        with quiet_optuna():
+            study = self._study_of(history)
+            study.sampler = optuna.samplers.TPESampler(
+                n_startup_trials=RANDOM_TRIALS, seed=seed, constant_liar=False
+            )
+            trial = study.ask()
+            try:
+                return _suggestion(self._sample(trial), trial)
+            finally:  # its result is added later, when it is part of a history
+                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+
+    def _sample(self, trial: Any) -> Params:
+        params, model = {}, self.candidate.model
+        for stage in self.candidate.choices:
+            if (key := f"preprocess.{stage}") in self._searched_stages:
+                params[key] = trial.suggest_categorical(key, self._searched_stages[key])
+            if preprocessor := chosen_preprocessor(self.candidate.choices, stage, params):
+                prefix = f"{preprocessor.name}."
+                drawn = suggest_params(preprocessor.space, PrefixedTrial(trial, prefix), self._context)
+                params |= {prefix + name: value for name, value in drawn.items()}
+        params |= suggest_params(model.space, trial, self._context)
+        return {key: value for key, value in params.items() if key not in model.params}
+
+    def _study_of(self, history: Sequence[Trial]) -> "optuna.Study":
+        import optuna
+
+        cut_at = len(history) // HISTORY * HISTORY
+        if self._study is None or cut_at != self._cut_at:
+            self._study = optuna.create_study(sampler=optuna.samplers.RandomSampler())
+            self._cut_at, self._told, self._best, past = cut_at, cut_at, None, history[:cut_at]
+            ranked = sorted(
+                (trial for trial in past if trial.complete), key=lambda trial: trial.rank_key(self.sign)
+            )
+            kept = {trial.number for trial in (*ranked[: HISTORY // 4], *past[-HISTORY // 2 :])}
+            self._tell(self._study, (trial for trial in past if trial.number in kept))
+        self._tell(self._study, history[self._told :])
+        self._told = len(history)
+        return self._study
+
+    def _tell(self, study: "optuna.Study", trials: Iterable[Trial]) -> None:
+        for trial in trials:
+            loss = self._loss(trial)
+            if trial.internal_params:
+                study.add_trial(frozen_trial(trial, loss, "COMPLETE"))
+
+    def _loss(self, trial: Trial) -> float:
+        """A pruned trial counts as behind the best so far by as much as it was on the folds that it ran."""
+        if trial.status == "ok":
+            self._best = min(self._best or trial, trial, key=lambda trial: self.sign * (trial.score or 0))
+            return self.sign * (trial.score or 0)
+        if trial.failed or self._best is None:
+            return math.inf
+        behind = mean_score(trial.pruning_losses) - mean_score(
+            self._best.pruning_losses[: len(trial.pruning_losses)]
+        )
+        return math.inf if math.isnan(behind) else self.sign * (self._best.score or 0) + abs(behind)
+
+
+def _suggestion(params: Params, trial: Any) -> Suggestion:
+    from optuna.distributions import distribution_to_json
+
+    distributions, internal_params, drawn = {}, {}, trial.params
+    for name, distribution in trial.distributions.items():
+        with contextlib.suppress(TypeError):  # choices that JSON cannot hold are left to random sampling
+            text = distribution_to_json(distribution)
+            if distribution_from_json(text) == distribution:
+                distributions[name], internal_params[name] = text, distribution.to_internal_repr(drawn[name])
+    return Suggestion(params, internal_params, distributions)

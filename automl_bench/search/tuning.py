@@ -1,0 +1,93 @@
+"""Setting up one data set's search: a study for each model, the scheduler that its budget calls for, and the loop."""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from automl_bench.contract.messages import Progress, tell
+from automl_bench.evaluation.candidates import Candidate
+from automl_bench.evaluation.fold_cache import FoldCache
+from automl_bench.search.adaptive_budget import AdaptiveBudget, fit_limit
+from automl_bench.search.deadline import Timer, fit_timeout, reserved_seconds
+from automl_bench.search.equal_budget import EqualBudget
+from automl_bench.search.loop import SearchLoop
+from automl_bench.search.recorder import Recorder
+from automl_bench.search.sampling import Sampler
+from automl_bench.search.scheduler import Scheduler
+from automl_bench.search.study import Study
+from automl_bench.store.dataset import StoredDataset
+from automl_bench.workers.jobs import Pool
+
+ShowProgress = Callable[[Progress | None], None]  # None clears the display
+
+UPDATE_SECONDS = 0.2
+WORTH_CANCELLING = 4  # seconds left after the search: a fresh worker must load its libraries and folds again
+
+
+def tune(
+    dataset: StoredDataset,
+    cache: FoldCache,
+    candidates: Sequence[Candidate],
+    pool: Pool,
+    timer: Timer,
+    show: ShowProgress,
+    only: Collection[str] = (),
+) -> list[Study]:
+    """Add trials until the budget is spent: of all the candidates, or of `only` those. The pool shares `cache`."""
+    record, settings, folds, context = dataset.record, dataset.settings, len(cache.folds), cache.context
+    seconds = max(timer.left, 0.1)
+    if not record.budget.equal:
+        context = replace(context, seconds=fit_limit(seconds, folds, pool.size))
+    studies = [
+        Study(Sampler(candidate, context, cache.scorer.sign), candidate.skip_reason)
+        for candidate in candidates
+    ]
+    for study in studies:
+        for trial in dataset.trials_of(study.name):
+            study.add(trial)
+    recorder = Recorder(dataset, cache, studies, timer)
+
+    def seconds_left() -> float:
+        timed = timer.deadline < math.inf
+        return timer.left - (
+            reserved_seconds(dataset, studies, seconds, recorder.scoring_seconds) if timed else 0
+        )
+
+    active = [study for study in studies if not only or study.name in only]
+    pruning = settings.racing and not cache.folds.tiny  # a few rows cannot show that a trial is behind
+    scheduler: Scheduler
+    if record.budget.equal:
+        scheduler = equal = EqualBudget(
+            active, record.budget, folds, pruning, settings.lookahead, settings.seed
+        )
+        if equal.leaves_idle(pool.size):
+            tell([f"Most of the {pool.size} workers will wait: raise --lookahead to use them."])
+    else:
+        scheduler = AdaptiveBudget(active, context, seconds, seconds_left, folds, pool.size, pruning)
+
+    timeout, began, shown = fit_timeout(dataset, cache), timer.elapsed, -math.inf
+    for _ in SearchLoop(studies, scheduler, recorder, pool, timer.clock, folds, context.rows, timeout).run(
+        seconds_left
+    ):
+        if timer.elapsed - shown > UPDATE_SECONDS:
+            shown, fraction = timer.elapsed, scheduler.fraction_done()
+            by_pace = (
+                (shown - began) * (1 / fraction - 1) if record.budget.equal and fraction > 0.05 else math.inf
+            )
+            show(_progress(dataset, studies, fraction, max(0, min(by_pace, timer.left))))
+    show(None)
+    if timer.left > WORTH_CANCELLING:
+        pool.cancel()  # trials that are still running would hold up the final model
+    return studies
+
+
+def _progress(dataset: StoredDataset, studies: Sequence[Study], fraction: float, left: float) -> Progress:
+    def best_first(study: Study) -> float:
+        return study.ranked[0].rank_key(study.sampler.sign)[0] if study.ranked else math.inf
+
+    models = [
+        (study.name, study.ranked[0].score if study.ranked else None, len(study.trials))
+        for study in sorted(studies, key=best_first)
+    ]
+    record = dataset.record
+    return Progress(record.name, record.metric or "", models, fraction, left if left < math.inf else None)

@@ -1,1 +1,0 @@
-"""What the stored predictions say. Nothing here fits a model."""
