@@ -20,19 +20,19 @@ BAR_WIDTH = 20
 
 @contextmanager
 def watch_steps(verbose: bool | None) -> Iterator[Callable[[str, float], None]]:
-    """A bar in a terminal; in a notebook, or elsewhere if `verbose`, a line now and then."""
+    """Show a progress bar in a terminal. In a notebook, or elsewhere if `verbose`, print a line at intervals."""
     screen = console(stderr=True)
     live = screen.is_interactive and verbose is not False
     verbose = screen.is_jupyter if verbose is None else verbose
     columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=screen, transient=True, redirect_stdout=False, disable=not live) as bar:
-        task, spoken = bar.add_task("Selecting", total=1), time.monotonic()
+        task, last_printed = bar.add_task("Selecting", total=1), time.monotonic()
 
         def report(text: str, done: float) -> None:
-            nonlocal spoken
+            nonlocal last_printed
             bar.update(task, description=text, completed=done)
-            if verbose and not live and time.monotonic() - spoken > PLAIN_PROGRESS_SECONDS:
-                spoken = time.monotonic()
+            if verbose and not live and time.monotonic() - last_printed > PLAIN_PROGRESS_SECONDS:
+                last_printed = time.monotonic()
                 note(text)
 
         yield report
@@ -50,17 +50,10 @@ def print_selection(selection: Selection, format: str) -> None:
         styles = ["bold green" if step.chosen else "" for step in selection.path]
         print_table([_step_cells(step, selection.criterion) for step in selection.path], format, styles)
         say("These scores guided the search, so they flatter it.", format, "dim")
-    count = counted(len(selection.stability), "column")
-    say(
-        f"Chose {len(selection.selected)} of {count}: {', '.join(selection.selected) or 'none'}",
-        format,
-        "bold",
-    )
-    say(
-        f"On rows that the selection never saw, {selection.metric} is {with_interval(selection.expected)}; "
-        f"with all columns, {with_interval(selection.all_columns)}.",
-        format,
-    )
+    count, chosen = counted(len(selection.stability), "column"), ", ".join(selection.selected) or "none"
+    say(f"Chose {len(selection.selected)} of {count}: {chosen}", format, "bold")
+    scores = f"{with_interval(selection.expected)}; with all columns, {with_interval(selection.all_columns)}"
+    say(f"On rows that the selection never saw, {selection.metric} is {scores}.", format)
     if selection.folds > 1:
         say(_stability(selection), format)
 
@@ -72,16 +65,14 @@ def print_ranking(ranking: pd.DataFrame, format: str) -> None:
         return
     say(f"Importance, with a 95% interval: {ranking.attrs['measure']}", format, "bold")
     if format == "table" and console().encoding == "utf-8" and (largest := ranking["importance"].max()) > 0:
-        records = [
-            {**record, "": "█" * round(BAR_WIDTH * record["importance"] / largest)} for record in records
-        ]
+        for record in records:
+            record[""] = "█" * round(BAR_WIDTH * record["importance"] / largest)
     print_table(records, format, ("dim" if record["low"] <= 0 else "" for record in records))
 
 
 def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:
-    changes = [
-        f"{verb} {listed(names)}" for verb, names in (("add", step.added), ("drop", step.dropped)) if names
-    ]
+    moves = {"add": step.added, "drop": step.dropped}
+    changes = [f"{verb} {listed(names)}" for verb, names in moves.items() if names]
     spread = {} if criterion in {"aic", "bic"} else {"std. error": step.error}
     return {
         "features": step.features,
@@ -93,7 +84,7 @@ def _step_cells(step: PathStep, criterion: str) -> dict[str, Any]:
 
 
 def _stability(selection: Selection) -> str:
-    """The columns by how many folds chose them. Those of the final choice are named even if none did."""
+    """The columns by how many folds chose them. Selected columns are named even if no fold did."""
     by_votes: dict[int, list[str]] = {}
     for name, share in selection.stability.items():
         if share or name in selection.selected:

@@ -38,9 +38,7 @@ class ModelSection:
     charts: list[Chart]
     pipeline: list[str] = field(default_factory=list)
     params: dict = field(default_factory=dict)
-    failures: list[tuple[str | None, int]] = field(
-        default_factory=list
-    )  # each reason, and how many trials gave it
+    failures: list[tuple[str | None, int]] = field(default_factory=list)  # each reason, with its count
 
 
 @dataclass
@@ -54,26 +52,21 @@ class Contents:
     def __post_init__(self) -> None:
         self.dataset, self.leaderboard = self.result.dataset, self.result.leaderboard()
         self.scored, self.importances = self.result.scored_rows, self.dataset.importances or []
-        self.verdict, self.new_rows = (
-            verdict.verdict(self.result, self.leaderboard),
-            verdict.new_rows(self.result),
-        )
+        self.verdict = verdict.verdict(self.result, self.leaderboard)
+        self.new_rows = verdict.new_rows(self.result)
         rows = self.leaderboard.rows
         self.baseline = next((row for row in rows if row.status == "ok" and row not in self.scored), None)
         # The rows that charts compare. Any that do no better than the baseline would squash the rest.
-        self.contenders = (rows[: rows.index(self.baseline)] if self.baseline else []) or self.scored
+        self.compared = (rows[: rows.index(self.baseline)] if self.baseline else []) or self.scored
 
     def leaderboards(self, deadline: float) -> list[Leaderboard]:
-        """Under the tuned metric, then under as many others as there is time for. With no deadline, under all."""
+        """The tuned metric's leaderboard, then as many others as there is time for: all, with no deadline."""
         result, leaderboards = self.result, [self.leaderboard]
         for name, metric in result.registry.available("metric").items() if self.scored else ():
             suits = result.record.task in metric.tasks and name != result.record.metric
             offered = suits and ("report" in metric.default_for or deadline == math.inf)
-            if (
-                offered
-                and time.monotonic() < deadline
-                and time.monotonic() + self._ranking_seconds(name) < deadline
-            ):
+            in_time = offered and time.monotonic() < deadline
+            if in_time and time.monotonic() + self._ranking_seconds(name) < deadline:
                 leaderboards.append(result.leaderboard(name))
         return leaderboards
 
@@ -85,9 +78,7 @@ class Contents:
     @cached_property
     def comparison(self) -> list[Chart]:
         trials = list(self.dataset.trials.values())
-        return (
-            comparison_charts(self.leaderboard, self.contenders, trials, self.palette) if self.scored else []
-        )
+        return comparison_charts(self.leaderboard, self.compared, trials, self.palette) if self.scored else []
 
     @cached_property
     def models(self) -> list[ModelSection]:
@@ -98,26 +89,20 @@ class Contents:
         if not self.scored:
             return []
         dataset, best, signature = self.dataset, self.result.best(), self.dataset.signature
-        y, weight = Targets.of(
-            dataset.problem, dataset.folds.first_repeat().rows
-        )  # so that each row counts once
-        rows = Predicted(
-            y, dataset.predictions(best.key)[: len(y)], np.ones(len(y)) if weight is None else weight
-        )
+        y, weight = Targets.of(dataset.problem, dataset.folds.first_repeat().rows)  # each row counts once
+        predictions, colour = dataset.predictions(best.key)[: len(y)], self.palette[best.model]
+        rows = Predicted(y, predictions, np.ones(len(y)) if weight is None else weight)
         if not signature.classes:
-            return regression_charts(rows, signature.target.name, self.palette[best.model])
+            return regression_charts(rows, signature.target.name, colour)
         threshold = self.result.threshold(best)
-        return classification_charts(
-            rows, signature.classes, self.palette[best.model], threshold, dataset.settings.costs
-        )
+        return classification_charts(rows, signature.classes, colour, threshold, dataset.settings.costs)
 
     @cached_property
     def features(self) -> list[Chart]:
         charts, leaderboard = [], self.leaderboard
         if leaderboard.chosen and self.importances:
-            charts.append(
-                features.importance_chart(self.importances, leaderboard, self.palette[leaderboard.chosen])
-            )
+            colour = self.palette[leaderboard.chosen]
+            charts.append(features.importance_chart(self.importances, leaderboard, colour))
         for parameter, trials in self._selecting_trials().items():
             charts.append(features.kept_chart(trials, parameter, leaderboard, self.palette))
         if weights := self.diagnostics.coefficients:
@@ -136,11 +121,8 @@ class Contents:
             return []
         problem, names = self.dataset.problem, [column.name for column in self.dataset.signature.columns]
         if found.learning_curve is not None:
-            charts.append(
-                tuning.learning_chart(
-                    found.model, found.learning_curve, self.leaderboard, self.palette[found.model]
-                )
-            )
+            colour = self.palette[found.model]
+            charts.append(tuning.learning_chart(found.model, found.learning_curve, self.leaderboard, colour))
         if found.surface:
             plane = problem.features.select(list(map(names.index, found.surface.columns)))
             charts.append(columns_chart(plane, problem, found.surface))
@@ -154,19 +136,13 @@ class Contents:
             return ModelSection(row, description, [tuning.members_chart(best, self.palette)])
         model = next(model for model in self.dataset.record.models if model.name == row.model)
         trials, params = self.dataset.trials_of(row.model), row.params or {}
-        stages = [
-            params.get(f"preprocess.{stage}", names[0])
-            for stage, names in model.pipeline.items()
-            if self._applies(stage)
-        ]
-        return ModelSection(
-            row,
-            model.description,
-            tuning.tuning_charts(model, trials, best, self.leaderboard, self.palette[row.model]),
-            [*(name for name in stages if not name.startswith("no_")), row.model],
-            {name: value for name, value in params.items() if not name.startswith("preprocess.")},
-            Counter(trial.error for trial in trials if trial.failed).most_common(3),
-        )
+        stages = {stage: names[0] for stage, names in model.pipeline.items() if self._applies(stage)}
+        steps = [params.get(f"preprocess.{stage}", default) for stage, default in stages.items()]
+        pipeline = [*(name for name in steps if not name.startswith("no_")), row.model]
+        params = {name: value for name, value in params.items() if not name.startswith("preprocess.")}
+        charts = tuning.tuning_charts(model, trials, best, self.leaderboard, self.palette[row.model])
+        failures = Counter(trial.error for trial in trials if trial.failed).most_common(3)
+        return ModelSection(row, model.description, charts, pipeline, params, failures)
 
     def _applies(self, stage: str) -> bool:
         """A stage for one kind of column does nothing in a table that has none."""
@@ -174,9 +150,8 @@ class Contents:
 
     def _selecting_trials(self) -> dict[str, list[Trial]]:
         """For each numeric parameter of a feature selector, the complete trials that set it."""
-        selectors = {
-            name for model in self.dataset.record.models for name in model.pipeline.get("select", ())
-        }
+        models = self.dataset.record.models
+        selectors = {name for model in models for name in model.pipeline.get("select", ())}
         found: dict[str, list[Trial]] = {}
         for trial in self.dataset.trials.values():
             for name, value in trial.params.items():
@@ -185,12 +160,11 @@ class Contents:
         return found
 
     def _ranking_seconds(self, metric: str) -> float:
-        """What ranking all trials under `metric` should take, from the time for one fold."""
+        """Estimate the seconds to rank all trials under `metric`, by timing the scoring of one fold."""
         dataset, scorer = self.dataset, self.result.scorer(metric)
         targets = Targets.of(dataset.problem, dataset.folds.valid[0])
         prediction = dataset.predictions(self.result.best().key)[: len(targets.y)]
         seconds = min(timeit.repeat(lambda: scorer.score(targets, prediction), number=1, repeat=2))
         scorings = SCORINGS_PER_TRIAL + SCORINGS_PER_THRESHOLD * scorer.tunes_threshold
-        return (
-            seconds * scorings * len(dataset.folds) * sum(trial.complete for trial in dataset.trials.values())
-        )
+        trials = sum(trial.complete for trial in dataset.trials.values())
+        return seconds * scorings * len(dataset.folds) * trials

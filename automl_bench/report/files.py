@@ -1,4 +1,4 @@
-"""Every file that is written for the user: never over something of theirs, and whole or not at all."""
+"""Every file that is written for the user: never over their inputs or runs, and always atomically."""
 
 import os
 import shutil
@@ -18,7 +18,7 @@ from automl_bench.store.database import DATABASE
 from automl_bench.system.paths import expand_home
 from automl_bench.system.scratch import scratch_folder
 
-# The suffixes of each kind of output, the usual one first. One that names no format at all is accepted too.
+# The suffixes of each kind of output, the usual one first. A suffix of no known format is accepted too.
 ROWS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".parquet", ".gz", ".bz2", ".xz", ".zip")
 PAGE = (".html", ".htm")
 PICKLE = (".pkl", ".pickle", ".joblib")
@@ -56,11 +56,10 @@ class Output:
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """A draft of the same name, which takes the file's place once the block has ended well."""
-        # A pipe or a device is added to, and so is a file that the shell has opened as /dev/stdout.
-        stream = self.path.absolute().parts[1:3] in _STREAMS or (
-            self.path.exists() and not self.path.is_file()
-        )
+        """Yields a temporary path of the same name, which replaces the file if the block raises no error."""
+        # A pipe, a device or a file that the shell has opened as /dev/stdout is appended to, not replaced.
+        special = self.path.exists() and not self.path.is_file()
+        stream = special or self.path.absolute().parts[1:3] in _STREAMS
         final = self.path.resolve()
         try:
             with scratch_folder(None if stream else final.parent) as folder:
@@ -90,9 +89,8 @@ def write_frame(frame: pd.DataFrame, output: Output | None) -> None:
         if suffixes[-1:] == ["parquet"]:
             _write_parquet(frame, draft)
         elif {"json", "jsonl"} & set(suffixes[-2:]):
-            frame.to_json(
-                draft, orient="records", lines="jsonl" in suffixes, date_format="iso", double_precision=15
-            )
+            lines = "jsonl" in suffixes
+            frame.to_json(draft, orient="records", lines=lines, date_format="iso", double_precision=15)
         else:
             _write_delimited(frame, draft, "\t" if "tsv" in suffixes[-2:] else ",")
 

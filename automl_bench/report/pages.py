@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 Diagnose = Callable[[Result, bool], Diagnostics]  # the report fits nothing itself
 
-METRIC_SECONDS = 1.0  # for the further metrics of one data set
-SUITE_METRIC_SECONDS = 5.0  # and of all together
+MAX_METRIC_SECONDS = 1.0  # for the leaderboards under other metrics, on one data set
+MAX_SUITE_METRIC_SECONDS = 5.0  # the same, on all data sets together
 
 
 def write_report(
@@ -42,7 +42,8 @@ def write_report(
     `full` offers every metric, and asks for the slow diagnostics too.
     """
     ranking, run, suite = _ranking(results), results[0].dataset.store.run, len(results) > 1
-    palette, allowance = _palette(results, ranking), min(METRIC_SECONDS, SUITE_METRIC_SECONDS / len(results))
+    palette = _palette(results, ranking)
+    seconds = min(MAX_METRIC_SECONDS, MAX_SUITE_METRIC_SECONDS / len(results))
 
     def sections() -> Iterator[Markup]:
         """One data set at a time, so that only one table is in memory."""
@@ -50,22 +51,19 @@ def write_report(
             contents = Contents(result, palette, diagnose(result, full))
             with result.dataset.store.reading():
                 _ = contents.charts  # before the optional metrics use up the time
-                leaderboards = contents.leaderboards(
-                    math.inf if full else min(deadline, time.monotonic() + allowance)
-                )
+                end = math.inf if full else min(deadline, time.monotonic() + seconds)
+                leaderboards = contents.leaderboards(end)
             yield Markup(render("dataset.html", page=contents, leaderboards=leaderboards, suite=suite))
             if suite:
                 result.dataset.release_table()
 
     overview = {"ranking": ranking, "charts": _suite_charts(ranking, palette), "palette": palette}
-    settings = to_toml(run.settings).splitlines()
-    write_page(
-        output, "run.html", results=results, sections=sections(), run=run, settings=settings, **overview
-    )
+    reproduce = {"run": run, "settings": to_toml(run.settings).splitlines()}
+    write_page(output, "run.html", results=results, sections=sections(), **overview, **reproduce)
 
 
 def figures(result: Result, diagnostics: Diagnostics) -> dict[str, dict[str, Any]]:
-    """A data set's charts as Plotly figures, by name. A model's own are named like `lightgbm.history`."""
+    """A data set's charts as Plotly figures, by name. Those of one model are named like `lightgbm.history`."""
     return {chart.name: chart.figure for chart in Contents(result, _palette([result]), diagnostics).charts}
 
 

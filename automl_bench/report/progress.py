@@ -13,12 +13,12 @@ from automl_bench.report.escaping import printable
 from automl_bench.report.messages import showing_notes
 from automl_bench.report.text import console, rich_table
 
-MODELS_SHOWN = 8
+MAX_MODELS_SHOWN = 8
 
 
 @contextmanager
 def watch(verbose: bool | None) -> Iterator[Callable[[Progress | None], None]]:
-    """Yields a function that shows the progress, or clears it. By default it shows where someone is watching."""
+    """Yields a function that shows the progress, or clears it. By default only terminals and notebooks show it."""
     screen = console(stderr=True)
     verbose = screen.is_interactive or screen.is_jupyter if verbose is None else verbose
     live = Live(console=screen, transient=True, auto_refresh=False, redirect_stdout=False)
@@ -39,9 +39,8 @@ def watch(verbose: bool | None) -> Iterator[Callable[[Progress | None], None]]:
 
 def _drawn(progress: Progress) -> Group:
     left = "" if progress.seconds_left is None else f", {progress.seconds_left:.0f} s left"
-    rows = [
-        {"model": name, progress.metric: score, "trials": count} for name, score, count in progress.models
-    ]
-    heading = f"{progress.dataset}: {sum(count for _, _, count in progress.models)} trials{left}"
+    metric, models = progress.metric, progress.models
+    rows = [{"model": name, metric: score, "trials": count} for name, score, count in models]
+    heading = f"{progress.dataset}: {sum(count for _, _, count in models)} trials{left}"
     bar = ProgressBar(total=1, completed=progress.fraction, width=50)
-    return Group(Text(printable(heading), style="bold"), bar, Text(), rich_table(rows[:MODELS_SHOWN]))
+    return Group(Text(printable(heading), style="bold"), bar, Text(), rich_table(rows[:MAX_MODELS_SHOWN]))

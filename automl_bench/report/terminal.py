@@ -6,10 +6,10 @@ from typing import Any
 
 from automl_bench.analysis.result import Result
 from automl_bench.report import documents
-from automl_bench.report.text import difference, number, print_json, print_table, say
+from automl_bench.report.text import Record, difference, number, print_json, print_table, say
 from automl_bench.store.schema import ENSEMBLE
 
-MOST_PAIRS_LISTED = 12
+MAX_PAIRS_LISTED = 12
 
 
 def print_run(folder: Path, results: Sequence[Result], format: str, metrics: Sequence[str] = ()) -> None:
@@ -28,16 +28,14 @@ def print_run(folder: Path, results: Sequence[Result], format: str, metrics: Seq
 
 
 def _print_dataset(dataset: dict[str, Any], format: str, metrics: Sequence[str]) -> None:
-    rows = dataset["leaderboard"]
+    rows, chosen = dataset["leaderboard"], dataset["best"]
     if rows:
         direction = "higher" if dataset["greater_is_better"] else "lower"
         unfinished = "" if dataset["finished"] else ", unfinished"
         say(f"{dataset['name']}: {dataset['metric']}, {direction} is better{unfinished}", format, "bold")
         nested = any(row["nested"] is not None for row in rows)
-        styles = [
-            "bold green" if row["model"] == dataset["best"] else "" if row["tied"] else "dim" for row in rows
-        ]
-        print_table([_cells(row, rows[0], dataset["best"], metrics, nested) for row in rows], format, styles)
+        styles = ["bold green" if row["model"] == chosen else "" if row["tied"] else "dim" for row in rows]
+        print_table([_cells(row, rows[0], chosen, metrics, nested) for row in rows], format, styles)
     for line in _footnotes(rows):
         say(line, format, "dim")
     say(dataset["verdict"], format, "bold")
@@ -45,9 +43,7 @@ def _print_dataset(dataset: dict[str, Any], format: str, metrics: Sequence[str])
         print()
 
 
-def _cells(
-    row: dict[str, Any], best: dict[str, Any], chosen: str, metrics: Sequence[str], nested: bool
-) -> dict[str, Any]:
+def _cells(row: Record, best: Record, chosen: str, metrics: Sequence[str], nested: bool) -> dict[str, Any]:
     scored = row["status"] == "ok"
     cells = {
         "model": row["model"],
@@ -67,7 +63,7 @@ def _cells(
 
 
 def _span(low: str, high: str) -> str:
-    """A dash beside a minus sign would be misread."""
+    """An interval. A negative one is written with "to", because a dash beside a minus sign is misread."""
     return f"{low} to {high}" if low.startswith("-") else f"{low}–{high}"
 
 
@@ -79,11 +75,8 @@ def _footnotes(rows: list[dict[str, Any]]) -> list[str]:
             members = (f"{weight:.0%} {name}" for name, weight in row["params"].items())
             lines.append(f"ensemble = {' + '.join(members)}")
         if row["error"]:
-            what = (
-                row["status"]
-                if row["status"] != "ok"
-                else f"{row['failed_trials']} of {row['trials']} trials failed"
-            )
+            some_failed = f"{row['failed_trials']} of {row['trials']} trials failed"
+            what = some_failed if row["status"] == "ok" else row["status"]
             by_reason.setdefault((what, row["error"]), []).append(row["model"])
     lines += [f"{', '.join(models)}: {what}: {reason}" for (what, reason), models in by_reason.items()]
     if sampled := [f"{row['model']} {row['sampled_rows']:,}" for row in rows if row["sampled_rows"]]:
@@ -107,14 +100,9 @@ def _print_ranking(document: dict[str, Any], format: str) -> None:
         for rank in (*document["ranking"], *document["references"])
     ]
     print_table(records, format, ("" if record["rank"] else "dim" for record in records))
-    pairs = [
-        f"{pair['better']} > {pair['worse']}"
-        for pair in document["significance"]["pairs"]
-        if pair["significant"]
-    ]
-    more = ", ..." if pairs[MOST_PAIRS_LISTED:] else ""
-    for line in [
-        *document["notes"],
-        *([f"Significant: {', '.join(pairs[:MOST_PAIRS_LISTED])}{more}"] if pairs else []),
-    ]:
-        say(line, format)
+    for note in document["notes"]:
+        say(note, format)
+    tested = document["significance"]["pairs"]
+    if pairs := [f"{pair['better']} > {pair['worse']}" for pair in tested if pair["significant"]]:
+        more = ", ..." if pairs[MAX_PAIRS_LISTED:] else ""
+        say(f"Significant: {', '.join(pairs[:MAX_PAIRS_LISTED])}{more}", format)

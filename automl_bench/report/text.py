@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
@@ -71,9 +71,8 @@ def cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, Mapping):
-        return ", ".join(
-            f"{key}={item:.4g}" if isinstance(item, float) else f"{key}={item}" for key, item in value.items()
-        )
+        items = {key: f"{item:.4g}" if isinstance(item, float) else item for key, item in value.items()}
+        return ", ".join(f"{key}={item}" for key, item in items.items())
     if isinstance(value, list | tuple):
         return ", ".join(map(cell, value))
     return number(value) if isinstance(value, float) else str(value)
@@ -82,14 +81,12 @@ def cell(value: Any) -> str:
 def rich_table(records: Sequence[Record], styles: Iterable[str] = ()) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name, numeric in _columns(records).items():
-        table.add_column(
-            Text(escaping.printable(name)), justify="right" if numeric else "left", overflow="fold"
-        )
+        justify: JustifyMethod = "right" if numeric else "left"
+        table.add_column(Text(escaping.printable(name)), justify=justify, overflow="fold")
     styles = iter(styles)
     for record in records:
-        table.add_row(
-            *(Text(escaping.printable(cell(value))) for value in record.values()), style=next(styles, "")
-        )
+        cells = [Text(escaping.printable(cell(value))) for value in record.values()]
+        table.add_row(*cells, style=next(styles, ""))
     return table
 
 

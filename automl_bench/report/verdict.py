@@ -1,4 +1,4 @@
-"""The plain words that close a run."""
+"""The verdict: the sentences that sum up a run."""
 
 import math
 
@@ -7,12 +7,12 @@ from automl_bench.contract import STAGES
 from automl_bench.report.text import difference, number
 from automl_bench.store.schema import ENSEMBLE, Decision, Estimate, Leaderboard, Row
 
-# A difference is too uncertain to judge when its margin is this share of the lead over the baseline.
-WIDE = 0.1
+# A difference is called uncertain if its margin of error exceeds this share of the lead over the baseline.
+MAX_MARGIN_SHARE = 0.1
 
 
 def verdict(result: Result, leaderboard: Leaderboard) -> list[str]:
-    """Sentences, the one that names the model first."""
+    """The verdict's sentences. The first names the model to use."""
     if result.record.error:
         return [f"{result.record.name} could not be used: {result.record.error}"]
     if leaderboard.chosen is None or leaderboard.expected is None or not result.scored_rows:
@@ -30,15 +30,14 @@ def verdict(result: Result, leaderboard: Leaderboard) -> list[str]:
         )
     if holdout := result.dataset.holdout:
         rates = f", with {_rates(measured)}" if (measured := result.dataset.holdout_decision) else ""
-        sentences.append(
-            f"On the rows set aside it scored {result.record.metric} {with_interval(holdout)}{rates}."
-        )
+        score = f"{result.record.metric} {with_interval(holdout)}"
+        sentences.append(f"On the rows set aside it scored {score}{rates}.")
     sentences += result.record.test_warnings
     return [*sentences, *_stage_findings(result, leaderboard), *result.record.leaks]
 
 
 def new_rows(result: Result) -> str:
-    """The rows for which the scores hold."""
+    """A phrase for the kind of rows on which the scores can be expected."""
     group, order = result.dataset.settings.group, result.dataset.settings.order_by
     later = f"later rows by {order!r}" if order else "new rows"
     return f"{later if order else 'rows'} with a new {group!r}" if group else later
@@ -52,31 +51,28 @@ def _explanations(result: Result, leaderboard: Leaderboard) -> list[str]:
         if second.adjusted is not None and leaderboard.sign * (second.adjusted - first.adjusted) < 0:
             rule = "The ensemble is used unless a single model is clearly better"
             sentences.append(f"{rule}, and {second.model} is not.")
-    if leaderboard.metric == "precision" and (silent := first.fold_scores.count(None)):
-        sentences.append(f"It calls no row positive in {silent} of {len(first.fold_scores)} folds.")
+    if undefined := first.fold_scores.count(None):
+        folds = f"{undefined} of {len(first.fold_scores)} folds"
+        sentences.append(f"Its {leaderboard.metric} is undefined in {folds}.")
     if any(row.nested is not None for row in leaderboard.rows):
         sentences.append("What to expect is the whole search's score on outer folds.")
     elif leaderboard.recent:
-        sentences.append(
-            "What to expect leaves out the early periods, whose models had under half of the rows."
-        )
+        early = "the early periods, whose models had under half of the rows"
+        sentences.append(f"What to expect leaves out {early}.")
     elif leaderboard.close_models and number(leaderboard.expected.score) != number(first.adjusted):
-        sentences.append(
-            f"That is its adjusted score, {number(first.adjusted)}, less the luck of being picked among "
-            f"{leaderboard.close_models} close models."
-        )
+        luck = f"the luck of being picked among {leaderboard.close_models} close models"
+        sentences.append(f"That is its adjusted score, {number(first.adjusted)}, less {luck}.")
     return sentences
 
 
 def _is_tied(row: Row) -> bool:
-    """Tied by its own difference, and not merely for lying above a row that is."""
+    """Whether the row's difference from the best could be zero. `row.tied` also holds above such a row."""
     return bool(row.tied and row.difference and row.difference.low <= 0 <= row.difference.high)
 
 
 def _rates(decision: Decision) -> str:
-    precision, recall = (
-        "undefined" if rate is None else f"{rate:.0%}" for rate in (decision.precision, decision.recall)
-    )
+    rates = decision.precision, decision.recall
+    precision, recall = ("undefined" if rate is None else f"{rate:.0%}" for rate in rates)
     return f"precision {precision}, recall {recall}"
 
 
@@ -87,23 +83,18 @@ def _headline(result: Result, leaderboard: Leaderboard) -> str:
     if any(row.tied for row in baselines):
         found = "Nothing beats the baseline, which ignores the features, by more than chance"
         return f"{found}: with {leaderboard.chosen}, {expect}."
-    best = leaderboard.rows[0]
-    tied = [
-        row
-        for row in leaderboard.rows[1:]
-        if _is_tied(row) and row.model not in (leaderboard.chosen, ENSEMBLE)
-    ]
+    best, *others = leaderboard.rows
+    tied = [row for row in others if _is_tied(row) and row.model not in (leaderboard.chosen, ENSEMBLE)]
     if not tied or best.model != leaderboard.chosen:
         return f"Use {leaderboard.chosen}: {expect}."
     fastest = min(tied, key=lambda row: (row.fit_seconds or 0) + (row.predict_seconds or 0))
     assert fastest.difference is not None and best.adjusted is not None
     low, high = fastest.difference.low, fastest.difference.high
     lead = abs(best.adjusted - next((row.adjusted for row in baselines if row.adjusted is not None), 0))
-    doubt = ", and there are too few rows to tell them apart" if (high - low) / 2 > WIDE * lead else ""
-    return (
-        f"Use {leaderboard.chosen}: {expect}; the fastest model tied with it is {fastest.model}"
-        f" (difference {difference(low, best.adjusted)} to {difference(high, best.adjusted)}){doubt}."
-    )
+    uncertain = (high - low) / 2 > MAX_MARGIN_SHARE * lead
+    doubt = ", and there are too few rows to tell them apart" if uncertain else ""
+    span = f"difference {difference(low, best.adjusted)} to {difference(high, best.adjusted)}"
+    return f"Use {best.model}: {expect}; the fastest model tied with it is {fastest.model} ({span}){doubt}."
 
 
 def _stage_findings(result: Result, leaderboard: Leaderboard) -> list[str]:

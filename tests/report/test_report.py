@@ -86,7 +86,7 @@ def test_the_error_charts_agree_with_scikit_learn(binary, figures):
 
 
 def test_a_model_keeps_its_colour(binary, figures, page):
-    colours = set(re.findall(r'style="--own:(#\w+)">(\w+)<', page.own))
+    colours = set(re.findall(r'style="--colour:(#\w+)">(\w+)<', page.own))
     assert len(colours) == len(dict(colours)) == len({name for _, name in colours})
     assert (figures["lightgbm.history"]["data"][0]["line"]["color"], "lightgbm") in colours
 

@@ -35,8 +35,8 @@ function sortBy(heading) {
 
 function showMetric(button) {
   for (const other of button.parentElement.children) other.ariaPressed = other === button;
-  for (const board of button.closest("section").querySelectorAll("[data-metric]")) {
-    board.hidden = board.dataset.metric !== button.value;
+  for (const leaderboard of button.closest("section").querySelectorAll("[data-metric]")) {
+    leaderboard.hidden = leaderboard.dataset.metric !== button.value;
   }
 }
 

@@ -5,23 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_bench.data.problem import Features, Problem
-from automl_bench.report.charts.chart import (
-    Chart,
-    Trace,
-    axis,
-    dots,
-    grid,
-    label,
-    named_axis,
-    rounded,
-    rows_axis,
-    rows_height,
-)
-from automl_bench.report.charts.palette import BLUE, DISTINCT, GREY, SYMBOLS, VIRIDIS, two_sided
+from automl_bench.report.charts import draw
+from automl_bench.report.charts.chart import Chart, Trace, label, rounded
+from automl_bench.report.charts.palette import DISTINCT, GREY, SYMBOLS, VIRIDIS, two_sided
 from automl_bench.store.diagnostics import Maps
 
-MOST_CORRELATED = 16
-CORRELATION_CELLS = 2_000_000
+MAX_CORRELATED_COLUMNS = 16
+MAX_CORRELATION_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -50,18 +40,16 @@ class Colouring:
         return {"legend": {"title": title}, "coloraxis": {"colorscale": VIRIDIS, "colorbar": bar}}
 
     def points(self, x: np.ndarray, y: np.ndarray, rows: np.ndarray) -> list[Trace]:
-        """`x` and `y` hold the places of `rows`."""
+        """`x` and `y` hold the coordinates of `rows`."""
         values = self.values[rows]
-        look: dict = {"size": 7 if len(rows) < 400 else 5.5, "opacity": 0.8}
+        style: dict = {"size": 7 if len(rows) < 400 else 5.5, "opacity": 0.8}
         if not self.names:
-            return [dots(rounded(x), rounded(y), rounded(values, 3), coloraxis="coloraxis", **look)]
-        parts = [
-            (values == at, colour, str(self.names[at]), symbol)
-            for at, (colour, symbol) in self.groups.items()
-        ]
+            return [draw.dots(rounded(x), rounded(y), rounded(values, 3), coloraxis="coloraxis", **style)]
+        groups = self.groups.items()
+        parts = [(values == key, colour, str(self.names[key]), symbol) for key, (colour, symbol) in groups]
         parts.append((~np.isin(values, list(self.groups)), GREY, "(others)", "circle"))
         return [
-            dots(rounded(x[shown]), rounded(y[shown]), colour, name, symbol=symbol, **look)
+            draw.dots(rounded(x[shown]), rounded(y[shown]), colour, name, symbol=symbol, **style)
             for shown, colour, name, symbol in parts
             if shown.any()
         ]
@@ -73,13 +61,13 @@ def overview_charts(features: Features, problem: Problem | None, maps: Maps | No
 
 
 def _correlation_chart(features: Features, problem: Problem | None) -> Chart | None:
-    """Of numbers, dates and columns with two values, and of the target if it is one of those."""
+    """Rank correlations among numbers, dates and two-valued columns, and the target if it is one of those."""
     import pandas as pd
 
-    rows = slice(None, None, 1 + features.values.size // CORRELATION_CELLS)
+    rows = slice(None, None, 1 + features.values.size // MAX_CORRELATION_CELLS)
     columns = {
-        column.name: features.values[rows, at]
-        for at, column in enumerate(features.columns)
+        column.name: features.values[rows, index]
+        for index, column in enumerate(features.columns)
         if column.kind in ("number", "date", "boolean")
     }
     if problem and problem.task != "multiclass":
@@ -89,63 +77,43 @@ def _correlation_chart(features: Features, problem: Problem | None) -> Chart | N
     ranks = pd.DataFrame(columns).rank()
     last = ranks.iloc[:, -1]
     with np.errstate(invalid="ignore", divide="ignore"):
-        closest = ranks.corrwith(last).abs().nlargest(MOST_CORRELATED).index
+        closest = ranks.corrwith(last).abs().nlargest(MAX_CORRELATED_COLUMNS).index
     matrix = ranks.loc[:, ranks.columns.isin(closest)].corr(method="spearman")
     names = list(matrix.columns)
-    texts = [["" if np.isnan(value) else f"{value:.2f}" for value in row] for row in matrix.to_numpy()]
+    texts = draw.cell_texts(matrix.to_numpy(), ".2f")
     some = "" if len(names) == len(columns) else f" of the {len(names)} columns closest to {last.name}"
     return Chart(
         "correlations",
         f"Rank correlations{some}",
         "Blue columns rise together, orange ones move in opposite ways, and zero means no steady trend.",
-        [grid(matrix, two_sided(), -1, 1, texts)],
-        named_axis("Column", names),
-        rows_axis("Column", names),
-        rows_height(len(names) * 4 // 3 + 4),
+        [draw.grid(matrix, two_sided(), -1, 1, texts)],
+        draw.named_axis("Column", names),
+        draw.rows_axis("Column", names),
+        draw.rows_height(len(names) * 4 // 3 + 4),
         wide=True,
-        least_width=44 * len(names) + 130,
+        min_width=44 * len(names) + 130,
     )
 
 
 def _map_charts(maps: Maps, count: int, problem: Problem | None) -> list[Chart]:
     """Coloured by the target, or without one by k-means clusters. `count` is the number of rows in the table."""
-    each = (
-        f"Each dot is one of {len(maps.rows):,} rows drawn at random"
-        if len(maps.rows) < count
-        else "Each dot is a row"
-    )
+    each = f"Each dot is one of {len(maps.rows):,} rows drawn at random"
+    if len(maps.rows) >= count:
+        each = "Each dot is a row"
     if problem:
         colouring, rows = Colouring.of(problem), np.array(maps.rows)
     else:
         clusters, rows = np.array(maps.clusters), np.arange(len(maps.rows))
         colouring = Colouring("k-means cluster", clusters, tuple(range(1, clusters.max() + 2)))
-    components = (
-        axis(f"Component {at} ({share:.0%} of the variance)")
-        for at, share in enumerate(maps.explained_variance, 1)
-    )
-    return [
-        Chart(
-            "pca",
-            "PCA map",
-            f"{each}, seen from the two directions in which the standardised columns vary most.",
-            colouring.points(maps.pca[:, 0], maps.pca[:, 1], rows),
-            next(components),
-            next(components),
-            height=400,
-            layout=colouring.scale,
-        ),
-        Chart(
-            "tsne",
-            "t-SNE map",
-            f"{each}: similar rows lie close together, but the distances between groups mean little.",
-            colouring.points(maps.tsne[:, 0], maps.tsne[:, 1], rows),
-            axis("t-SNE 1", showticklabels=False),
-            axis("t-SNE 2", showticklabels=False),
-            height=400,
-            layout=colouring.scale,
-        ),
-    ]
 
+    def chart(name: str, title: str, caption: str, points: np.ndarray, axes: list[dict]) -> Chart:
+        traces = colouring.points(points[:, 0], points[:, 1], rows)
+        return Chart(name, title, caption, traces, axes[0], axes[1], height=400, layout=colouring.scale)
 
-def plain_points(x: np.ndarray, y: np.ndarray) -> list[Trace]:
-    return [dots(rounded(x), rounded(y), BLUE, size=6, opacity=0.6)]
+    shares = enumerate(maps.explained_variance, 1)
+    axes = [draw.axis(f"Component {number} ({share:.0%} of the variance)") for number, share in shares]
+    caption = f"{each}, seen from the two directions in which the standardised columns vary most."
+    pca = chart("pca", "PCA map", caption, maps.pca, axes)
+    axes = [draw.axis(f"t-SNE {number}", showticklabels=False) for number in (1, 2)]
+    caption = f"{each}: similar rows lie close together, but the distances between groups mean little."
+    return [pca, chart("tsne", "t-SNE map", caption, maps.tsne, axes)]

@@ -7,7 +7,7 @@ Palette = dict[str, str]
 
 GREY = "#8b929c"
 BLUE, ORANGE = "#1f7fc1", "#e69f00"
-# The hues of Okabe and Ito, then of Paul Tol, which stay apart under the common kinds of colour blindness.
+# The hues of Okabe and Ito, then of Paul Tol, which stay distinct under the common kinds of colour blindness.
 # No palette does that for twenty colours, so a model's name always stands beside its colour.
 DISTINCT = (BLUE, ORANGE, "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a68d4", "#999933")
 MORE = (

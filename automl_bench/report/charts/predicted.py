@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_SORTED = 100_000  # curves of more rows look no different
+MAX_SORTED_ROWS = 100_000  # curves of more rows look no different
 
 
 @dataclass(frozen=True)

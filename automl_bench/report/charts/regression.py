@@ -2,61 +2,49 @@
 
 import numpy as np
 
-from automl_bench.report.charts.chart import (
-    Chart,
-    axis,
-    dots,
-    guide,
-    rounded,
-)
+from automl_bench.report.charts import draw
+from automl_bench.report.charts.chart import Chart, rounded
 from automl_bench.report.charts.palette import translucent
-from automl_bench.report.charts.predicted import MOST_SORTED, Predicted
+from automl_bench.report.charts.predicted import MAX_SORTED_ROWS, Predicted
 from automl_bench.report.text import number
 
-MOST_POINTS = 1500
+MAX_POINTS = 1500
 
 
 def regression_charts(rows: Predicted, target: str, colour: str) -> list[Chart]:
-    sample = rows.sample(MOST_POINTS)
-    actual, predicted, faint = rounded(sample.y), rounded(sample.prediction), translucent(colour, 0.45)
-    extent, span = ([min(values), max(values)] for values in (actual + predicted, predicted))
-    residuals = rows.y - rows.prediction
-    low, high = np.quantile(residuals[:: 1 + len(residuals) // MOST_SORTED], [0.002, 0.998])
-    counts, edges = np.histogram(residuals.clip(low, high) - low, min(40, 3 + int(len(residuals) ** 0.5)))
+    charts = _against_actual(rows, target, colour), _residuals(rows.sample(MAX_POINTS), target, colour)
+    return [*charts, _residual_sizes(rows.y - rows.prediction, colour)]
+
+
+def _against_actual(rows: Predicted, target: str, colour: str) -> Chart:
+    sample = rows.sample(MAX_POINTS)
+    actual, predicted = rounded(sample.y), rounded(sample.prediction)
+    extent = [min(actual + predicted), max(actual + predicted)]
     some = f" ({len(actual):,} rows drawn at random)" if len(actual) < len(rows.y) else ""
-    return [
-        Chart(
-            "predicted",
-            "Predicted against actual",
-            f"Each dot is a row{some}, and a perfect prediction lies on the dotted line.",
-            [guide(extent, extent), dots(actual, predicted, faint, size=6)],
-            axis(f"Actual {target}"),
-            axis(f"Predicted {target}"),
-        ),
-        Chart(
-            "residuals",
-            "Residuals",
-            "An even band around zero is healthy, while a curve or a funnel shows where the model is less reliable.",
-            [guide(span, [0, 0]), dots(predicted, rounded(sample.y - sample.prediction), faint, size=6)],
-            axis(f"Predicted {target}"),
-            axis("Actual minus predicted"),
-        ),
-        Chart(
-            "residual_sizes",
-            "Size of the errors",
-            f"Half of the rows are predicted to within {number(float(np.median(np.abs(residuals))), 3)},"
-            " and a long tail means a few large misses.",
-            [
-                {
-                    "type": "bar",
-                    "x": rounded(low + (edges[1:] + edges[:-1]) / 2),
-                    "y": counts.tolist(),
-                    "marker": {"color": colour},
-                    "showlegend": False,
-                }
-            ],
-            axis("Actual minus predicted"),
-            axis("Rows"),
-            wide=True,
-        ),
-    ]
+    caption = f"Each dot is a row{some}, and a perfect prediction lies on the dotted line."
+    traces = [draw.guide(extent, extent), draw.dots(actual, predicted, translucent(colour, 0.45), size=6)]
+    x, y = draw.axis(f"Actual {target}"), draw.axis(f"Predicted {target}")
+    return Chart("predicted", "Predicted against actual", caption, traces, x, y)
+
+
+def _residuals(sample: Predicted, target: str, colour: str) -> Chart:
+    predicted, residuals = rounded(sample.prediction), rounded(sample.y - sample.prediction)
+    zero = draw.guide([min(predicted), max(predicted)], [0, 0])
+    return Chart(
+        "residuals",
+        "Residuals",
+        "An even band around zero is healthy, while a curve or a funnel shows where the model is less reliable.",
+        [zero, draw.dots(predicted, residuals, translucent(colour, 0.45), size=6)],
+        draw.axis(f"Predicted {target}"),
+        draw.axis("Actual minus predicted"),
+    )
+
+
+def _residual_sizes(residuals: np.ndarray, colour: str) -> Chart:
+    low, high = np.quantile(residuals[:: 1 + len(residuals) // MAX_SORTED_ROWS], [0.002, 0.998])
+    counts, edges = np.histogram(residuals.clip(low, high) - low, min(40, 3 + int(len(residuals) ** 0.5)))
+    median = number(float(np.median(np.abs(residuals))), 3)
+    caption = f"Half of the rows are predicted to within {median}, and a long tail means a few large misses."
+    traces = [draw.histogram(low + (edges[1:] + edges[:-1]) / 2, counts.tolist(), colour)]
+    x, y = draw.axis("Actual minus predicted"), draw.axis("Rows")
+    return Chart("residual_sizes", "Size of the errors", caption, traces, x, y, wide=True)

@@ -5,34 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from automl_bench.report.charts.chart import (
-    Chart,
-    axis,
-    bars,
-    dots,
-    guide,
-    line,
-    log_axis,
-    ring,
-    rounded,
-    rows_axis,
-    rows_height,
-    score_title,
-    significant,
-)
+from automl_bench.report.charts import draw
+from automl_bench.report.charts.chart import Chart, Trace, rounded, significant
 from automl_bench.report.charts.palette import GREY, Palette, translucent
 from automl_bench.store.schema import Ensemble, Leaderboard, ModelRecord, Trial
 
-FEWEST_FOR_SHARES = 8
-FEWEST_FOR_CURVE = 3
+MIN_TRIALS_FOR_IMPORTANCE = 8
+MIN_VALUES_FOR_CURVE = 3
 CURVE_POINTS = 8
-LOGARITHMIC_ABOVE = 30  # times, from the smallest value to the largest
+MAX_LINEAR_RATIO = 30  # of the largest value to the smallest; above it, the axis is logarithmic
 
 
 def tuning_charts(
     model: ModelRecord, trials: Sequence[Trial], best: Trial, leaderboard: Leaderboard, colour: str
 ) -> list[Chart]:
-    """Those that the model has enough trials for."""
+    """The charts that the model has enough trials for."""
     trials = [trial for trial in trials if trial.duplicate_of is None]
     charts = [
         _history(trials, best, leaderboard, colour),
@@ -46,32 +33,20 @@ def tuning_charts(
 def members_chart(ensemble: Ensemble, palette: Palette) -> Chart:
     members = sorted(((weight, key) for key, weight in ensemble.weights.items()), reverse=True)
     names = [f"{model}#{number}" for _, (model, number) in members]
-    return Chart(
-        f"{ensemble.model}.members",
-        "Members",
-        "The ensemble averages these trials' predictions, each with the weight shown.",
-        [bars([weight for weight, _ in members], names, [palette[model] for _, (model, _) in members])],
-        axis("Weight", tickformat=".0%"),
-        rows_axis("Model and trial", names),
-        rows_height(len(members)),
-    )
+    caption = "The ensemble averages these trials' predictions, each with the weight shown."
+    trace = draw.bars([weight for weight, _ in members], names, [palette[model] for _, (model, _) in members])
+    name, x = f"{ensemble.model}.members", draw.axis("Weight", tickformat=".0%")
+    return draw.row_chart(name, "Members", caption, [trace], x, "Model and trial", names)
 
 
 def learning_chart(model: str, points: np.ndarray, leaderboard: Leaderboard, colour: str) -> Chart:
     """Each row of `points` is a number of training rows, the training score and the validation score."""
-    sizes, training, validation = (rounded(column) for column in points.T)
-    traces = [
-        line(sizes, training, GREY, "training", dash="dash"),
-        line(sizes, validation, colour, "validation"),
-    ]
-    return Chart(
-        "learning_curve",
-        f"Learning curve of {model}",
-        "If the validation score is still improving at the right, more rows would help.",
-        [trace | {"mode": "lines+markers"} for trace in traces],
-        axis("Training rows", rangemode="tozero"),
-        axis(score_title(leaderboard.metric, leaderboard.greater_is_better)),
-    )
+    sizes, training, validation = points.T
+    curves = _curves(rounded(sizes), training, validation, colour)
+    traces = [curve | draw.WITH_MARKERS for curve in curves]
+    caption = "If the validation score is still improving at the right, more rows would help."
+    x, y = draw.axis("Training rows", rangemode="tozero"), draw.score_axis(leaderboard)
+    return Chart("learning_curve", f"Learning curve of {model}", caption, traces, x, y)
 
 
 def explained_share(values: Sequence[Any], losses: np.ndarray) -> float:
@@ -97,53 +72,46 @@ def _history(trials: Sequence[Trial], best: Trial, leaderboard: Leaderboard, col
         return None
     numbers, scores = [trial.number for trial in complete], np.array([trial.score for trial in complete])
     so_far = (np.maximum if leaderboard.greater_is_better else np.minimum).accumulate(scores)
+    last = trials[-1].number
     traces = [
-        line(
-            [*numbers, trials[-1].number], rounded([*so_far, so_far[-1]]), colour, "best so far", shape="hv"
-        ),
-        dots(numbers, rounded(scores), translucent(colour, 0.65), "all folds", size=7),
+        draw.line([*numbers, last], rounded([*so_far, so_far[-1]]), colour, "best so far", shape="hv"),
+        draw.dots(numbers, rounded(scores), translucent(colour, 0.65), "all folds", size=7),
     ]
     for name, symbol, ended in (
         ("pruned", "line-ns-open", [trial.number for trial in trials if trial.status == "pruned"]),
         ("failed", "x-thin-open", [trial.number for trial in trials if trial.failed]),
     ):
-        if ended:  # along the foot of the plot, for they have no score to compare
-            traces.append(
-                dots(ended, [0] * len(ended), GREY, name, symbol=symbol)
-                | {"yaxis": "y2", "hoverinfo": "x+name"}
-            )
+        if ended:  # they have no comparable score, so they are marked along the foot of the plot
+            marks = draw.dots(ended, [0] * len(ended), GREY, name, symbol=symbol)
+            traces.append(marks | {"yaxis": "y2", "hoverinfo": "x+name"})
     return Chart(
         f"{best.model}.history",
         "Search history",
         "Trial 0 has the default settings, and a line that goes flat early says that tuning had little to add.",
         traces,
-        axis("Trial", anchor="y2" if traces[2:] else "y", dtick=1 if trials[-1].number < 8 else None),
-        axis(score_title(leaderboard.metric, leaderboard.greater_is_better), domain=[0.08, 1]),
+        draw.axis("Trial", anchor="y2" if traces[2:] else "y", dtick=1 if last < 8 else None),
+        draw.score_axis(leaderboard, domain=[0.08, 1]),
         layout={"yaxis2": {"domain": [0, 0.06], "visible": False, "anchor": "x"}},
     )
 
 
 def _parameters(trials: Sequence[Trial], model: str, colour: str) -> Chart | None:
-    """Judged on the first fold, which even pruned trials have run."""
+    """Parameter importances, measured on the first fold, which even pruned trials have run."""
     scored = [trial for trial in trials if trial.pruning_losses and trial.pruning_losses[0] is not None]
     shares = {}
     for name in dict.fromkeys(name for trial in scored for name in trial.params):
-        users = [trial for trial in scored if name in trial.params]
-        if len(users) >= FEWEST_FOR_SHARES:
-            losses = np.array([trial.pruning_losses[0] for trial in users])
-            shares[name] = explained_share([trial.params[name] for trial in users], losses)
+        with_value = [trial for trial in scored if name in trial.params]
+        if len(with_value) >= MIN_TRIALS_FOR_IMPORTANCE:
+            losses = np.array([trial.pruning_losses[0] for trial in with_value])
+            shares[name] = explained_share([trial.params[name] for trial in with_value], losses)
     if not any(shares.values()):
         return None
     names = sorted(shares, key=shares.__getitem__, reverse=True)
-    return Chart(
-        f"{model}.parameters",
-        "Which parameters mattered",
-        "A longer bar means that this parameter alone explains more of why some trials beat others.",
-        [bars([shares[name] for name in names], names, colour)],
-        axis("Variation explained", tickformat=".0%", range=[0, 1.04]),
-        rows_axis("Parameter", names),
-        rows_height(len(names)),
-    )
+    title = "Which parameters mattered"
+    caption = "A longer bar means that this parameter alone explains more of why some trials beat others."
+    trace = draw.bars([shares[name] for name in names], names, colour)
+    x = draw.axis("Variation explained", tickformat=".0%", range=[0, 1.04])
+    return draw.row_chart(f"{model}.parameters", title, caption, [trace], x, "Parameter", names)
 
 
 def _complexity(
@@ -157,68 +125,60 @@ def _complexity(
     values = np.array([trial.params[name] for trial in measured], float)
     validation = np.array([trial.score for trial in measured])
     training = np.array([trial.training_score for trial in measured])
-    logarithmic = values[0] > 0 and values[-1] > LOGARITHMIC_ABOVE * values[0]
-    # Other parameters vary too, so the lines follow the best trial of each stretch of the axis.
+    logarithmic = values[0] > 0 and values[-1] > MAX_LINEAR_RATIO * values[0]
+    # Other parameters vary too, so the lines follow the best trial of each bin of the axis.
     places = np.log(values) if logarithmic else values
-    stretch = np.digitize(places, np.linspace(places[0], places[-1], CURVE_POINTS + 1)[1:-1])
-    order = np.lexsort((leaderboard.sign * validation, stretch))
-    best_of_stretch = order[np.unique(stretch[order], return_index=True)[1]]
-    traces = []
-    for scores, shade, title, dash in (
-        (training, GREY, "training", "dash"),
-        (validation, colour, "validation", "solid"),
-    ):
-        traces.append(
-            line(
-                significant(values[best_of_stretch]),
-                rounded(scores[best_of_stretch]),
-                shade,
-                title,
-                dash=dash,
-            )
-        )
-        traces.append(dots(significant(values), rounded(scores), translucent(shade, 0.6), size=6))
+    bins = np.digitize(places, np.linspace(places[0], places[-1], CURVE_POINTS + 1)[1:-1])
+    order = np.lexsort((leaderboard.sign * validation, bins))
+    bin_best = order[np.unique(bins[order], return_index=True)[1]]
+    traces, styles = [], [(training, GREY, "training", "dash"), (validation, colour, "validation", "solid")]
+    for scores, shade, title, dash in styles:
+        curve = draw.line(significant(values[bin_best]), rounded(scores[bin_best]), shade, title, dash=dash)
+        traces += [curve, draw.dots(significant(values), rounded(scores), translucent(shade, 0.6), size=6)]
     if best in measured:
-        traces.append(ring(best.params[name], best.score or 0, colour, "best"))
+        traces.append(draw.ring(best.params[name], best.score or 0, colour, "best"))
     else:
-        traces.append(guide(significant(values[[0, -1]]), [best.score] * 2, f"best (default {name})"))
+        traces.append(draw.guide(significant(values[[0, -1]]), [best.score] * 2, f"best (default {name})"))
     return Chart(
         f"{best.model}.complexity",
         "Underfitting and overfitting",
         "Where both scores are poor the model underfits, and where training pulls away from validation it overfits.",
         traces,
-        log_axis(name, values) if logarithmic else axis(name),
-        axis(score_title(leaderboard.metric, leaderboard.greater_is_better)),
+        draw.log_axis(name, values) if logarithmic else draw.axis(name),
+        draw.score_axis(leaderboard),
     )
 
 
 def _complexity_parameter(trials: Sequence[Trial], declared: str | None) -> str | None:
-    """The one that the plugin names, or else the one that the training score follows most closely."""
-    following = {}
+    """The parameter that the plugin names, or else the one that the training score follows most closely."""
+    covariances = {}
     for name in dict.fromkeys(name for trial in trials for name in trial.params):
-        users = _with_number(trials, name)
-        if len({trial.params[name] for trial in users}) >= FEWEST_FOR_CURVE:
-            pairs = np.array([(trial.params[name], trial.training_score) for trial in users])
-            following[name] = abs(np.cov(_ranks(pairs[:, 0]), _ranks(pairs[:, 1]))[0, 1])
-    return declared if declared in following else max(following, key=following.__getitem__, default=None)
+        with_value = _with_number(trials, name)
+        if len({trial.params[name] for trial in with_value}) >= MIN_VALUES_FOR_CURVE:
+            pairs = np.array([(trial.params[name], trial.training_score) for trial in with_value])
+            covariances[name] = abs(np.cov(_ranks(pairs[:, 0]), _ranks(pairs[:, 1]))[0, 1])
+    if declared in covariances:
+        return declared
+    return max(covariances, key=covariances.__getitem__, default=None)
 
 
 def _steps(best: Trial, parameter: str | None, colour: str) -> Chart | None:
     if len(best.curve) < 2:
         return None
     steps, validation, training = np.array(best.curve, float).T
-    traces = [line(steps.tolist(), rounded(validation), colour, "validation")]
-    if not np.isnan(training).all():
-        traces.insert(0, line(steps.tolist(), rounded(training), GREY, "training", dash="dash"))
     used = float(np.clip(best.best_step, steps[0], steps[-1]))
-    return Chart(
-        f"{best.model}.steps",
-        "Loss per step",
-        "This is the first fold: once the validation loss stops falling, further steps only overfit.",
-        [*traces, ring(used, float(np.interp(used, steps, validation)), colour, "step used")],
-        axis(f"Step ({parameter})" if parameter else "Step"),
-        axis("Loss (lower is better)"),
-    )
+    traces = _curves(steps.tolist(), training, validation, colour)
+    if np.isnan(training).all():
+        del traces[0]
+    traces.append(draw.ring(used, float(np.interp(used, steps, validation)), colour, "step used"))
+    caption = "This is the first fold: once the validation loss stops falling, further steps only overfit."
+    x, y = draw.axis(f"Step ({parameter})" if parameter else "Step"), draw.axis("Loss (lower is better)")
+    return Chart(f"{best.model}.steps", "Loss per step", caption, traces, x, y)
+
+
+def _curves(x: list, training: np.ndarray, validation: np.ndarray, colour: str) -> list[Trace]:
+    dashed = draw.line(x, rounded(training), GREY, "training", dash="dash")
+    return [dashed, draw.line(x, rounded(validation), colour, "validation")]
 
 
 def _with_number(trials: Sequence[Trial], name: str) -> list[Trial]:
@@ -230,6 +190,6 @@ def _is_number(value: Any) -> bool:
 
 
 def _ranks(values: Any) -> np.ndarray:
-    """From 0, with ties sharing the mean of their places."""
+    """Ranks start from 0, and ties share the mean of their ranks."""
     _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (counts.cumsum() - (counts + 1) / 2)[positions]
