@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from automl_bench import InputError, __version__
+from automl_bench.report.escaping import printable
 from automl_bench.report.messages import showing_everything
 from automl_bench.system.signals import unwind_on_signals
 from automl_bench.system.streams import open_closed_streams, steady_output
@@ -45,10 +46,10 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     open_closed_streams()
-    if argv is None:  # the process is ours
+    if argv is None:  # called as a program, so process-wide settings may be changed
         _leave_ascii_locale()
-        gc.set_threshold(200_000)  # spare it collections while libraries load, and the one at exit
-        atexit.register(gc.freeze)
+        gc.set_threshold(200_000)  # avoids garbage collections while libraries load
+        atexit.register(gc.freeze)  # avoids the collection at exit
         with contextlib.suppress(OSError, RuntimeError):  # standard error may be no real file
             faulthandler.enable()  # names a plugin whose library crashes as it loads
     with unwind_on_signals(), steady_output():
@@ -61,9 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _fail(_explained(error))
         except UnicodeEncodeError as error:
             text = error.object[max(0, error.start - 40) : error.end + 40]
-            return _fail(
-                f"{text!r} is not valid {error.encoding} text: rename it, or set a locale that suits it"
-            )
+            advice = "rename it, or set a locale that suits it"
+            return _fail(f"{text!r} is not valid {error.encoding} text: {advice}")
         except KeyboardInterrupt:
             print("Interrupted.", file=sys.stderr)
             return 130
@@ -85,8 +85,6 @@ def _explained(error: Exception) -> str:
 
 
 def _fail(message: str) -> int:
-    from automl_bench.report.escaping import printable
-
     print(f"automl-bench: error: {printable(message)}", file=sys.stderr)
     return 2
 

@@ -9,16 +9,15 @@ from automl_bench.settings.options import build
 from automl_bench.settings.table import TableSettings
 
 if TYPE_CHECKING:
-    from automl_bench.data.summary import ColumnSummary, Count, Summary
+    from automl_bench.data.summary import ColumnSummary, Summary
 
-MOST_CLASSES_SHOWN = 12
+MAX_CLASSES_SHOWN = 12
 VALUES_WIDTH = 26
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", metavar="DATA", help="a file, - for standard input, a data set's name or openml:ID"
-    )
+    about = "a file, - for standard input, a data set's name or openml:ID"
+    parser.add_argument("data", metavar="DATA", help=about)
     flags.add_plugin(parser)
     flags.add_format(parser)
     pictures.configure(parser)
@@ -43,8 +42,7 @@ def execute(args: argparse.Namespace) -> int:
         styles = ("dim" if column.role in ("unused", "index") else "" for column in summary.columns)
         text.print_table([record(column) for column in summary.columns], args.format, styles)
         if summary.balance:
-            balance = _shares(summary.balance, summary.usable_rows or 0, MOST_CLASSES_SHOWN)
-            text.say(f"Classes of {summary.target}: {balance}", args.format)
+            text.say(f"Classes of {summary.target}: {_class_shares(summary)}", args.format)
     tell(summary.notes, summary.warnings)
     return 0
 
@@ -62,10 +60,10 @@ def _full(column: "ColumnSummary") -> dict[str, Any]:
 
 
 def _brief(column: "ColumnSummary") -> dict[str, Any]:
-    """What fits in 80 columns."""
+    """The part of a column's summary that fits a terminal 80 characters wide."""
     values = ""
     if column.top:
-        labels = [str(own.label) for own in column.top]
+        labels = [str(value.label) for value in column.top]
         while len(labels) > 1 and len(", ".join(labels)) > VALUES_WIDTH - 5:
             labels.pop()
         values = ", ".join(labels + ["..."] * (len(labels) < column.distinct))
@@ -81,6 +79,7 @@ def _short(value: float) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
-def _shares(counts: "tuple[Count, ...]", rows: int, most: int) -> str:
-    shown = ", ".join(f"{own.label} ({own.count:,}, {own.count / rows:.1%})" for own in counts[:most])
-    return shown + (f" and {len(counts) - most:,} more" if counts[most:] else "")
+def _class_shares(summary: "Summary") -> str:
+    shown, rows = summary.balance[:MAX_CLASSES_SHOWN], summary.usable_rows or 0
+    text = ", ".join(f"{value.label} ({value.count:,}, {value.count / rows:.1%})" for value in shown)
+    return text + (f" and {rest:,} more" if (rest := len(summary.balance) - len(shown)) else "")

@@ -32,9 +32,13 @@ def add_format(parser: argparse.ArgumentParser) -> None:
 
 
 def add_plugin(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--plugin", action="append", default=[], metavar="FILE.py", help="load a plugin file; repeatable"
-    )
+    about = "load a plugin file; repeatable"
+    parser.add_argument("--plugin", action="append", default=[], metavar="FILE.py", help=about)
+
+
+def add_list(parser: argparse.ArgumentParser, flag: str, metavar: str, help: str) -> None:
+    """A flag that takes a comma-separated list, and may be repeated."""
+    parser.add_argument(flag, action="extend", type=comma_list, default=[], metavar=metavar, help=help)
 
 
 def add_run(parser: argparse.ArgumentParser, *, model: bool = False) -> None:
@@ -61,21 +65,20 @@ class _KeyValue(argparse.Action):
 
 def _add_flag(group: Any, field: Any, hint: Any) -> None:
     flag = field.name.replace("_", "-")
-    common = {"dest": field.name, "help": field.metadata["help"].replace("%", "%%"), "default": None}
+    options = {"dest": field.name, "help": field.metadata["help"].replace("%", "%%"), "default": None}
+    containers = {typing.get_origin(part) for part in (hint, *typing.get_args(hint))}
     if hint is bool:
         on = field.default_factory()
-        group.add_argument(
-            f"--no-{flag}" if on else f"--{flag}", action="store_const", const=not on, **common
-        )
-        return
-    if hint == bool | None:
-        group.add_argument(f"--{flag}", action=argparse.BooleanOptionalAction, **common)
-        return
-    containers = {typing.get_origin(part) for part in (hint, *typing.get_args(hint))}
-    if field.metadata["repeat"]:
-        common["action"] = "append"
+        flag = f"no-{flag}" if on else flag
+        options.update(action="store_const", const=not on)
+    elif hint == bool | None:
+        options["action"] = argparse.BooleanOptionalAction
+    elif field.metadata["repeat"]:
+        options["action"] = "append"
     elif typing.get_origin(hint) is dict:
-        common["action"] = _KeyValue
+        options["action"] = _KeyValue
     elif tuple in containers:
-        common.update(action="extend", type=comma_list)
-    group.add_argument(f"--{flag}", metavar=field.metadata["metavar"], **common)
+        options.update(action="extend", type=comma_list)
+    if field.metadata["metavar"]:  # a switch has none
+        options["metavar"] = field.metadata["metavar"]
+    group.add_argument(f"--{flag}", **options)

@@ -1,26 +1,22 @@
 """`automl-bench importance`: rank a table's columns."""
 
 import argparse
-from typing import Any
 
 from automl_bench.cli import flags
-from automl_bench.cli.select import with_workers
+from automl_bench.cli.select import exit_status, start_workers
 from automl_bench.settings.selection import ImportanceSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", metavar="DATA_OR_RUN", help="a file, a data set's name, openml:ID or a run's folder"
-    )
+    about = "a file, a data set's name, openml:ID or a run's folder"
+    parser.add_argument("data", metavar="DATA_OR_RUN", help=about)
     flags.add_format(parser)
     flags.add_settings(parser, ImportanceSettings)
 
 
 def execute(args: argparse.Namespace) -> int:
-    def rank(options: dict[str, Any]) -> None:
-        from automl_bench.api.importance import rank_features
-        from automl_bench.report.columns import print_ranking
+    options = start_workers(args, ImportanceSettings)
+    from automl_bench.api.importance import rank_features
+    from automl_bench.report.columns import print_ranking
 
-        print_ranking(rank_features(args.data, **options), args.format)
-
-    return with_workers(rank, args, ImportanceSettings)
+    return exit_status(lambda: print_ranking(rank_features(args.data, **options), args.format))

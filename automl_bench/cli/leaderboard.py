@@ -2,20 +2,13 @@
 
 import argparse
 
-from automl_bench.cli.flags import add_format, add_run, comma_list
+from automl_bench.cli.flags import add_format, add_list, add_run
 from automl_bench.contract.messages import tell
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
-    parser.add_argument(
-        "--metric",
-        action="extend",
-        type=comma_list,
-        default=[],
-        metavar="A,B",
-        help="rank by the first; show the rest",
-    )
+    add_list(parser, "--metric", "A,B", "rank by the first; show the rest")
     add_format(parser)
 
 

@@ -17,9 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--html", metavar="FILE", help="also write a page with correlations, PCA and t-SNE")
     group.add_argument("--plot", metavar="X,Y", type=comma_list, help="draw these two columns on that page")
     group.add_argument("--model", metavar="NAME", help="add this model's decision boundary or fitted curve")
-    group.add_argument(
-        "--preprocess", metavar="A,B", type=comma_list, help="for that model, such as polynomial"
-    )
+    about = "for that model, such as polynomial"
+    group.add_argument("--preprocess", metavar="A,B", type=comma_list, help=about)
 
 
 def execute(args: argparse.Namespace, table: "Table") -> None:

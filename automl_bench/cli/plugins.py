@@ -21,19 +21,16 @@ def execute(args: argparse.Namespace) -> int:
     if args.format == "json":
         print_json({"plugins": records})
     elif args.format == "table":  # a terminal has room for one column of prose
-        brief = [
-            {key: record[key] for key in ("kind", "name", "source")}
-            | {
-                "description": f"Unavailable: {record['reason']}"
-                if record["reason"]
-                else record["description"]
-            }
-            for record in records
-        ]
-        print_table(brief, args.format, ["" if record["available"] else "yellow" for record in records])
+        styles = ["" if record["available"] else "yellow" for record in records]
+        print_table(list(map(_brief, records)), args.format, styles)
     else:
         print_table(records, args.format)
     return 0
+
+
+def _brief(record: dict[str, Any]) -> dict[str, Any]:
+    description = f"Unavailable: {record['reason']}" if record["reason"] else record["description"]
+    return {key: record[key] for key in ("kind", "name", "source")} | {"description": description}
 
 
 def _record(entry: Any) -> dict[str, Any]:

@@ -2,28 +2,19 @@
 
 import argparse
 
-from automl_bench.cli.flags import add_run, add_settings, comma_list, given
+from automl_bench.cli.flags import add_list, add_run, add_settings, given
 from automl_bench.settings.table import ReadSettings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_run(parser, model=True)
     parser.add_argument("file", metavar="FILE", help="the new rows; - is standard input")
-    parser.add_argument(
-        "--out", default="-", metavar="FILE", help="where to write (default: standard output)"
-    )
+    about = "where to write (default: standard output)"
+    parser.add_argument("--out", default="-", metavar="FILE", help=about)
     parser.add_argument("--proba", action="store_true", help="add one proba_LABEL column per class")
-    parser.add_argument(
-        "--keep",
-        action="extend",
-        type=comma_list,
-        default=[],
-        metavar="COL,...",
-        help="copy these columns too",
-    )
-    parser.add_argument(
-        "--force", action="store_true", help="predict even if a column that matters is unusable"
-    )
+    add_list(parser, "--keep", "COL,...", "copy these columns too")
+    about = "predict even if a column that matters is unusable"
+    parser.add_argument("--force", action="store_true", help=about)
     add_settings(parser, ReadSettings)
 
 
@@ -32,11 +23,10 @@ def execute(args: argparse.Namespace) -> int:
     from automl_bench.report.files import ROWS, write_frame
     from automl_bench.report.text import note
 
-    run, reading = open_run(args.run, args.plugin), given(args, ReadSettings)
+    run = open_run(args.run, args.plugin)
     output = None if args.out == "-" else run.output(args.out, ROWS, args.file)
-    frame = run.predictions(
-        args.file, args.model, args.dataset, proba=args.proba, keep=args.keep, force=args.force, **reading
-    )
+    options = given(args, ReadSettings) | {"proba": args.proba, "keep": args.keep, "force": args.force}
+    frame = run.predictions(args.file, args.model, args.dataset, **options)
     write_frame(frame, output)
     if output:
         model = run.result(args.dataset).best(args.model).model

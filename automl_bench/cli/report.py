@@ -7,11 +7,8 @@ from automl_bench.cli.flags import add_run
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_run(parser)
-    parser.add_argument(
-        "--full",
-        action="store_true",
-        help="add the views that need new fits: L1 path, learning curve, t-SNE, decision boundary",
-    )
+    about = "add the views that need new fits: L1 path, learning curve, t-SNE, decision boundary"
+    parser.add_argument("--full", action="store_true", help=about)
     parser.add_argument("--open", action="store_true", help="show the report in a browser")
     parser.add_argument("--out", metavar="FILE", help="where to write it (default: RUN/report.html)")
 

@@ -17,12 +17,8 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data",
-        nargs="*",
-        metavar="DATA",
-        help="a file, a data set's name, openml:ID, a manifest.csv or builtin",
-    )
+    about = "a file, a data set's name, openml:ID, a manifest.csv or builtin"
+    parser.add_argument("data", nargs="*", metavar="DATA", help=about)
     parser.add_argument("--config", metavar="FILE.toml", help="settings from a file; flags override it")
     add_format(parser)
     add_settings(parser, RunSettings)

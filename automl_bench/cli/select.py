@@ -17,30 +17,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    def select(options: dict[str, Any]) -> None:
-        from automl_bench.api.select import select_features
-        from automl_bench.report.columns import print_selection
+    options = start_workers(args, SelectSettings) | {"verbose": True}
+    from automl_bench.api.select import select_features
+    from automl_bench.report.columns import print_selection
 
-        print_selection(select_features(args.data, verbose=True, **options), args.format)
-
-    return with_workers(select, args, SelectSettings)
+    return exit_status(lambda: print_selection(select_features(args.data, **options), args.format))
 
 
-def with_workers(
-    command: Callable[[dict[str, Any]], None], args: argparse.Namespace, kind: type[ModelSettings]
-) -> int:
-    """Start any workers before the heavy imports, and turn a model's failure into the exit status."""
+def start_workers(args: argparse.Namespace, kind: type[ModelSettings]) -> dict[str, Any]:
+    """Start any workers, so that they load during the heavy imports. Returns the command's options."""
     from automl_bench.workers.process import warm_up
 
     options = flags.given(args, kind)
     settings = build(kind, options)
     if not os.path.isdir(args.data):  # noqa: PTH112 (never raises)
         warm_up(settings.workers)
+    return options | {"started": STARTED}
+
+
+def exit_status(command: Callable[[], None]) -> int:
+    """Run `command`, and turn a model's failure into a message and the status 1."""
     from automl_bench.report.text import note
     from automl_bench.workers.jobs import JobError
 
     try:
-        command(options | {"started": STARTED})
+        command()
     except JobError as error:
         note(f"automl-bench: the model failed: {error}", "red")
         return 1

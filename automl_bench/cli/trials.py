@@ -28,11 +28,8 @@ def execute(args: argparse.Namespace) -> int:
         print_table(records, "csv")
     elif args.failed:
         for record in records:
-            say(
-                f"{record['dataset']}, {record['model']}, trial {record['trial']}: {record['error']}",
-                args.format,
-                "bold",
-            )
+            trial = f"{record['dataset']}, {record['model']}, trial {record['trial']}"
+            say(f"{trial}: {record['error']}", args.format, "bold")
             for line in [f"parameters: {record['params']}", *(record["traceback"] or "").splitlines(), ""]:
                 say(line, args.format)
     else:

@@ -31,9 +31,8 @@ def read_config(path: str | Path) -> dict[str, Any]:
         beside = Path(path).parent / name
         return str(beside) if beside.is_file() else name
 
-    files = {
-        key: [locate(name) for name in getattr(settings, key)] for key in ("data", "plugin") if key in values
-    }
+    given = [key for key in ("data", "plugin") if key in values]
+    files = {key: [locate(name) for name in getattr(settings, key)] for key in given}
     return values | files | ({"test": locate(settings.test)} if settings.test else {})
 
 

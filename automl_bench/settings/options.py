@@ -41,10 +41,9 @@ def build(kind: type[T], values: Mapping[str, Any]) -> T:
             raise error.__cause__ from None
         problem, _, path = str(error).partition(" - at `$.")
         key = re.split(r"\W", path)[0]
-        hint = typing.get_args(hints.get(key))
-        if choices := [
-            choice for part in hint for choice in typing.get_args(part) or [part] if type(choice) is str
-        ]:
+        parts = typing.get_args(hints.get(key))
+        allowed = [choice for part in parts for choice in typing.get_args(part) or [part]]
+        if choices := [choice for choice in allowed if type(choice) is str]:
             raise unknown(key, values[key], choices) from None
         raise InputError(f"Bad setting {path.rstrip('`')} = {values.get(key)!r}: {problem}") from None
 
@@ -55,10 +54,8 @@ def _as_typed(value: Any, hint: Any) -> Any:
         value = os.fspath(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if (
-        isinstance(value, str) and typing.get_origin(hint) is dict and "=" in value
-    ):  # KEY=VALUE, as in the flag
-        return dict([value.rsplit("=", 1)])
+    if isinstance(value, str) and typing.get_origin(hint) is dict and "=" in value:
+        return dict([value.rsplit("=", 1)])  # KEY=VALUE, as in the flag
     if isinstance(value, str) and any(typing.get_origin(part) is tuple for part in typing.get_args(hint)):
         return value.split(",")
     if hint == Names:

@@ -23,9 +23,7 @@ class ModelSettings(WorkSettings):
 
     def params(self) -> Params:
         """`param`, with text such as `3`, `true` or `(8, 4)` parsed as a Python literal."""
-        return {
-            key: _literal(value) if isinstance(value, str) else value for key, value in self.param.items()
-        }
+        return {key: _literal(value) for key, value in self.param.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,9 +62,10 @@ class ImportanceSettings(ModelSettings):
             raise InputError(f"--method {self.method} takes no --model, and only forest takes --param")
 
 
-def _literal(text: str) -> Any:
-    source = text.capitalize() if text.lower() in {"true", "false", "none"} else text
+def _literal(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
     try:
-        return ast.literal_eval(source)
+        return ast.literal_eval(value.capitalize() if value.lower() in {"true", "false", "none"} else value)
     except (ValueError, SyntaxError):
-        return text
+        return value
