@@ -1,4 +1,4 @@
-"""Trying plugins on every task that they claim, in workers that may hang or crash."""
+"""Trying plugins on every task that they declare, in workers that may hang or crash."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +23,8 @@ CHECKS: dict[str, Callable[[Samples, Any, Any], Iterator[Check]]] = {
     "metric": metric_checks,
     "dataset": dataset_checks,
 }
-FIX_FOR_DEATH = "Make it end by itself, without crashing or exiting, on a table of 150 rows."
+FIX_FOR_CRASH = "Make it end by itself, without crashing or exiting, on a table of 150 rows."
+FIX_FOR_PICKLING = "Keep open files, locks and generators out of the plugin's definition."
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,8 @@ class Finding:
 
     def __str__(self) -> str:
         task = f" ({self.task})" if self.task else ""
-        return f"{self.name}{task}: {self.status} '{self.check}': {self.reason}" + (
-            f"\n  Fix: {self.fix}" if self.fix else ""
-        )
+        fix = f"\n  Fix: {self.fix}" if self.fix else ""
+        return f"{self.name}{task}: {self.status} '{self.check}': {self.reason}{fix}"
 
 
 def check_plugin(*targets: Any, **options: Any) -> list[Finding]:
@@ -129,14 +129,10 @@ def _run_checks_on(samples: Samples, plugin: Any, blank: Finding) -> Iterator[Fi
 
 
 def _findings(reply: Reply) -> list[Finding]:
-    """The last word on each check."""
+    """The final finding of each check: a failure replaces the announcement that came before it."""
     values = list(reply.values)
     if reply.failure:
-        fix = (
-            FIX_FOR_DEATH
-            if values
-            else "Keep open files, locks and generators out of the plugin's definition."
-        )
+        fix = FIX_FOR_CRASH if values else FIX_FOR_PICKLING
         last = values[-1] if values else reply.key[1]
         values.append(replace(last, status="failed", reason=reply.failure.reason, fix=fix))
     return list({finding.check: finding for finding in values}.values())

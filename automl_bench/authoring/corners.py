@@ -11,7 +11,7 @@ from automl_bench.search.optuna_trials import quiet_optuna
 from automl_bench.search.spaces import suggest_params
 
 MIXED_CORNERS = 2
-MOST_OPTIONS = 12
+MAX_CHOICES = 12
 
 
 class _CornerSampler(optuna.samplers.RandomSampler):
@@ -22,15 +22,15 @@ class _CornerSampler(optuna.samplers.RandomSampler):
 
     def __init__(self) -> None:
         super().__init__()
-        self.options = 1
+        self.choices = 1
         self.random = np.random.default_rng(0)
 
     def sample_independent(self, study: Any, trial: Any, param_name: str, distribution: Any) -> Any:
         turn, end = divmod(trial.number, 2)
-        if turn >= self.options:
+        if turn >= self.choices:
             turn, end = self.random.integers([1000, 2]).tolist()
         if isinstance(distribution, CategoricalDistribution):
-            self.options = max(self.options, min(len(distribution.choices), MOST_OPTIONS))
+            self.choices = max(self.choices, min(len(distribution.choices), MAX_CHOICES))
             return distribution.choices[turn % len(distribution.choices)]
         return distribution.high if end else distribution.low
 
@@ -40,7 +40,7 @@ def corners(space: Space, context: Context) -> list[Params]:
     sampler, found = _CornerSampler(), {}
     with quiet_optuna():
         study = optuna.create_study(sampler=sampler)
-        while len(study.trials) < 2 * sampler.options + MIXED_CORNERS:
+        while len(study.trials) < 2 * sampler.choices + MIXED_CORNERS:
             params = suggest_params(space, study.ask(), context)
             found[repr(params)] = params
     return [params for params in found.values() if params]

@@ -29,8 +29,8 @@ OUTPUT_METHODS = ("predict_proba", "decision_function", "predict")
 
 
 @dataclass(frozen=True)
-class _Bench:
-    """An estimator on its own, with the arrays that the pipeline would give it."""
+class _Case:
+    """An estimator outside the pipeline, with the arrays that the pipeline would give it."""
 
     make: Callable[[], Any]
     X: Any
@@ -44,10 +44,8 @@ class _Bench:
         return estimator
 
     def output(self, estimator: Any) -> np.ndarray:
-        output = getattr(estimator, next(name for name in self.methods if hasattr(estimator, name)))(
-            self.X_new
-        )
-        return dense(output).astype(float)
+        method = next(name for name in self.methods if hasattr(estimator, name))
+        return dense(getattr(estimator, method)(self.X_new)).astype(float)
 
 
 def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
@@ -55,54 +53,39 @@ def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
     cache = samples.caches[task] if takes_categories else samples.numbers_only(task)
     candidate = make_candidate(Entry("model", model.name, "", model), samples.preprocessors, task)
     fix = "Name only installed preprocessors in `preprocess`."
-    yield Check(
-        "enters a run",
-        lambda: require(not candidate.skip_reason, str(candidate.skip_reason)),
-        fix,
-        essential=True,
-    )
-    brief = candidate.spec({model.steps.parameter: FEW_STEPS} if model.steps else {}, seed=0)
-    data = cache.get(0, brief.pipeline)
+    reason = candidate.skip_reason
+    yield Check("enters a run", lambda: require(not reason, str(reason)), fix, essential=True)
+    short_spec = candidate.spec({model.steps.parameter: FEW_STEPS} if model.steps else {}, seed=0)
+    data = cache.get(0, short_spec.pipeline)
     X, y, X_new = data.train.values, data.train_targets.y, data.valid.values
 
     def fit(params: Params, step: int | None = FEW_STEPS) -> FoldResult:
         return next(filter(None, fit_folds(cache, replace(candidate.spec(params, seed=0), step=step), [0])))
 
     def fit_alone(weight: np.ndarray | None = None) -> Learner:
-        (fitted := Learner.build(brief, data)).fit(X.copy(), Targets(y, weight))
+        (fitted := Learner.build(short_spec, data)).fit(X.copy(), Targets(y, weight))
         return fitted
 
-    bench = _Bench(lambda: Learner.build(brief, data).estimator, X, y, X_new, OUTPUT_METHODS)
-    yield _builds(bench)
-    yield Check(
-        "defaults fit", fit_alone, f"Make `fit(X, y)` work, or take {task!r} out of `tasks`.", essential=True
-    )
-    yield Check(
-        "predictions are finite and have the right shape",
-        lambda: fit_alone().output(X_new.copy()),
-        "Return one finite value per row from `predict`."
-        if task == "regression"
-        else "Return finite (rows, classes) probabilities from `predict_proba`, or offer `decision_function`.",
-        essential=True,
-    )
-    yield from _conventions(bench)
-    yield Check(
-        "fits with row weights",
-        lambda: fit_alone(np.resize([1.0, 3.0, 0.5], len(y))).output(X_new.copy()),
-        "Take `sample_weight` in `fit` only if the estimator can use it.",
-    )
-    yield Check(
-        "runs in the pipeline",
-        lambda: _rewinds(fit({}, step=None), X_new),
-        "Give the estimator `fit_steps`, `checkpoint` and `rewind` as `Steps` describes them."
-        if model.steps
-        else "Make the fitted estimator picklable, and its predictions repeatable.",
-    )
-    yield Check(
-        "its starts fit",
-        lambda: [fit(start) for start in Sampler(candidate, cache.context, 1).starts],
-        "Give `starts` as a list of dicts, each with parameters that the estimator accepts.",
-    )
+    def predict(weight: np.ndarray | None = None) -> np.ndarray:
+        return fit_alone(weight).output(X_new.copy())
+
+    case = _Case(lambda: Learner.build(short_spec, data).estimator, X, y, X_new, OUTPUT_METHODS)
+    yield _builds(case)
+    fix = f"Make `fit(X, y)` work, or take {task!r} out of `tasks`."
+    yield Check("defaults fit", fit_alone, fix, essential=True)
+    fix = "Return finite (rows, classes) probabilities from `predict_proba`, or offer `decision_function`."
+    if task == "regression":
+        fix = "Return one finite value per row from `predict`."
+    yield Check("predictions are finite and have the right shape", predict, fix, essential=True)
+    yield from _conventions(case)
+    fix = "Take `sample_weight` in `fit` only if the estimator can use it."
+    yield Check("fits with row weights", lambda: predict(np.resize([1.0, 3.0, 0.5], len(y))), fix)
+    fix = "Make the fitted estimator picklable, and its predictions repeatable."
+    if model.steps:
+        fix = "Give the estimator `fit_steps`, `checkpoint` and `rewind` as `Steps` describes them."
+    yield Check("runs in the pipeline", lambda: _rewinds(fit({}, step=None), X_new), fix)
+    fix = "Give `starts` as a list of dicts, each with parameters that the estimator accepts."
+    yield Check("its starts fit", lambda: list(map(fit, Sampler(candidate, cache.context, 1).starts)), fix)
     yield from _extremes(model, cache.context, fit)
 
 
@@ -117,15 +100,14 @@ def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task
         positions = step_inputs(preprocessor, data.train.kinds)[0]
         X, X_new = data.train.values[:, positions], data.valid.values[:, positions]
         context = data.train.select(positions).describe(cache.context)
-    bench = _Bench(lambda: preprocessor.build(context), X, data.train_targets.y, X_new, ("transform",))
+    case = _Case(lambda: preprocessor.build(context), X, data.train_targets.y, X_new, ("transform",))
 
     def fit(params: Params) -> None:
-        used, transformer = deepcopy(bench), PipelineStep(preprocessor, params).build(context)
+        used, transformer = deepcopy(case), PipelineStep(preprocessor, params).build(context)
         expected = (len(X_new), dense(transformer.fit_transform(used.X, used.y)).shape[1])
         output = used.output(transformer)
-        require(
-            output.shape == expected, f"transform returned the wrong shape: {output.shape}, not {expected}"
-        )
+        complaint = f"transform returned the wrong shape: {output.shape}, not {expected}"
+        require(output.shape == expected, complaint)
         allowed = np.isnan(output) & (preprocessor.stage in COLUMN_STAGES)  # a later stage imputes them
         require((np.isfinite(output) | allowed).all(), "transform returned NaN or infinite values")
 
@@ -136,8 +118,8 @@ def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task
         "arrays of equal width, with one row per row of X. Missing values arrive as NaN.",
         essential=True,
     )
-    yield _builds(bench)
-    yield from _conventions(bench)
+    yield _builds(case)
+    yield from _conventions(case)
     yield from _extremes(preprocessor, cache.context, fit)
 
 
@@ -145,65 +127,52 @@ def _column(stage: str, rows: int) -> Any:
     """The input of an encoder of texts, of dates or of category codes, with some values missing."""
     codes = np.random.default_rng(rows).integers(70, size=rows)
     if stage == "text":
-        return Texts(
-            codes, ("", *(f"Order {code} came {('late', 'on time')[code % 2]}" for code in range(69)))
-        )
+        sentences = (f"Order {code} came {('late', 'on time')[code % 2]}" for code in range(69))
+        return Texts(codes, ("", *sentences))
     return np.where(codes > 2, codes + 19_000.0 * (stage == "date"), np.nan)[:, None]
 
 
-def _builds(bench: _Bench) -> Check:
-    return Check(
-        "builds",
-        lambda: require(bench.make() is not bench.make(), "`build` returned the same object twice"),
-        "Make `build(context)` return a new, unfitted estimator each time.",
-        essential=True,
-    )
+def _builds(case: _Case) -> Check:
+    fix = "Make `build(context)` return a new, unfitted estimator each time."
+    complaint = "`build` returned the same object twice"
+    return Check("builds", lambda: require(case.make() is not case.make(), complaint), fix, essential=True)
 
 
-def _conventions(bench: _Bench) -> Iterator[Check]:
+def _conventions(case: _Case) -> Iterator[Check]:
     """What scikit-learn asks of every estimator."""
 
     def output(estimator: Any = None) -> np.ndarray:
-        return deepcopy(bench).output(deepcopy(bench).fit() if estimator is None else estimator)
+        return deepcopy(case).output(deepcopy(case).fit() if estimator is None else estimator)
 
     def pickles() -> None:
-        copy = pickle.loads(cloudpickle.dumps(fitted := deepcopy(bench).fit()))
+        copy = pickle.loads(cloudpickle.dumps(fitted := deepcopy(case).fit()))
         require(_same(output(fitted), output(copy)), "its unpickled copy gave different output")
 
     def leaves_input_alone() -> None:
-        (used := deepcopy(bench)).output(used.fit())
+        (used := deepcopy(case)).output(used.fit())
         for name, what in (("X", "fit changed X"), ("y", "fit changed y"), ("X_new", "predicting changed X")):
-            require(pickle.dumps(getattr(used, name)) == pickle.dumps(getattr(deepcopy(bench), name)), what)
+            require(pickle.dumps(getattr(used, name)) == pickle.dumps(getattr(deepcopy(case), name)), what)
 
-    yield Check(
-        "clones",
-        lambda: clone(bench.make()),
-        "Inherit from sklearn.base.BaseEstimator, and store each `__init__` argument unchanged under its name.",
-    )
+    fix = "Inherit from sklearn.base.BaseEstimator, and store each `__init__` argument unchanged under its name."
+    yield Check("clones", lambda: clone(case.make()), fix)
     yield Check("pickles", pickles, "Drop open files, locks and generators from it in `__getstate__`.")
-    yield Check(
-        "the same seed repeats",
-        lambda: require(_same(output(), output()), "two fits with one seed gave different output"),
-        "Take all randomness from the context: `random_state=context.seed`.",
-    )
+    fix = "Take all randomness from the context: `random_state=context.seed`."
+    complaint = "two fits with one seed gave different output"
+    yield Check("the same seed repeats", lambda: require(_same(output(), output()), complaint), fix)
     yield Check("input is not changed", leaves_input_alone, "Copy X and y before writing to them.")
 
 
 def _extremes(
     plugin: Model | Preprocessor, context: Context, fit: Callable[[Params], Any]
 ) -> Iterator[Check]:
-    points: list[Params] = []
-    yield Check(
-        "its space can be sampled",
-        lambda: points.extend(corners(plugin.space, context)),
-        "Give `space` as a dict of Optuna distributions, or a function of the trial that returns parameters.",
+    points: list[Params] = []  # filled when the first check runs, before the loop below starts
+    fix = (
+        "Give `space` as a dict of Optuna distributions, or a function of the trial that returns parameters."
     )
+    yield Check("its space can be sampled", lambda: points.extend(corners(plugin.space, context)), fix)
+    fix = "Narrow `space` to the names and values that the estimator's `set_params` and `fit` accept."
     for params in points:
-        yield Check(
-            f"corner fits: {params}",
-            partial(fit, params),
-            "Narrow `space` to the names and values that the estimator's `set_params` and `fit` accept.",
-        )
+        yield Check(f"corner fits: {params}", partial(fit, params), fix)
 
 
 def _rewinds(result: FoldResult, X_new: np.ndarray) -> None:

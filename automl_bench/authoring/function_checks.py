@@ -16,7 +16,7 @@ from automl_bench.evaluation.scoring import Scorer, Targets
 from automl_bench.registry import Entry, Registry
 from automl_bench.settings.table import TableSettings
 
-NUDGE = 1e-5
+STEP = 1e-5  # the relative change of a weight, for finite differences
 
 
 def metric_checks(samples: Samples, metric: Metric, task: Task) -> Iterator[Check]:
@@ -38,6 +38,9 @@ def metric_checks(samples: Samples, metric: Metric, task: Task) -> Iterator[Chec
         for value in map(score, (good, fair, poor)):
             require(metric.bounds[0] <= value <= metric.bounds[1], f"it scored {value:.4g}")
 
+    def repeats() -> None:
+        require(score(fair) == score(fair), "it gave two scores for one prediction")
+
     def leaves_input_alone() -> None:
         targets, prediction = Targets(y.copy(), None), fair.copy()
         scorer.call(metric.score, targets, prediction, None)
@@ -45,45 +48,29 @@ def metric_checks(samples: Samples, metric: Metric, task: Task) -> Iterator[Chec
 
     def influence_is_the_derivative() -> None:
         assert metric.influence is not None
-        claimed = np.asarray(scorer.call(metric.influence, Targets(y, weight), fair.copy(), None))
-        nudges = 1 + NUDGE * np.eye(len(y))
-        measured = (
-            np.array([score(fair, weight * nudge) - score(fair, weight / nudge) for nudge in nudges])
-            / 2
-            / NUDGE
-        )
-        close = claimed.shape == y.shape and np.allclose(claimed, measured, atol=0.01 * abs(measured).max())
+        declared = np.asarray(scorer.call(metric.influence, Targets(y, weight), fair.copy(), None))
+        factors = 1 + STEP * np.eye(len(y))
+        changes = [score(fair, weight * factor) - score(fair, weight / factor) for factor in factors]
+        measured = np.array(changes) / 2 / STEP
+        close = declared.shape == y.shape and np.allclose(declared, measured, atol=0.01 * abs(measured).max())
         require(close, "it differs from the score's finite differences")
 
     given = "probabilities" if metric.needs == "probability" else "predicted values or classes"
-    yield Check(
-        "returns a finite number",
-        lambda: score(fair),
-        f"Return one number from `score(y, prediction)`, which gets {given}; or change `needs` or `tasks`.",
-        essential=True,
-    )
-    yield Check(
-        "better predictions score better",
-        points_the_right_way,
-        f"Set greater_is_better={not metric.greater_is_better}.",
-    )
+    fix = f"Return one number from `score(y, prediction)`, which gets {given}; or change `needs` or `tasks`."
+    yield Check("returns a finite number", lambda: score(fair), fix, essential=True)
+    fix = f"Set greater_is_better={not metric.greater_is_better}."
+    yield Check("better predictions score better", points_the_right_way, fix)
     yield Check("stays within its bounds", stays_in_bounds, "Widen `bounds`.")
-    yield Check(
-        "the same input repeats",
-        lambda: require(score(fair) == score(fair), "it gave two scores for one prediction"),
-        "Seed or remove its randomness.",
-    )
-    yield Check(
-        "input is not changed", leaves_input_alone, "Copy `y` and `prediction` before writing to them."
-    )
+    yield Check("the same input repeats", repeats, "Seed or remove its randomness.")
+    fix = "Copy `y` and `prediction` before writing to them."
+    yield Check("input is not changed", leaves_input_alone, fix)
     if metric.influence or "sample_weight" in inspect.signature(metric.score).parameters:
         yield Check("takes row weights", lambda: score(fair, weight), "Accept an array as `sample_weight`.")
     if metric.influence:
-        yield Check(
-            "its influence is right",
-            influence_is_the_derivative,
-            "Return each row's weight times the score's derivative by that weight, or leave `influence` out.",
+        fix = (
+            "Return each row's weight times the score's derivative by that weight, or leave `influence` out."
         )
+        yield Check("its influence is right", influence_is_the_derivative, fix)
 
 
 def dataset_checks(_samples: Samples, dataset: Dataset, _task: None) -> Iterator[Check]:
@@ -92,18 +79,14 @@ def dataset_checks(_samples: Samples, dataset: Dataset, _task: None) -> Iterator
     def load() -> Any:
         return load_table(dataset.name, settings, registry)
 
+    def repeats() -> None:
+        require(first().frame.equals(load().frame), "two loads gave different tables")
+
     first = cache(load)
     yield Check("loads", first, "Return a DataFrame from `load()`, called with no arguments.", essential=True)
-    yield Check(
-        "makes a problem",
-        lambda: make_problem(first(), settings),
-        "Include the `target` column and at least one feature, and give a `task` that suits the target.",
-    )
-    yield Check(
-        "repeats",
-        lambda: require(first().frame.equals(load().frame), "two loads gave different tables"),
-        "Seed its randomness.",
-    )
+    fix = "Include the `target` column and at least one feature, and give a `task` that suits the target."
+    yield Check("makes a problem", lambda: make_problem(first(), settings), fix)
+    yield Check("repeats", repeats, "Seed its randomness.")
 
 
 def _prediction(y: np.ndarray, task: Task, skill: float) -> np.ndarray:

@@ -34,7 +34,7 @@ class Samples:
     preprocessors: Registry
 
     def numbers_only(self, task: Task) -> FoldCache:
-        """Without the category, whose one-hot columns are collinear, which a sound model may refuse."""
+        """The table without its category: one-hot columns are collinear, which a sound model may refuse."""
         return self.caches[task].narrowed(range(NUMBERS))
 
 
@@ -48,13 +48,12 @@ def make_samples(registry: Registry, plugins: Sequence[Any]) -> Samples:
     for problem in map(_problem, ALL_TASKS):
         scorer = make_scorer(registry, problem.task, settings)
         caches[problem.task] = FoldCache(make_folds(problem, settings), scorer)
-    # Only those needed travel, so that one that cannot be pickled fails no other plugin's checks.
+    # Workers get only the preprocessors needed, so an unpicklable one fails no other plugin's checks.
     models = [plugin for plugin in plugins if isinstance(plugin, Model)]
     named = {name for model in models for name in (*model.preprocess, *model.overrides)}
     entries = registry.of_kind("preprocessor").values()
-    return Samples(
-        caches, Registry([entry for entry in entries if entry.plugin.default or entry.name in named])
-    )
+    needed = [entry for entry in entries if entry.plugin.default or entry.name in named]
+    return Samples(caches, Registry(needed))
 
 
 def _problem(task: Any) -> Problem:
@@ -64,10 +63,8 @@ def _problem(task: Any) -> Problem:
     signal = numbers @ [1.5, -1, 0.7, 0.5, 0] + (level == 1) + random.normal(size=ROWS)
     values = np.column_stack([numbers * [1, 100, 0.01, 1, 1] + [0, 500, 0, 3, 0], level])
     values[::11, 0] = values[::13, -1] = np.nan
-    columns = (
-        *(Column(f"x{at}", "number") for at in range(NUMBERS)),
-        Column("kind", "category", tuple("abcd")),
-    )
+    numeric = [Column(f"x{index}", "number") for index in range(NUMBERS)]
+    columns = (*numeric, Column("kind", "category", tuple("abcd")))
     cuts = {"binary": [0.6], "multiclass": [0.3, 0.7]}.get(task)
     y = np.digitize(signal, np.quantile(signal, cuts)) if cuts else signal + 20
     classes = tuple(range(len(cuts) + 1)) if cuts else ()

@@ -20,9 +20,8 @@ FILES = {
 def write_package(folder: Path) -> dict[str, str]:
     """Write a package with one model, named after `folder`. Returns its `model`, `module` and `package` names."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", folder.name):
-        raise InputError(
-            f"Bad plugin name {folder.name!r}: use letters, digits, - and _, starting with a letter"
-        )
+        rule = "use letters, digits, - and _, starting with a letter"
+        raise InputError(f"Bad plugin name {folder.name!r}: {rule}")
     model = folder.name.lower().replace("-", "_").removeprefix("automl_bench_")
     module = f"automl_bench_{model}"
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
