@@ -63,7 +63,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that `--help` and plugin modules do not pay for pandas and scikit-learn.
-_HOMES = {
+_MODULE_OF = {
     "AutoClassifier": "estimators",
     "AutoRegressor": "estimators",
     "Run": "api.run",
@@ -79,6 +79,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

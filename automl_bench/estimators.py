@@ -1,5 +1,6 @@
 """The whole search as a scikit-learn estimator."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -7,12 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import (
-    check_consistent_length,
-    check_is_fitted,
-    column_or_1d,
-    validate_data,
-)
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from automl_bench.api.compare import compare
 from automl_bench.contract import InputError, Task
@@ -20,33 +16,23 @@ from automl_bench.data.formats.frames import as_pandas
 from automl_bench.system.scratch import scratch_folder
 
 TARGET = "(target)"
-USUAL = {"folds": 5, "seed": 0}  # not passed on, so that a config file can set them
+DEFAULTS = {"folds": 5, "seed": 0}  # these values are not passed on, so that a config file can set them
 
 
+@dataclass(eq=False, repr=False)
 class _AutoEstimator(BaseEstimator):
-    def __init__(
-        self,
-        time: float | None = None,
-        *,
-        trials: int | None = None,
-        models: Any = None,
-        metric: Any = None,
-        folds: int = 5,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-        settings: dict[str, Any] | None = None,
-    ) -> None:
-        self.time = time
-        self.trials = trials
-        self.models = models
-        self.metric = metric
-        self.folds = folds
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.settings = settings
+    time: float | None = None
+    _: KW_ONLY
+    trials: int | None = None
+    models: Any = None
+    metric: Any = None
+    folds: int = 5
+    random_state: int | None = 0
+    n_jobs: int | None = None
+    settings: dict[str, Any] | None = None
 
     def _search(self, table: pd.DataFrame, y: np.ndarray, name: Any, task: Task) -> None:
-        """`name` is that of `y`, under which a `test` table has its targets."""
+        """`name` is the name of `y`. A `test` table must hold its targets in a column of that name."""
         check_consistent_length(table, y)
         options = {
             "time": self.time,
@@ -57,7 +43,7 @@ class _AutoEstimator(BaseEstimator):
             "seed": self.random_state,
             "workers": self.n_jobs if (self.n_jobs or 0) > 0 else None,
         }
-        options = {key: value for key, value in options.items() if key not in USUAL or value != USUAL[key]}
+        options = {key: value for key, value in options.items() if (key, value) not in DEFAULTS.items()}
         free = name is not None and str(name) not in map(str, table.columns)
         options |= {"target": str(name) if free else TARGET, "task": task, "report": False, "verbose": False}
         options |= self.settings or {}
@@ -98,7 +84,7 @@ class _AutoEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.non_deterministic = self.trials is None or self.time is not None  # what fits in a time varies
+        tags.non_deterministic = self.trials is None or self.time is not None  # results vary with speed
         return tags
 
 

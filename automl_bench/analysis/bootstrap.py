@@ -17,7 +17,7 @@ from automl_bench.evaluation.scoring import mean_score
 from automl_bench.store.schema import Estimate
 
 RESAMPLES = 1000
-MOST_UNITS = 1000  # more are merged at random, which changes no variance
+MAX_UNITS = 1000  # more are merged at random, which changes no variance
 TIME_BLOCKS = 30
 JACKKNIFE_UNITS = 20  # for a metric with no influence function, which is called once per unit
 ALPHA = 0.05
@@ -38,9 +38,8 @@ class Bootstrap:
 
     def __init__(self, fold_scorer: FoldScorer) -> None:
         self.fold_scorer, self.scorer = fold_scorer, fold_scorer.scorer
-        self._unit = _units(
-            fold_scorer.folds, MOST_UNITS if self.scorer.metric.influence else JACKKNIFE_UNITS
-        )
+        max_units = MAX_UNITS if self.scorer.metric.influence else JACKKNIFE_UNITS
+        self._unit = _units(fold_scorer.folds, max_units)
         self._count = int(self._unit.max()) + 1
         self._row_mass = np.zeros(len(self._unit))
         for part in fold_scorer.parts:
@@ -53,22 +52,20 @@ class Bootstrap:
         drawn = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)
         left_out = (drawn == 0) | (self._count == 1)
         usable = (left_out @ self._mass > 0) & (drawn @ self._mass > 0)
-        self._drawn, self._left_out = (
-            counts[usable] / (counts[usable] @ self._mass)[:, None] for counts in (drawn, left_out)
-        )
+        self._drawn = drawn[usable] / (drawn[usable] @ self._mass)[:, None]
+        self._left_out = left_out[usable] / (left_out[usable] @ self._mass)[:, None]
 
     def score(self, predictions: np.ndarray) -> Scored:
         """`predictions` are stacked as the folds' rows are."""
         fold_scorer, scorer = self.fold_scorer, self.scorer
         decided = fold_scorer.decided(predictions)
         mean, fold_scores = fold_scorer.score(decided)
-        levels, influences = np.zeros(
-            (2, len(decided))
-        )  # by row: its part's score, and its influence on that
-        one_each = len(fold_scorer.parts) == len(fold_scores) and not np.isnan(fold_scores).any()
+        # For each row: the score of its part, and the row's influence on that score.
+        levels, influences = np.zeros((2, len(decided)))
+        parts_are_folds = len(fold_scorer.parts) == len(fold_scores) and not np.isnan(fold_scores).any()
         for at, part in enumerate(fold_scorer.parts if mean == mean else ()):
             rows = part.positions
-            levels[rows] = fold_scores[at] if one_each else fold_scorer.part_score(part, decided)
+            levels[rows] = fold_scores[at] if parts_are_folds else fold_scorer.part_score(part, decided)
             if scorer.metric.influence:
                 influences[rows] = scorer.call(scorer.metric.influence, part.targets, decided[rows], 0.5)
         if scorer.metric.influence:
@@ -90,7 +87,7 @@ class Bootstrap:
         return max(0.0, float(np.take_along_axis(left_out, picked, axis=1).mean() - left_out[:, best].mean()))
 
     def estimate(self, scored: Scored, predictions: np.ndarray, luck: float = 0.0) -> Estimate:
-        """The score less its `luck`, with an interval. The `predictions` are its own."""
+        """The score less its `luck`, with an interval. `scored` must be the score of these `predictions`."""
         sign, (low, high) = self.scorer.sign, self.scorer.metric.bounds
         losses = sign * scored.shares
         # The rows left out are fewer than those drawn, which allows for the folds' models varying too.
@@ -104,12 +101,8 @@ class Bootstrap:
             resampled = side * end * quantile / ndtri(1 - ALPHA / 2)
             ends.append(side * max(resampled, score_bound(error, step, quantile, high - low)))
         score = scored.score + sign * luck
-        if (
-            sign > 0
-            and (low, high) == (0, np.inf)
-            and not self.fold_scorer.folds.problem.classes
-            and score > 0
-        ):
+        is_error = sign > 0 and (low, high) == (0, np.inf) and not self.fold_scorer.folds.problem.classes
+        if is_error and score > 0:
             # An error's size is skewed, so it is spread on the log scale.
             ends = [score * np.expm1(min(end / score, 1)) for end in ends]
         return Estimate(*np.clip([score, *sorted(score + sign * end for end in ends)], low, high).tolist())
@@ -131,22 +124,20 @@ class Bootstrap:
         """
         differences = self.scorer.sign * (first.shares - second.shares)
         differences = differences.clip(None, np.quantile(differences, 1 - TRIMMED))
-        return bool(
-            differences.sum() + handicap
-            > np.std(self._drawn @ differences) * self._quantile(ALPHA / comparisons)
-        )
+        margin = np.std(self._drawn @ differences) * self._quantile(ALPHA / comparisons)
+        return bool(differences.sum() + handicap > margin)
 
     def _quantile(self, alpha: float) -> float:
-        """Student's, which matters when there are only a few groups."""
+        """The quantile of Student's t, which matters when there are only a few groups."""
         return float(stdtrit(max(self._count - 1, 1), 1 - alpha / 2))
 
 
-def _units(folds: Folds, most: int) -> np.ndarray:
+def _units(folds: Folds, max_units: int) -> np.ndarray:
     """The unit of each validation row. A row's repeats and copies, and a group's rows, share one."""
     problem, rows = folds.problem, folds.rows
     if problem.order is not None:
-        unit = periods(problem.order[rows], min(most, TIME_BLOCKS))
+        unit = periods(problem.order[rows], min(max_units, TIME_BLOCKS))
     else:
         unit = np.unique(rows if problem.units is None else problem.units[rows], return_inverse=True)[1]
-        unit = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % most
+        unit = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % max_units
     return np.unique(unit, return_inverse=True)[1]

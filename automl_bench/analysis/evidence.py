@@ -21,23 +21,20 @@ def one_unit_effects(fold_scorer: FoldScorer, decided: np.ndarray) -> tuple[floa
     present = np.flatnonzero(counts[: len(problem.classes)])  # a test file may have one that training lacks
     probabilities = fold_scorer.scorer.metric.needs == "probability"
     plenty = problem.units is None and probabilities and counts[present].min(initial=len(y)) > PLENTY_OF_ROWS
-    flat = probabilities and not any(
-        np.ptp(decided[part.positions], axis=0).any() for part in fold_scorer.parts
-    )
-    if len(present) < 2 or plenty or flat:
+    varies = (np.ptp(decided[part.positions], axis=0).any() for part in fold_scorer.parts)
+    if len(present) < 2 or plenty or (probabilities and not any(varies)):
         return 0.0, 0.0
     rows = fold_scorer.folds.rows
     units = rows if problem.units is None else problem.units[rows]
     changes = [0.0]
     for label in {present[counts[present].argmin()], present[counts[present].argmax()]}:
-        chance = decided[:, label] if decided.ndim == 2 else decided if label else 1 - decided
+        support = decided[:, label] if decided.ndim == 2 else decided if label else 1 - decided
         members, others = np.flatnonzero(y == label), np.flatnonzero(y != label)
-        best, worst = members[chance[members].argmax()], members[chance[members].argmin()]
-        wrong = decided[others[np.argsort(chance[others])[int(BADLY_WRONG * len(others))]]]
+        best, worst = members[support[members].argmax()], members[support[members].argmin()]
+        wrong = decided[others[np.argsort(support[others])[int(BADLY_WRONG * len(others))]]]
         right = decided[best]
-        if (
-            probabilities and not fold_scorer.compares_rows
-        ):  # a loss has no worst case, so the error is knowing nothing
+        if probabilities and not fold_scorer.compares_rows:
+            # A loss has no worst case, so the mean prediction stands for an error.
             wrong = decided.mean(axis=0)
         elif decided.ndim == 1 and not probabilities:
             wrong, right = 1 - label, label
@@ -49,7 +46,7 @@ def one_unit_effects(fold_scorer: FoldScorer, decided: np.ndarray) -> tuple[floa
 def score_bound(error: float, step: float, quantile: float, room: float) -> float:
     """How far one end lies, for a standard `error` and errors of size `step`, on a scale `room` wide.
 
-    For a share of n rows with no error it is Wilson's bound, and with endless room the score bound on a count.
+    For a share of n rows with no error it is Wilson's bound, and on an unbounded scale the score bound on a count.
     """
     shift = quantile**2 * step / 2
     return (shift + math.hypot(quantile * error, shift)) / (1 + 2 * shift / room)
@@ -62,7 +59,6 @@ def _change(
     changed = decided.copy()
     changed[marked] = prediction
     touched = [part for part in fold_scorer.parts if marked[part.positions].any()]
-    rise = sum(
-        fold_scorer.part_score(part, changed) - fold_scorer.part_score(part, decided) for part in touched
-    )
+    score = fold_scorer.part_score
+    rise = sum(score(part, changed) - score(part, decided) for part in touched)
     return float(np.nan_to_num(fold_scorer.scorer.sign * rise / len(fold_scorer.parts)))

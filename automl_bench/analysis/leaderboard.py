@@ -1,6 +1,7 @@
 """Making a leaderboard: each model's adjusted score, the model to use, ties, and what to expect on new rows."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -37,10 +38,7 @@ def make_leaderboard(
 ) -> Leaderboard:
     """`trials` include failures and duplicates. `chosen` is what `predict` uses, if another metric picked it."""
     bootstrap, metric = scored.bootstrap, scored.bootstrap.scorer.metric
-    rows = [
-        _model_row(scored, model, [trial for trial in trials if trial.model == model.name])
-        for model in models
-    ]
+    rows = [_model_row(scored, model, trials) for model in models]
     scores = dict(scored.scores)
     if ensemble:
         scores[ensemble.key] = bootstrap.score(scored.load(ensemble.key))
@@ -59,13 +57,12 @@ def make_leaderboard(
     leaderboard = Leaderboard(metric.name, metric.greater_is_better, rows, used[0])
     if used not in scores or math.isnan(scores[used].score):
         return leaderboard
-    if chosen:  # a trial is worth no more than its model's row, which has had its luck taken off
+    if chosen:  # expect no more of the trial than its model's adjusted score
         luck = bootstrap.scorer.sign * ((leaderboard.row(used[0]).adjusted or 0) - scores[used].score)
         expected, close = bootstrap.estimate(scores[used], scored.load(used), max(luck, 0)), 0
     else:
-        expected, close = _expected(
-            scored, rows, {ENSEMBLE, *(model.name for model in models if model.baseline)}
-        )
+        baselines = {model.name for model in models if model.baseline}
+        expected, close = _expected(scored, rows, {ENSEMBLE, *baselines})
     recent = _on_recent_folds(bootstrap.fold_scorer, scored.load(used), expected.score - scores[used].score)
     return replace(leaderboard, expected=recent or expected, close_models=close, recent=bool(recent))
 
@@ -73,24 +70,22 @@ def make_leaderboard(
 def with_outer_scores(
     leaderboard: Leaderboard, fold_scorer: FoldScorer, predictions: Mapping[tuple[str, Variant], np.ndarray]
 ) -> Leaderboard:
-    """Add the scores of nested cross-validation. That of the search's own choice is then what to expect."""
-    scores = {}
+    """Add the scores of nested cross-validation. The outer score of the search's choice becomes `expected`."""
+    scores: dict[Variant, dict[str, float | None]] = defaultdict(dict)
     for (model, variant), stacked in predictions.items():
-        scores[model, variant] = none_if_nan(fold_scorer.score(fold_scorer.decided(stacked))[0])
-        if variant == "chosen" and scores[model, variant] is not None:
-            leaderboard = replace(
-                leaderboard, expected=Bootstrap(fold_scorer).interval(stacked), close_models=0
-            )
+        scores[variant][model] = score = none_if_nan(fold_scorer.score(fold_scorer.decided(stacked))[0])
+        if variant == "chosen" and score is not None:
+            expected = Bootstrap(fold_scorer).interval(stacked)
+            leaderboard = replace(leaderboard, expected=expected, close_models=0)
     rows = [
-        replace(
-            row, nested=scores.get((row.model, "tuned")), nested_default=scores.get((row.model, "default"))
-        )
+        replace(row, nested=scores["tuned"].get(row.model), nested_default=scores["default"].get(row.model))
         for row in leaderboard.rows
     ]
     return replace(leaderboard, rows=rows)
 
 
-def _model_row(scored: ScoredTrials, model: ModelRecord, trials: Sequence[Trial]) -> Row:
+def _model_row(scored: ScoredTrials, model: ModelRecord, all_trials: Sequence[Trial]) -> Row:
+    trials = [trial for trial in all_trials if trial.model == model.name]
     scores, scorer = scored.scores, scored.bootstrap.scorer
     failures = [trial for trial in trials if trial.failed]
     row = Row(
@@ -110,18 +105,13 @@ def _model_row(scored: ScoredTrials, model: ModelRecord, trials: Sequence[Trial]
         return replace(row, error=model.skip_reason or (trials[0].error if trials else "it got no time"))
     best = min(complete, key=lambda trial: scorer.sign * scores[trial.key].score)
     luck = scored.tuning_luck({model.name}) + scored.pruning_luck(model.name)
-    row = _with_score(
-        row,
-        scores[best.key],
-        scored.bootstrap.estimate(scores[best.key], scored.load(best.key), luck),
-        [best],
-    )
+    estimate = scored.bootstrap.estimate(scores[best.key], scored.load(best.key), luck)
+    row = _with_score(row, scores[best.key], estimate, [best])
     if default := scores.get((model.name, 0)):
         row = replace(row, default_score=default.score, gain=(row.adjusted or 0) - default.score)
     steps = {model.steps_parameter: best.best_step} if model.steps_parameter and best.best_step else {}
-    return replace(
-        row, trial=best.number, sampled_rows=best.rows, params={**model.fixed, **best.params, **steps}
-    )
+    params = {**model.fixed, **best.params, **steps}
+    return replace(row, trial=best.number, sampled_rows=best.rows, params=params)
 
 
 def _ensemble_row(scored: ScoredTrials, ensemble: Ensemble, score: Scored, calibrated: bool) -> Row:
@@ -133,9 +123,8 @@ def _ensemble_row(scored: ScoredTrials, ensemble: Ensemble, score: Scored, calib
     luck = as_members.ensemble_luck(ensemble, bootstrap.estimate(score, predictions))
     members = [trial for trial in scored.trials if trial.key in weights]
     row = _with_score(row, score, bootstrap.estimate(score, predictions, luck), members)
-    return replace(
-        row, trial=0, params={f"{model}#{number}": weight for (model, number), weight in weights.items()}
-    )
+    params = {f"{model}#{number}": weight for (model, number), weight in weights.items()}
+    return replace(row, trial=0, params=params)
 
 
 def _with_score(row: Row, score: Scored, estimate: Estimate, trials: Sequence[Trial]) -> Row:
@@ -169,19 +158,17 @@ def _is_worse(bootstrap: Bootstrap, entry: Entry, other: Entry, rows: int) -> bo
     (row, score), (other_row, other_score), comparisons = entry, other, max(rows - 1, 1)
     behind = bootstrap.scorer.sign * ((row.adjusted or 0) - (other_row.adjusted or 0))
     extra_luck = behind - bootstrap.scorer.sign * (score.score - other_score.score)
-    return behind > 0 and (
-        behind > bootstrap.margin(score, other_score, comparisons)
-        or bootstrap.mostly_worse(score, other_score, extra_luck, comparisons)
-    )
+    if behind > bootstrap.margin(score, other_score, comparisons):
+        return True
+    return behind > 0 and bootstrap.mostly_worse(score, other_score, extra_luck, comparisons)
 
 
 def _expected(scored: ScoredTrials, rows: Sequence[Row], unpicked: set[str]) -> tuple[Estimate, int]:
-    """The first row's figures. A single model also loses the luck of being picked among those close to it."""
+    """The first row's estimate, less the luck of picking it among close models, and how many those are."""
     first, scorer, luck = rows[0], scored.bootstrap.scorer, 0.0
     assert first.adjusted is not None and first.low is not None and first.high is not None
-    close = {
-        row.model for row in rows if row.adjusted is not None and first.low <= row.adjusted <= first.high
-    }
+    adjusted = {row.model: row.adjusted for row in rows if row.adjusted is not None}
+    close = {model for model, score in adjusted.items() if first.low <= score <= first.high}
     if first.model not in unpicked and len(close - {ENSEMBLE}) > 1:
         best = min(scorer.sign * score.score for (model, _), score in scored.scores.items() if model in close)
         picked = best + scored.tuning_luck(close) + scored.pruning_luck(first.model)

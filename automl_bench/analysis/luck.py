@@ -1,4 +1,4 @@
-"""Selection bias, or luck: how much a score flatters because it was picked on the rows that also measure it."""
+"""Selection bias, or luck: how optimistic a score is because it was picked on the rows that also measure it."""
 
 import math
 from collections.abc import Callable, Collection, Sequence
@@ -35,20 +35,19 @@ class ScoredTrials:
 
     @cached_property
     def scores(self) -> dict[TrialKey, Scored]:
-        """Of the complete trials on which the metric is defined."""
-        scores = {
-            trial.key: self.bootstrap.score(self.load(trial.key)) for trial in self.trials if trial.complete
-        }
+        """The scores of the complete trials on which the metric is defined."""
+        complete = (trial.key for trial in self.trials if trial.complete)
+        scores = {key: self.bootstrap.score(self.load(key)) for key in complete}
         return {key: scored for key, scored in scores.items() if not math.isnan(scored.score)}
 
     def tuning_luck(self, models: Collection[str]) -> float:
-        """Of these models' best trial. Picking it is at worst picking at random, which bounds the shared part."""
+        """The luck of these models' best trial. The shared part cannot make it worse than their average trial."""
         scores = [scored for (model, _), scored in self.scores.items() if model in models]
         resampled, losses = self.bootstrap.luck(scores), [self._sign * scored.score for scored in scores]
         return max(resampled, min((1 + self._shared) * resampled, float(np.mean(losses)) - min(losses)))
 
     def pruning_luck(self, model: str) -> float:
-        """Of its complete trials, on average: they survived pruning on the first folds, which also score them."""
+        """The mean luck of a model's complete trials: they survived pruning on folds that also score them."""
         if model not in self._pruning_luck:
             trials = [trial for trial in self.trials if trial.model == model]
             stops = sorted({len(trial.fit_seconds) for trial in trials if trial.status == "pruned"})
@@ -57,14 +56,14 @@ class ScoredTrials:
         return self._pruning_luck[model]
 
     def ensemble_luck(self, ensemble: Ensemble, interval: Estimate) -> float:
-        """Its weights are cross-fitted. That leaves its members' luck in pruning, and the luck that folds share."""
+        """The weights are cross-fitted, so only the members' pruning luck and the shared luck remain."""
         pruning = sum(weight * self.pruning_luck(model) for (model, _), weight in ensemble.weights.items())
         worst = max(self._sign * interval.low, self._sign * interval.high)
         close = [scored for scored in self.scores.values() if self._sign * scored.score <= worst]
         return pruning + (self._shared * self.bootstrap.luck(close) if close else 0.0)
 
     def calibrated(self) -> "ScoredTrials":
-        """The trials as the ensemble uses them. Luck that is only overconfidence never reaches it."""
+        """The trials as the ensemble uses them. Calibration removes any luck that is only overconfidence."""
         fold_scorer = self.bootstrap.fold_scorer
         if fold_scorer.scorer.metric.needs != "probability" or fold_scorer.compares_rows:
             return self
@@ -76,12 +75,11 @@ class ScoredTrials:
         return replace(self, load=load)
 
     def _luck_at(self, count: int, trials: Sequence[Trial]) -> float:
-        """Of going on after the first `count` folds."""
+        """The luck of surviving the pruning that follows the first `count` folds."""
         if count not in self._first_folds:
             whole, threshold = self.bootstrap.fold_scorer, self.bootstrap.scorer.plain_threshold
-            self._first_folds[count] = Bootstrap(
-                replace(whole, folds=self._folds.first(count), threshold=threshold)
-            )
+            first_folds = replace(whole, folds=self._folds.first(count), threshold=threshold)
+            self._first_folds[count] = Bootstrap(first_folds)
         bootstrap, rows = self._first_folds[count], self._folds.sizes[:count].sum()
         scores, survivors = [], []
         for trial in (trial for trial in trials if len(trial.fit_seconds) >= count):

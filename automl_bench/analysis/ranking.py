@@ -1,10 +1,10 @@
 """Models across data sets: mean rank, Bradley-Terry Elo, and Friedman's and Wilcoxon's tests."""
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations, compress
 
 import numpy as np
 from scipy import stats
@@ -16,10 +16,10 @@ from automl_bench.store.schema import ENSEMBLE, Leaderboard, none_if_nan
 ELO_MEAN = 1000
 ELO_PER_LOGIT = 400 / math.log(10)
 SHRINKAGE = 0.01  # keeps the rating of a model that never loses finite
-LONGEST_STEP = 2
+MAX_STEP = 2
 ELO_RESAMPLES = 200
-MOST_COUNTS_LISTED = 6
-FEWEST_FOR_TESTS = 6  # with fewer data sets a two-sided Wilcoxon test cannot reach 5%
+MAX_COUNTS_LISTED = 6
+MIN_DATASETS = 6  # with fewer data sets a two-sided Wilcoxon test cannot reach 5%
 
 
 @dataclass(frozen=True)
@@ -67,18 +67,14 @@ def rank_across(
 ) -> Ranking | None:
     """Rank outer-fold scores if every data set has them, else adjusted ones."""
     leaderboards = leaderboards or [result.leaderboard() for result in results]
-    results = [
-        result for result, leaderboard in zip(results, leaderboards, strict=True) if leaderboard.chosen
-    ]
-    leaderboards = [leaderboard for leaderboard in leaderboards if leaderboard.chosen]
+    scored = [bool(leaderboard.chosen) for leaderboard in leaderboards]
+    results, leaderboards = list(compress(results, scored)), list(compress(leaderboards, scored))
     if len(results) < 2:
         return None
-    apart = {ENSEMBLE, *(name for result in results for name in result.record.baselines)}
-    names = sorted(
-        dict.fromkeys(row.model for leaderboard in leaderboards for row in leaderboard.rows),
-        key=apart.__contains__,
-    )
-    count = len(set(names) - apart)
+    references = {ENSEMBLE, *(name for result in results for name in result.record.baselines)}
+    all_rows = [row for leaderboard in leaderboards for row in leaderboard.rows]
+    names = sorted(dict.fromkeys(row.model for row in all_rows), key=references.__contains__)
+    count = len(set(names) - references)
     outer = all(any(row.nested is not None for row in leaderboard.rows) for leaderboard in leaderboards)
     losses = np.array([_losses(*pair, names, outer) for pair in zip(results, leaderboards, strict=True)])
     tuned, default = losses[:, :, 0], losses[:, :count, 1]
@@ -95,12 +91,12 @@ def rank_across(
 
     entries = []
     for at, name in enumerate(names):
-        rows = [row for leaderboard in leaderboards for row in leaderboard.rows if row.model == name]
+        rows = [row for row in all_rows if row.model == name]
         rating, ranked = float(ratings[count + at]), at < count
-        # The ensemble draws on every model's search.
-        seconds = sum(row.seconds for row in rows) + sum(
-            trial.seconds for trial in trials if name == ENSEMBLE
-        )
+        seconds = sum(row.seconds for row in rows)
+        if name == ENSEMBLE:  # it needs every model's search
+            seconds += sum(trial.seconds for trial in trials)
+        default_seconds = sum(trial.seconds for trial in trials if trial.key == (name, 0))
         entry = Rank(
             name,
             float(ranks[at]) if ranked else None,
@@ -113,22 +109,19 @@ def rank_across(
             seconds=seconds,
             default_mean_rank=none_if_nan(default_ranks[at]) if ranked else None,
             default_elo=float(ratings[at]) if ranked else None,
-            default_seconds=sum(trial.seconds for trial in trials if trial.key == (name, 0))
-            if ranked
-            else None,
+            default_seconds=default_seconds if ranked else None,
             pairwise_wins={other: float(wins[at, to]) for to, other in enumerate(names[:count]) if to != at},
         )
         entries.append(entry)
     friedman_p, pairs = significance(models, names) if outer else (None, [])
-    best_first = sorted(
-        entries[:count], key=lambda rank: (rank.datasets < len(results), rank.mean_rank, -rank.elo)
-    )
+    ranking = entries[:count]
+    ranking.sort(key=lambda rank: (rank.datasets < len(results), rank.mean_rank, -rank.elo))
     notes = _notes(results, models, outer, friedman_p, pairs)
-    return Ranking(best_first, entries[count:], len(results), friedman_p, pairs, notes)
+    return Ranking(ranking, entries[count:], len(results), friedman_p, pairs, notes)
 
 
 def head_to_head(losses: np.ndarray) -> np.ndarray:
-    """Per data set, 1 where the row's model beat the column's and a half for a draw. NaN did not play."""
+    """Per data set, 1 where the row's model beat the column's and a half for a draw. A NaN loss scores nothing."""
     first, second = losses[:, :, None], losses[:, None, :]
     return ((first < second) + 0.5 * (first == second)) * ~np.eye(losses.shape[1], dtype=bool)
 
@@ -147,12 +140,12 @@ def _fit_strengths(wins: np.ndarray, strength: np.ndarray, free: np.ndarray) -> 
     """By Newton's method. A ranking needs 400 fits, where SciPy's optimisers are too slow: see docs/benchmarks.md."""
     games = wins + wins.T
     for _ in range(100 if free.any() else 0):
-        chance = 1 / (1 + np.exp(strength - strength[:, None]))
-        gradient = (wins - games * chance).sum(axis=1) - 2 * SHRINKAGE * strength
-        curve = games * chance * (1 - chance)
+        expected = 1 / (1 + np.exp(strength - strength[:, None]))
+        gradient = (wins - games * expected).sum(axis=1) - 2 * SHRINKAGE * strength
+        curve = games * expected * (1 - expected)
         hessian = np.diag(curve.sum(axis=1) + 2 * SHRINKAGE) - curve
         change = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
-        strength[free] += change / max(1, np.abs(change).max() / LONGEST_STEP)
+        strength[free] += change / max(1, np.abs(change).max() / MAX_STEP)
         if np.abs(change).max() < 1e-8:
             break
     return strength
@@ -169,21 +162,20 @@ def mean_ranks(losses: np.ndarray) -> np.ndarray:
 def significance(losses: np.ndarray, names: Sequence[str]) -> tuple[float | None, list[Pair]]:
     """Friedman's test, then Wilcoxon's for each pair, among the models that ran on every data set."""
     everywhere = np.flatnonzero(~np.isnan(losses).any(axis=0))
-    if len(losses) < FEWEST_FOR_TESTS or len(everywhere) < 2:
+    if len(losses) < MIN_DATASETS or len(everywhere) < 2:
         return None, []
     varied = np.ptp(losses[:, everywhere], axis=1).any()
     friedman_p = None
     if len(everywhere) > 2 and varied:
         friedman_p = float(stats.friedmanchisquare(*losses[:, everywhere].T).pvalue)
-    tests = [_wilcoxon(losses, *pair) for pair in itertools.combinations(everywhere.tolist(), 2)]
+    tests = [_wilcoxon(losses, *pair) for pair in combinations(everywhere.tolist(), 2)]
     raw = np.array([p_value for _, _, p_value in tests])
     order, holm = np.argsort(raw, kind="stable"), np.empty(len(raw))
     holm[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1)).clip(max=1)
-    differ = friedman_p is None or friedman_p < ALPHA
-    return friedman_p, [
-        Pair(names[better], names[worse], p_value, differ and p_value < ALPHA)
-        for (better, worse, _), p_value in zip(tests, holm.tolist(), strict=True)
-    ]
+    differ, pairs = friedman_p is None or friedman_p < ALPHA, []
+    for (better, worse, _), p_value in zip(tests, holm.tolist(), strict=True):
+        pairs.append(Pair(names[better], names[worse], p_value, differ and p_value < ALPHA))
+    return friedman_p, pairs
 
 
 def _wilcoxon(losses: np.ndarray, first: int, second: int) -> tuple[int, int, float]:
@@ -200,23 +192,21 @@ def _wilcoxon(losses: np.ndarray, first: int, second: int) -> tuple[int, int, fl
 
 
 def _losses(result: Result, leaderboard: Leaderboard, names: list[str], outer: bool) -> np.ndarray:
-    """Each model's loss, tuned and at its defaults, or NaN if it did not run. A failure gets the baseline's,
-    or else comes last.
+    """Each model's loss, tuned and at its defaults, or NaN if it did not run.
 
+    A model that failed gets the baseline's loss, or comes last if there is no baseline.
     A loss such as RMSE is divided by the baseline's, so that data sets can be compared. A score has no unit.
     """
-    scores = {
-        row.model: (row.nested, row.nested_default) if outer else (row.adjusted, row.default_score)
-        for row in leaderboard.rows
-    }
-    if outer and not any(default is not None for _, default in scores.values()):  # format 1 has none
-        scores = {row.model: (row.nested, row.default_score) for row in leaderboard.rows}
-    losses = leaderboard.sign * np.array([scores.get(name, (None, None)) for name in names], float)
-    baselines = [losses[names.index(name), 0] for name in result.record.baselines if name in scores]
+    rows = leaderboard.rows
+    has_outer_defaults = outer and any(row.nested_default is not None for row in rows)  # format 1 has none
+    tuned = {row.model: row.nested if outer else row.adjusted for row in rows}
+    default = {row.model: row.nested_default if has_outer_defaults else row.default_score for row in rows}
+    losses = leaderboard.sign * np.array([(tuned.get(name), default.get(name)) for name in names], float)
+    baselines = [losses[names.index(name), 0] for name in result.record.baselines if name in tuned]
     last = np.nanmax(losses) + abs(np.nanmax(losses)) + 1e-9
-    floor = next((loss for loss in baselines if loss == loss), last)
-    losses[np.isnan(losses) & np.isin(names, list(scores))[:, None]] = floor
-    return losses / (1 if leaderboard.greater_is_better else abs(floor) or 1)
+    fallback = next((loss for loss in baselines if loss == loss), last)
+    losses[np.isnan(losses) & np.isin(names, list(tuned))[:, None]] = fallback
+    return losses / (1 if leaderboard.greater_is_better else abs(fallback) or 1)
 
 
 def _notes(
@@ -230,39 +220,35 @@ def _notes(
     if len({result.record.fingerprint for result in results}) < len(results):
         notes.append("Some of the data sets are the same table, so the ranking seems surer than it is.")
     if unequal := _unequal_budgets(results):
-        notes.append(
-            f"Budgets were unequal{unequal}. For a fair ranking, start a run with --trials or --time-per-model."
-        )
+        advice = "For a fair ranking, start a run with --trials or --time-per-model"
+        notes.append(f"Budgets were unequal{unequal}. {advice}.")
     if np.isnan(losses).any():
         notes.append(
             "Some models suit only some of the data sets. They come last, each ranked beside the others where it "
             "ran, and are left out of the significance tests."
         )
+    too_few = f"{len(losses)} data sets are too few"
     if not outer:
         notes.append("Without outer folds the scores are too biased for a significance test: see --nested.")
-    elif len(losses) < FEWEST_FOR_TESTS:
-        notes.append(
-            f"{len(losses)} data sets are too few for a significance test, which needs {FEWEST_FOR_TESTS}."
-        )
+    elif len(losses) < MIN_DATASETS:
+        notes.append(f"{too_few} for a significance test, which needs {MIN_DATASETS}.")
     elif pairs:
         overall = "" if friedman_p is None else f"Friedman's test gives p = {friedman_p:.2g}. "
-        found = sum(pair.significant for pair in pairs)
-        notes.append(
-            f"{overall}{found} of {len(pairs)} pairs differ significantly (Wilcoxon, Holm-corrected)."
-        )
+        share = f"{sum(pair.significant for pair in pairs)} of {len(pairs)}"
+        notes.append(f"{overall}{share} pairs differ significantly (Wilcoxon, Holm-corrected).")
         if 2 ** (1 - len(losses)) * len(pairs) >= ALPHA:
-            notes.append(f"{len(losses)} data sets are too few to separate any of so many pairs.")
+            notes.append(f"{too_few} to separate any of so many pairs.")
     return notes
 
 
 def _unequal_budgets(results: Sequence[Result]) -> str | None:
-    """How, going by the trials themselves, since a resumed run's budget may have changed."""
+    """How the budgets differed, if they did. The trials are counted, since resuming may change a budget."""
     for result in results:
         budget, trials = result.record.budget, result.dataset.trials.values()
         counts = Counter(trial.model for trial in trials if trial.model not in result.record.baselines)
         timed = budget.time or any(trial.fit_limit for trial in trials)
         if timed or max(counts.values(), default=0) > (budget.trials or math.inf):
-            listed = ", ".join(f"{name} {count}" for name, count in counts.most_common(MOST_COUNTS_LISTED))
-            more = ", ..." if len(counts) > MOST_COUNTS_LISTED else ""
+            listed = ", ".join(f"{name} {count}" for name, count in counts.most_common(MAX_COUNTS_LISTED))
+            more = ", ..." if len(counts) > MAX_COUNTS_LISTED else ""
             return f"{': --time favours the leaders' if timed else ''}. Trials on {result.record.name}: {listed}{more}"
     return None

@@ -55,7 +55,7 @@ class Result:
         return self.dataset.derived[key]
 
     def best(self, model: str | None = None, leaderboard: Leaderboard | None = None) -> Trial | Ensemble:
-        """What stands behind a row of the leaderboard; by default, the one that `predict` uses."""
+        """The trial or ensemble of a leaderboard row; by default, the one that `predict` uses."""
         leaderboard = leaderboard or self.leaderboard()
         if (model := model or leaderboard.chosen) is None:
             raise InputError(f"No model could be scored on {self.record.name}")
@@ -73,28 +73,23 @@ class Result:
         return decision.threshold if decision else 0.5
 
     def labels(self, model: Trial | Ensemble) -> np.ndarray:
-        """Each validation row's class number, under a threshold that the row had no say in."""
+        """Each validation row's class number, under a threshold that was tuned without that row."""
         predictions, scorer = self.dataset.predictions(model.key), self._threshold_scorer()
-        return decide(
-            FoldScorer(scorer, self.dataset.folds).decided(predictions) if scorer else predictions, 0.5
-        )
+        decided = FoldScorer(scorer, self.dataset.folds).decided(predictions) if scorer else predictions
+        return decide(decided, 0.5)
 
     def _threshold_scorer(self) -> Scorer | None:
         if self.record.task != "binary":
             return None
         tuned = self.registry.available("metric").get(self.record.metric or "")
-        metric = threshold_metric(
-            self.registry, tuned, self.dataset.problem, bool(self.dataset.settings.costs)
-        )
+        has_costs = bool(self.dataset.settings.costs)
+        metric = threshold_metric(self.registry, tuned, self.dataset.problem, has_costs)
         return self.scorer(metric) if metric else None
 
     def _decision(self, model: Trial | Ensemble) -> Decision | None:
-        scorer, dataset = self._threshold_scorer(), self.dataset
-        return (
-            tune_threshold(FoldScorer(scorer, dataset.folds), dataset.predictions(model.key))
-            if scorer
-            else None
-        )
+        if not (scorer := self._threshold_scorer()):
+            return None
+        return tune_threshold(FoldScorer(scorer, self.dataset.folds), self.dataset.predictions(model.key))
 
     def _make_leaderboard(self, scorer: Scorer) -> Leaderboard:
         dataset, tuned = self.dataset, scorer.metric.name == self.record.metric
@@ -107,15 +102,12 @@ class Result:
         scored = ScoredTrials(Bootstrap(fold_scorer), with_predictions, dataset.predictions, tuned)
         chosen = None if tuned or not self.leaderboard().chosen else self.best().key
         calibrated = bool(dataset.settings.calibrate)
-        board = make_leaderboard(
+        leaderboard = make_leaderboard(
             scored, self.record.models, trials, dataset.ensemble, calibrated=calibrated, chosen=chosen
         )
-        if board.chosen:
-            decision = self._decision(self.best(leaderboard=board)) if tuned else self.leaderboard().decision
-            board = replace(board, decision=decision)
-        outer = dataset.outer_predictions()
-        return (
-            with_outer_scores(board, replace(fold_scorer, folds=dataset.outer_folds), outer)
-            if outer
-            else board
-        )
+        if leaderboard.chosen:
+            decision = self._decision(self.best(None, leaderboard)) if tuned else self.leaderboard().decision
+            leaderboard = replace(leaderboard, decision=decision)
+        if outer := dataset.outer_predictions():
+            return with_outer_scores(leaderboard, replace(fold_scorer, folds=dataset.outer_folds), outer)
+        return leaderboard

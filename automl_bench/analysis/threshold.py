@@ -15,7 +15,7 @@ RARE_POSITIVES = 0.1  # below this share a threshold of one half finds too few o
 def threshold_metric(
     registry: Registry, tuned: Metric | None, problem: Problem, costs: bool
 ) -> Metric | None:
-    """The metric that sets it: the tuned one if that scores labels, else the one for costs or for rare positives."""
+    """The metric to tune the threshold for: `tuned` if it scores labels, else the one for costs or rare positives."""
     if tuned and tuned.needs == "prediction":
         return tuned
     rare = np.average(problem.y, weights=problem.weight) < RARE_POSITIVES
@@ -29,8 +29,7 @@ def tune_threshold(fold_scorer: FoldScorer, predictions: np.ndarray) -> Decision
 
 
 def measure_decision(threshold: float, tuned_for: str, flagged: np.ndarray, targets: Targets) -> Decision:
-    hits, alarms, positives = (
-        float(np.average(rows, weights=targets.weight)) for rows in (flagged * targets.y, flagged, targets.y)
-    )
+    indicators = (flagged * targets.y, flagged, targets.y)
+    hits, alarms, positives = (float(np.average(rows, weights=targets.weight)) for rows in indicators)
     precision, recall = (hits / total if total else None for total in (alarms, positives))
     return Decision(threshold, tuned_for, precision, recall)

@@ -52,9 +52,9 @@ def start_run(
 ) -> Run:
     options = {key: value for key, value in options.items() if value is not None}
     objects = name_objects(options)
-    test, client = (
-        None if _is_text(options.get(key, "")) else options.pop(key) for key in ("test", "scheduler")
-    )
+    # A DataFrame or a Dask client cannot be stored as a setting, so it is passed on separately.
+    test = None if _is_text(options.get("test", "")) else options.pop("test")
+    client = None if _is_text(options.get("scheduler", "")) else options.pop("scheduler")
     if isinstance(cv, int):
         options["folds"], cv = cv, None
     elif isinstance(cv, Iterator):  # it is split more than once
@@ -63,12 +63,11 @@ def start_run(
     if options.keys() & set(BUDGETS):
         configured = {key: value for key, value in configured.items() if key not in BUDGETS}
     settings = build(RunSettings, _overridden(configured, options))
-    sources = (
-        list(settings.data) if data is None else list(data) if isinstance(data, list | tuple) else [data]
-    )
+    data = settings.data if data is None else data
+    sources = list(data) if isinstance(data, list | tuple) else [data]
     if not sources:
         raise InputError("Name the data: a file, or a built-in data set such as titanic")
-    # Whole paths, so that the run's own config works from anywhere.
+    # Absolute paths, so that the run's saved config works from any directory.
     located = {
         "data": [_absolute(source) for source in sources if _is_text(source)],
         "plugin": [_absolute(file) for file in settings.plugin],
@@ -79,7 +78,7 @@ def start_run(
         warm_up(settings.workers)
     else:
         with open_pool(scheduler=client or settings.scheduler):
-            pass  # a cluster that will not do is refused before the data is read and the run's folder made
+            pass  # an unusable cluster is refused before the data is read and the run's folder made
     registry = registry_with(settings.plugin, objects)
     with watch(verbose) as show:
         store, head_starts = NewRun(settings, registry, cv, test).create(sources, command)

@@ -27,7 +27,7 @@ from automl_bench.store.schema import Importance
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
-MOST_SETS_NAMED = 5
+MAX_SETS_NAMED = 5
 MEASURES = {
     "forest": "each column's share of a random forest's decrease in impurity",
     "coefficients": "the size of each column's standardised coefficient in a linear model",
@@ -54,9 +54,8 @@ def rank_features(
         dataset, leaderboard = (result := run.result(chosen.dataset)).dataset, result.leaderboard()
         if chosen.method == "permutation" and not (chosen.model or chosen.metric or chosen.param):
             stored = run.importances(chosen.dataset, trusted=False)
-            return _ranking(
-                stored, dataset.problem, registry, _shuffling(str(leaderboard.chosen), leaderboard.metric)
-            )
+            description = _shuffling(str(leaderboard.chosen), leaderboard.metric)
+            return _ranking(stored, dataset.problem, registry, description)
         chosen = replace(chosen, metric=chosen.metric or dataset.record.metric, costs=dataset.settings.costs)
         problem, cv = dataset.problem, cv or list(zip(dataset.folds.train, dataset.folds.valid, strict=True))
     else:
@@ -68,14 +67,13 @@ def rank_features(
         if chosen.method == "permutation":
             _, spec = choose_model(cache, chosen, registry, "importance")
             found = fit_importances(pool, cache, spec, timeout, deadline - time.time())
-            what = _shuffling(spec.name, cache.scorer.metric.name)
+            description = _shuffling(spec.name, cache.scorer.metric.name)
         else:
-            found = measure(
-                pool, cache, _encoders(problem, registry), chosen.method, chosen.params(), timeout, deadline
-            )
-            what = MEASURES[chosen.method]
+            encoders = _encoders(problem, registry)
+            found = measure(pool, cache, encoders, chosen.method, chosen.params(), timeout, deadline)
+            description = MEASURES[chosen.method]
     frame = pd.DataFrame(map(asdict, found), columns=[field.name for field in fields(Importance)])
-    return _ranking(frame, problem, registry, what)
+    return _ranking(frame, problem, registry, description)
 
 
 def _encoders(problem: Problem, registry: Registry) -> PipelineSpec:
@@ -86,21 +84,18 @@ def _shuffling(model: str, metric: str) -> str:
     return f"how much worse the {metric} of {model} gets on validation rows when a column is shuffled"
 
 
-def _ranking(frame: pd.DataFrame, problem: Problem, registry: Registry, what: str) -> pd.DataFrame:
+def _ranking(frame: pd.DataFrame, problem: Problem, registry: Registry, description: str) -> pd.DataFrame:
     frame = frame.astype({"importance": float, "low": float, "high": float})
     frame = frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     correlated = correlated_sets(problem, _encoders(problem, registry), frame["name"].tolist())
     warnings = [
         f"{listed(names)} are strongly correlated (up to {strength:.2f}), and can hide each other's importance."
-        for names, strength in correlated[:MOST_SETS_NAMED]
+        for names, strength in correlated[:MAX_SETS_NAMED]
     ]
     if missing := len(problem.features.columns) - len(frame):
         warnings.append(f"{counted(missing, 'column')} could not be measured, for lack of time or of rows.")
-    frame.attrs.update(
-        measure=what,
-        correlated=[names for names, _ in correlated],
-        notes=list(problem.notes),
-        warnings=[*problem.warnings, *warnings],
-    )
-    tell(frame.attrs["notes"], frame.attrs["warnings"])
+    notes, warnings = list(problem.notes), [*problem.warnings, *warnings]
+    sets = [names for names, _ in correlated]
+    frame.attrs.update(measure=description, correlated=sets, notes=notes, warnings=warnings)
+    tell(notes, warnings)
     return frame

@@ -1,7 +1,7 @@
 """A fitted row of the leaderboard, as a scikit-learn estimator that takes the raw table. All predicting is here."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import cloudpickle
@@ -21,19 +21,17 @@ from automl_bench.settings.table import ReadSettings
 from automl_bench.store.snapshot import Signature
 
 
+@dataclass(eq=False, repr=False)
 class FittedModel(BaseEstimator):
     """Already fitted, and never fitted again.
 
     Its methods take `force=True` to predict despite an unusable column, and the keywords for reading a file.
     """
 
-    def __init__(
-        self, signature: Signature, origin: Origin, predictor: Predictor, threshold: float = 0.5
-    ) -> None:
-        self.signature = signature
-        self.origin = origin
-        self.predictor = predictor
-        self.threshold = threshold
+    signature: Signature
+    origin: Origin
+    predictor: Predictor
+    threshold: float = 0.5
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         return f"{type(self).__name__}(target={self.signature.target.name!r})"
@@ -45,7 +43,7 @@ class FittedModel(BaseEstimator):
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle gets passed on, so it quotes no text or label, and carries the code of a plugin file."""
+        """Pickles get shared, so this one holds no readable text or category, and includes any plugin file's code."""
         columns = tuple(
             replace(column, levels=() if column.kind == "text" else sealed(column.levels))
             for column in self.signature.columns

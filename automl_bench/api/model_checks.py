@@ -1,4 +1,4 @@
-"""The checks that need the model itself: on new rows, and on what an export would give away."""
+"""The checks that need the model itself: on new rows, and on whether an export would contain training rows."""
 
 import io
 from collections.abc import Collection
@@ -25,7 +25,7 @@ _ROW_ATTRIBUTES = {"_fit_X", "support_vectors_", "X_fit_", "X_train_", "componen
 
 
 def refuse_unusable(rows: NewRows, signature: Signature, predictor: Predictor) -> None:
-    """Refuse a batch in which the model relies on a column that tells it nothing."""
+    """Raise if a column of the new rows is unusable and the model relies on it."""
     unusable = [at for at, finding in rows.findings.items() if finding.unusable]
     if unusable and _relies_on(unusable, rows, signature, predictor):
         found = " ".join(abridged([rows.findings[at].text for at in unusable], most=3))
@@ -37,19 +37,18 @@ def refuse_unusable(rows: NewRows, signature: Signature, predictor: Predictor) -
 
 def extrapolations(rows: NewRows, signature: Signature, output: np.ndarray) -> list[str]:
     """Warnings for the columns whose values carry predictions well past any target in training."""
-    seen = signature.target.profile
-    if signature.classes or not seen:
+    profile = signature.target.profile
+    if signature.classes or not profile:
         return []
-    margin = WELL_OUTSIDE * (seen.high - seen.low)
-    beyond = np.flatnonzero((output < seen.low - margin) | (output > seen.high + margin))
+    margin = WELL_OUTSIDE * (profile.high - profile.low)
+    beyond = np.flatnonzero((output < profile.low - margin) | (output > profile.high + margin))
     warnings = []
     for at, column in enumerate(signature.columns if len(beyond) else ()):
         far = beyond[drift.extrapolated(rows.features.values[beyond, at], column)]
         if len(far) and at not in rows.findings:
-            warnings.append(
-                f"{column.name!r} is well outside its training range in {counted(len(far), 'row')}, from data row "
-                f"{far[0] + 1:,}, and so is the prediction."
-            )
+            where = f"in {counted(len(far), 'row')}, from data row {far[0] + 1:,}"
+            finding = f"{column.name!r} is well outside its training range {where}"
+            warnings.append(f"{finding}, and so is the prediction.")
     return abridged(warnings)
 
 
@@ -71,17 +70,15 @@ def holds_rows(model: FoldModel, sizes: Collection[int | None]) -> bool:
 
 def _relies_on(positions: list[int], rows: NewRows, signature: Signature, predictor: Predictor) -> bool:
     """Give the columns several typical values in each of some rows, and see how far the predictions move."""
-    profiles = [signature.columns[at].profile for at in positions]
     if any(signature.columns[at].kind == "text" for at in positions):  # an export has no typical text to try
         return True
     random, count = np.random.default_rng(0), len(rows.features.values)
-    probed = rows.features.take(
-        np.repeat(random.choice(count, min(count, PROBED_ROWS), replace=False), PROBES)
-    )
+    sample = random.choice(count, min(count, PROBED_ROWS), replace=False)
+    probed = rows.features.take(np.repeat(sample, PROBES))
     values = probed.values.copy()
-    for at, seen in zip(positions, profiles, strict=True):
-        values[:, at] = drift.typical_values(seen, len(values), random) if seen else np.nan
+    for at in positions:
+        profile = signature.columns[at].profile
+        values[:, at] = drift.typical_values(profile, len(values), random) if profile else np.nan
     output = predictor.predict(replace(probed, values=values)).reshape(len(values) // PROBES, PROBES, -1)
-    return bool(
-        output.var(axis=1, ddof=1).mean(axis=0).sum() > MATTERS * output.var(axis=(0, 1)).sum() + 1e-300
-    )
+    within_rows, total = output.var(axis=1, ddof=1).mean(axis=0).sum(), output.var(axis=(0, 1)).sum()
+    return bool(within_rows > MATTERS * total + 1e-300)

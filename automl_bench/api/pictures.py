@@ -21,7 +21,7 @@ from automl_bench.report.pages import write_description
 from automl_bench.settings.run import RunSettings
 from automl_bench.workers.pool import open_pool
 
-MOST_PLOTTED_LEVELS = 30
+MAX_PLOTTED_LEVELS = 30
 
 
 def write_pictures(
@@ -43,10 +43,9 @@ def _plot(
     names = list(dict.fromkeys(map(table.find, plot)))
     for column in (column for column in summary.columns if column.name in names):
         if column.role == "target":
-            raise InputError(
-                f"--plot takes other columns than the target {column.name!r}, which is always shown"
-            )
-        few = column.kind in ("category", "boolean") and column.distinct <= MOST_PLOTTED_LEVELS
+            target = f"the target {column.name!r}, which is always shown"
+            raise InputError(f"--plot takes other columns than {target}")
+        few = column.kind in ("category", "boolean") and column.distinct <= MAX_PLOTTED_LEVELS
         if not few and column.kind not in ("number", "date"):
             described = f"{column.name!r} ({column.kind}, {column.distinct:,} different values)"
             raise InputError(f"Cannot plot {described}: name numbers, dates or short categories")
@@ -58,10 +57,8 @@ def _plot(
     features = features.select([[column.name for column in features.columns].index(name) for name in names])
     if problem and settings.models:
         candidate = make_candidates(registry, settings, problem.task)[-1]
-        spec, scorer = (
-            candidate.spec({}, settings.seed, candidate.model.max_rows),
-            make_scorer(registry, problem.task, settings),
-        )
+        spec = candidate.spec({}, settings.seed, candidate.model.max_rows)
+        scorer = make_scorer(registry, problem.task, settings)
         with open_pool(workers=1) as pool:
             surface = fit_surface(pool, replace(problem, features=features), scorer, spec)
     return columns_chart(features, problem, surface)

@@ -61,9 +61,8 @@ def _reopen(folder: Path, metrics: bytes) -> Run:
     try:
         return Run(Store(folder), Registry([*load_registry().entries, *cloudpickle.loads(metrics)]))
     except InputError as error:
-        raise InputError(
-            f"{error}. A pickled run needs its folder; export() saves a model that does not"
-        ) from None
+        advice = "A pickled run needs its folder; export() saves a model that does not"
+        raise InputError(f"{error}. {advice}") from None
 
 
 class Run:
@@ -79,11 +78,9 @@ class Run:
     def __reduce__(self) -> tuple:
         """A pickle points to the folder, and carries the metrics that were not installed."""
         metrics = self._registry.of_kind("metric").values() if self._registry else ()
-        installed = load_registry().of_kind("metric")
-        return _reopen, (
-            self.folder,
-            cloudpickle.dumps([entry for entry in metrics if entry not in installed.values()]),
-        )
+        installed = load_registry().of_kind("metric").values()
+        custom = [entry for entry in metrics if entry not in installed]
+        return _reopen, (self.folder, cloudpickle.dumps(custom))
 
     def _repr_html_(self) -> str:
         return pages.notebook_html(self.results)
@@ -93,12 +90,13 @@ class Run:
         return self._store.folder
 
     def output(self, path: str | Path, suffixes: tuple[str, ...], *inputs: Any) -> Output:
-        """A place to write that is none of the files that the run was made from, even if they have moved."""
+        """A checked output path. It must not be one of the run's input files, even one that has since moved."""
         sources, stamp = [*inputs], file_stamp(expand_home(path))
         for result in self.results:
             file, trained = result.record.file, result.record.file_stamp
             sources += [file, result.dataset.settings.test, *result.dataset.settings.data]
-            if file and stamp and trained and stamp[0] == trained[0]:  # of its size, and its name or its age
+            # A file of the same size counts as the training file if its name or modification time matches too.
+            if file and stamp and trained and stamp[0] == trained[0]:
                 sources += [path] * (Path(file).name == Path(path).name or stamp[1] == trained[1])
         return Output.checked(path, suffixes, sources)
 
@@ -125,7 +123,7 @@ class Run:
         self, metric: Metric | str | Sequence[str] | None = None, dataset: str | None = None
     ) -> pd.DataFrame:
         """Best first, under the tuned metric or any other. Further metrics each add a column."""
-        records = documents.leaderboard_records(self._chosen(dataset), documents.metric_list(metric))
+        records = documents.leaderboard_records(self._results_of(dataset), documents.metric_list(metric))
         return pd.DataFrame(records)
 
     def expected(self, dataset: str | None = None) -> dict[str, float] | None:
@@ -143,7 +141,7 @@ class Run:
 
     def trials(self, dataset: str | None = None, *, folds: bool = False) -> pd.DataFrame:
         """One row per trial or, with `folds`, per trial and fold."""
-        return pd.DataFrame(documents.trial_records(self._chosen(dataset), folds))
+        return pd.DataFrame(documents.trial_records(self._results_of(dataset), folds))
 
     def study(self, model: str, dataset: str | None = None) -> optuna.Study:
         """A model's trials as an in-memory Optuna study, for Optuna's own plots and analyses."""
@@ -181,9 +179,8 @@ class Run:
                 try:
                     found = run_importances(refitter, result.best(), IMPORTANCE_SECONDS)
                 except JobError as error:
-                    raise InputError(
-                        f"{result.best().model} failed while its importances were measured: {error}"
-                    ) from None
+                    failed = f"{result.best().model} failed while its importances were measured"
+                    raise InputError(f"{failed}: {error}") from None
         return pd.DataFrame(map(asdict, found))
 
     def estimator(self, model: str | None = None, dataset: str | None = None) -> FittedModel:
@@ -194,10 +191,9 @@ class Run:
         stored, best = result.dataset, result.best(model)
         if (key := (result.record.id, best.model)) not in self._models:
             for name in changed_models(stored, {name for name, _ in best.weights}, self._plugin):
-                warning = "has changed since it was scored, so it may no longer predict as its scores say"
-                tell(
-                    warnings=[f"The code or a library of {name} {warning}: resume the run to score it again."]
-                )
+                change = f"The code or a library of {name} has changed since it was scored"
+                risk = "so it may no longer predict as its scores say"
+                tell(warnings=[f"{change}, {risk}: resume the run to score it again."])
             with contextlib.nullcontext() if is_cached(stored, best) else self._refitter(result) as refitter:
                 predictor = load_predictor(stored, best, refitter).load()
             kind = FittedClassifier if stored.signature.classes else FittedRegressor
@@ -238,18 +234,12 @@ class Run:
 
         output, stored = self.output(path, PICKLE), self.result(dataset).dataset
         estimator, sizes = self.estimator(model, dataset), {stored.record.rows, *map(len, stored.folds.train)}
-        one_each = {key: fitted for key, _, fitted in estimator.predictor.models}
-        holding = {
-            key[0]
-            for key, fitted in one_each.items()
-            if holds_rows(fitted, {*sizes, stored.trials[key].rows})
-        }
-        if holding:
-            names = " and ".join(sorted(holding))
-            found = f"{output.path} holds training rows as numbers, because {names} cannot predict"
-            tell(
-                warnings=[f"{found} without them: share it as you would the table, or pick another --model."]
-            )
+        fitted = {key: fold_model for key, _, fold_model in estimator.predictor.models}  # one for each trial
+        holding = {key[0] for key in fitted if holds_rows(fitted[key], {*sizes, stored.trials[key].rows})}
+        if names := " and ".join(sorted(holding)):
+            reason = f"holds training rows as numbers, because {names} cannot predict without them"
+            advice = "share it as you would the table, or pick another --model"
+            tell(warnings=[f"{output.path} {reason}: {advice}."])
         output.write(cloudpickle.dumps(estimator))
         return output.path
 
@@ -272,7 +262,7 @@ class Run:
         return Figure(figures[name])
 
     def resume(self, *, verbose: bool | None = None, started: float | None = None, **settings: Any) -> Run:
-        """PostProcessing the run, or extend it: `time=` more seconds, `trials=` in all, further `models=`, `restart=`.
+        """Complete the run, or extend it: `time=` more seconds, `trials=` in all, further `models=`, `restart=`.
 
         The time counts from `started`, a reading of `time.monotonic()`, or else from now.
         """
@@ -291,7 +281,7 @@ class Run:
             finish_run(self._store, self._registry, show, client, {0: time.monotonic() - started})
         return self
 
-    def _chosen(self, dataset: str | None) -> list[Result]:
+    def _results_of(self, dataset: str | None) -> list[Result]:
         return [self.result(dataset)] if dataset else self.results
 
     @contextlib.contextmanager
@@ -299,9 +289,8 @@ class Run:
         """Workers for fitting again. For a `trusted` run, this runs the plugin files that it names."""
         dataset, settings = result.dataset, result.dataset.settings
         if trusted:
-            result.registry = registry_with(
-                plugin_files(settings.plugin, self._plugin), load_objects(self.folder)
-            )
+            files = plugin_files(settings.plugin, self._plugin)
+            result.registry = registry_with(files, load_objects(self.folder))
         else:  # only the models that must be fitted need be installed
             needed = {name for name, _ in result.best().weights}
             variants = {name: variant for name, variant in settings.model.items() if name in needed}

@@ -37,7 +37,7 @@ def select_features(
     verbose: bool | None = None,
     **settings: Any,
 ) -> Selection:
-    """Find the fewest columns that predict well, and what they score on rows that had no say in the choice.
+    """Find the fewest columns that predict well, and their score on rows that were not used to choose them.
 
     Every flag of `automl-bench select` is a keyword. `model` also takes a `Model` or an estimator, `metric` a
     `Metric` and `cv` any scikit-learn splitter.
@@ -76,9 +76,8 @@ def _method(table: Table, problem: Problem, settings: SelectSettings) -> Method:
     if unused := sorted(pinned - positions.keys()):
         raise InputError(f"--keep names {listed(unused)}, which is not among the features: see --columns")
     if settings.features and not len(pinned) <= settings.features <= len(positions):
-        raise InputError(
-            f"--features must be from {max(len(pinned), 1)} to {len(positions)}, not {settings.features}"
-        )
+        allowed = f"from {max(len(pinned), 1)} to {len(positions)}"
+        raise InputError(f"--features must be {allowed}, not {settings.features}")
     keep = tuple(sorted(positions[name] for name in pinned))
     name = settings.method or _default_method(len(problem.y), len(positions))
     return Method(name, settings.direction or "both", keep, settings.features)

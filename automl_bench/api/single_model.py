@@ -50,17 +50,13 @@ def choose_model(
     """The model that the user named, or else the default for this `job`, with its first choice of preprocessing."""
     task, context = cache.problem.task, describe_problem(cache.problem)
     suited = {name: model for name, model in registry.available("model").items() if task in model.tasks}
-    defaults = (
-        name for name, model in suited.items() if model.default_for and job in model.default_for(context)
-    )
+    declared = ((name, model.default_for) for name, model in suited.items())
+    defaults = (name for name, default_for in declared if default_for and job in default_for(context))
+    choices = f"Choices: {', '.join(suited)}"
     if not (name := settings.model or next(defaults, None)):
-        raise InputError(
-            f"No model is the default for this table: give --model. Choices: {', '.join(suited)}"
-        )
+        raise InputError(f"No model is the default for this table: give --model. {choices}")
     if task not in (model := registry.get("model", name)).tasks:
-        raise InputError(
-            f"The model {model.name!r} does not suit a {task} task. Choices: {', '.join(suited)}"
-        )
+        raise InputError(f"The model {model.name!r} does not suit a {task} task. {choices}")
     entry = replace(registry.entry("model", name), plugin=model.variant(model.name, params=settings.params()))
     candidate = make_candidate(entry, registry, task, settings.preprocess)
     if candidate.skip_reason:

@@ -28,29 +28,30 @@ def diagnose(result: Result, full: bool = False) -> Diagnostics:
     """The coefficients of a plain linear model. `full` adds the slow diagnostics, which a finished run keeps."""
     from automl_bench.selection.linear import coefficients, l1_path
 
-    dataset, found = result.dataset, Diagnostics()
+    dataset, diagnostics = result.dataset, Diagnostics()
     if not result.scored_rows:
-        return found
+        return diagnostics
     if full and (stored := Diagnostics.load(dataset.diagnostics_file)):
         return stored
     places = {importance.name: place for place, importance in enumerate(dataset.importances or ())}
     columns = dataset.signature.columns
     ranked = sorted(range(len(columns)), key=lambda at: places.get(columns[at].name, len(places)))
     if design := _design(dataset, [at for at in ranked if _is_plain(columns[at])]):
-        found.coefficients = Weights(list(design.names), coefficients(design))
+        diagnostics.coefficients = Weights(list(design.names), coefficients(design))
     if not full:
-        return found
+        return diagnostics
     if design:
         order = (path := l1_path(design)).entry_order()
-        found.l1_path = Weights([design.names[at] for at in order], path.weights[:, order], path.penalties)
-    found.maps = make_maps(dataset.problem.features, dataset.problem)
+        names = [design.names[at] for at in order]
+        diagnostics.l1_path = Weights(names, path.weights[:, order], path.penalties)
+    diagnostics.maps = make_maps(dataset.problem.features, dataset.problem)
     try:
-        _refit_best(result, [at for at in ranked if columns[at].kind == "number"][:2], found)
+        _refit_best(result, [at for at in ranked if columns[at].kind == "number"][:2], diagnostics)
     except InputError as error:
-        found.error = str(error)
-    if dataset.record.finished and not found.error:
-        found.save(dataset.diagnostics_file)
-    return found
+        diagnostics.error = str(error)
+    if dataset.record.finished and not diagnostics.error:
+        diagnostics.save(dataset.diagnostics_file)
+    return diagnostics
 
 
 def _design(dataset: StoredDataset, columns: list[int]) -> Design | None:
@@ -67,18 +68,19 @@ def _is_plain(column: Column) -> bool:
     return column.kind in ("number", "boolean", "category") and len(column.levels) <= LINEAR_LEVELS
 
 
-def _refit_best(result: Result, plane: list[int], found: Diagnostics) -> None:
+def _refit_best(result: Result, plane: list[int], diagnostics: Diagnostics) -> None:
     """Add the best single model's learning curve, and its surface over the two columns of `plane`."""
     dataset, settings = result.dataset, result.dataset.settings
-    found.model = next(row.model for row in result.scored_rows if row.model != ENSEMBLE)
-    trial, alone = result.best(found.model), replace(settings, models=(found.model,), exclude=())
+    diagnostics.model = next(row.model for row in result.scored_rows if row.model != ENSEMBLE)
+    trial = result.best(diagnostics.model)
     assert isinstance(trial, Trial)
-    candidate = make_candidates(result.registry, alone, dataset.signature.task)[-1]
+    one_model = replace(settings, models=(diagnostics.model,), exclude=())
+    candidate = make_candidates(result.registry, one_model, dataset.signature.task)[-1]
     spec = candidate.spec(dataset.params(trial, trusted=False), trial.seed, trial.rows)
     cache = FoldCache(dataset.folds, result.scorer(), settings.seed)
     with open_pool(settings.workers, settings.memory_bytes()) as pool:
-        found.learning_curve = learning_curve(pool, cache, spec, trial)
+        diagnostics.learning_curve = learning_curve(pool, cache, spec, trial)
         if len(plane) == 2:
             pipeline = tuple(step for step in spec.pipeline if step.preprocessor.stage != "select")
             problem = cache.narrowed(plane).problem
-            found.surface = fit_surface(pool, problem, cache.scorer, replace(spec, pipeline=pipeline))
+            diagnostics.surface = fit_surface(pool, problem, cache.scorer, replace(spec, pipeline=pipeline))

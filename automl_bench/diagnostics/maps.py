@@ -6,8 +6,8 @@ from automl_bench.data.plotting import plotted_rows
 from automl_bench.data.problem import Features, Problem
 from automl_bench.store.diagnostics import Maps
 
-FEWEST_POINTS = 6
-MOST_DUMMIES = 12
+MIN_POINTS = 6
+MAX_DUMMIES = 12
 CLUSTERS = range(2, 9)
 
 
@@ -18,7 +18,7 @@ def make_maps(features: Features, problem: Problem | None) -> Maps | None:
 
     rows = plotted_rows(len(features.values), problem.labels if problem else None)
     X = _standardised(features.take(rows))
-    if X.shape[1] < 2 or len(np.unique(X, axis=0)) < FEWEST_POINTS:
+    if X.shape[1] < 2 or len(np.unique(X, axis=0)) < MIN_POINTS:
         return None
     pca = PCA(min(30, *X.shape), random_state=0)
     components = pca.fit_transform(X)
@@ -28,7 +28,7 @@ def make_maps(features: Features, problem: Problem | None) -> Maps | None:
 
 
 def _standardised(features: Features) -> np.ndarray:
-    """Unlike the models' encoding this never looks at the target, which would part the classes by itself."""
+    """Unlike the models' encoding this never looks at the target, which would separate the classes by itself."""
     blocks = [np.empty((len(features.values), 0))]
     for column, values in zip(features.columns, features.values.T, strict=True):
         known = values[~np.isnan(values)]
@@ -38,7 +38,7 @@ def _standardised(features: Features) -> np.ndarray:
             filled = np.where(np.isnan(values), np.median(known), values) / np.abs(known).max()
             blocks.append(((filled - filled.mean()) / filled.std())[:, None])
         elif column.kind == "category":
-            commonest = np.argsort(-np.bincount(known.astype(int)), kind="stable")[:MOST_DUMMIES]
+            commonest = np.argsort(-np.bincount(known.astype(int)), kind="stable")[:MAX_DUMMIES]
             blocks.append(values[:, None] == commonest)
     return np.hstack(blocks)
 
@@ -49,7 +49,6 @@ def _clusters(X: np.ndarray) -> np.ndarray:
     from sklearn.metrics import silhouette_score
 
     distinct = len(np.unique(X.round(6), axis=0))
-    labelings = [
-        KMeans(count, n_init=3, random_state=0).fit_predict(X) for count in CLUSTERS if count < distinct
-    ]
+    models = (KMeans(count, n_init=3, random_state=0) for count in CLUSTERS if count < distinct)
+    labelings = [model.fit_predict(X) for model in models]
     return max(labelings, key=lambda labels: silhouette_score(X, labels))

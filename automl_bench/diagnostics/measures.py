@@ -1,9 +1,10 @@
-"""Ranking columns without a validation score, and finding those that hide each other."""
+"""Ranking columns without a validation score, and finding correlated columns that share their importance."""
 
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -19,12 +20,12 @@ from automl_bench.selection.design import Design, make_design
 from automl_bench.store.schema import Importance
 from automl_bench.workers.jobs import Pool, map_jobs
 
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 JACKKNIFE_PARTS = 5
 TREES = (100, 1000)  # on the largest tables, and on the smallest
 TREE_ROWS = 500_000
 STRONG_CORRELATION = 0.8
-MOST_COMPARED = 300
+MAX_COMPARED = 300
 
 
 def measure(
@@ -36,7 +37,7 @@ def measure(
     timeout: float,
     deadline: float,
 ) -> list[Importance]:
-    """The measure on all rows and, if time allows, a jackknife's interval: without a fifth of them at a time."""
+    """Each column's measure on all rows. If time allows, a jackknife over five parts of them gives an interval."""
     problem = cache.problem
     groups = np.arange(len(problem.y)) if problem.groups is None else problem.groups
     part = np.random.default_rng(cache.seed).permutation(groups.max() + 1)[groups] % JACKKNIFE_PARTS
@@ -46,19 +47,17 @@ def measure(
     (whole,), *parts = map_jobs(pool, _measure, jobs, timeout)
     complete = parts and all(parts)
     errors = np.std(parts, axis=0)[0] * math.sqrt(len(parts) - 1) if complete else whole * math.nan
-    found = [
-        with_interval(column.name, value, error, len(parts))
-        for column, value, error in zip(problem.features.columns, whole, errors, strict=True)
-    ]
+    names = [column.name for column in problem.features.columns]
+    found = map(with_interval, names, whole, errors, repeat(len(parts)))
     return [replace(importance, low=importance.low and max(importance.low, 0.0)) for importance in found]
 
 
 def correlated_sets(
     problem: Problem, encoders: PipelineSpec, ranked: Sequence[str]
 ) -> list[tuple[list[str], float]]:
-    """Sets of the leading columns that strong rank correlations link, each with its strongest."""
+    """Sets of top-ranked columns that are linked by strong rank correlations, each with its strongest correlation."""
     position = {column.name: at for at, column in enumerate(problem.features.columns)}
-    names = list(ranked[:MOST_COMPARED])
+    names = list(ranked[:MAX_COMPARED])
     features = problem.features.select([position[name] for name in names])
     design = make_design(replace(problem, features=features), encoders, 5000)
     rows, sources = len(design.values), design.sources
@@ -69,13 +68,9 @@ def correlated_sets(
     np.maximum.at(strengths, (sources[:, None], sources), by_feature)
     np.fill_diagonal(strengths, 0)
     by_chance = math.tanh(ndtri(1 - 0.05 / len(sources) ** 2) / math.sqrt(rows - 3))
-    count, labels = connected_components(strengths >= max(STRONG_CORRELATION, by_chance))
-    members = (np.flatnonzero(labels == label) for label in range(count))
-    return [
-        ([names[at] for at in linked], float(strengths[linked].max()))
-        for linked in members
-        if len(linked) > 1
-    ]
+    _, labels = connected_components(strengths >= max(STRONG_CORRELATION, by_chance))
+    sets = [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) > 1)]
+    return [([names[at] for at in linked], float(strengths[linked].max())) for linked in sets]
 
 
 def _measure(
@@ -84,7 +79,7 @@ def _measure(
     problem, whole = cache.problem.take(rows), len(rows) == len(cache.problem.y)
     if not whole and time.time() > deadline:
         return
-    design, values = make_design(problem, encoders, MOST_ROWS), np.zeros(len(problem.features.columns))
+    design, values = make_design(problem, encoders, MAX_ROWS), np.zeros(len(problem.features.columns))
     if design.names and np.ptp(design.targets.y):
         by_column: dict[str, Callable[[], Sequence[float]]] = {
             "forest": lambda: _impurity(design, cache.seed, params, whole),
@@ -120,7 +115,7 @@ def _contribution(design: Design) -> list[float]:
 
 
 def _information(design: Design, seed: int) -> list[float]:
-    """Mutual information in nats. Few values are counted as levels; of a date or a text, the best part counts."""
+    """Mutual information in nats. A column with few values counts as discrete; a date or text by its best part."""
     from sklearn.feature_selection import mutual_info_classif, mutual_info_regression
 
     estimate = mutual_info_classif if design.classes else mutual_info_regression

@@ -25,9 +25,9 @@ from automl_bench.store.schema import Ensemble, Importance, Trial
 from automl_bench.workers.jobs import Pool, map_jobs
 
 PARTS = 5  # the interval comes from the spread over at least this many separate sets of rows
-FEWEST_ROWS = 100  # over all folds; below this, columns are left out instead
-MOST_ROWS = 20_000  # over all folds, counting each row once for every shuffle
-MOST_SHUFFLES = 5
+MIN_ROWS = 100  # over all folds; below this, columns are left out instead
+MAX_ROWS = 20_000  # over all folds, counting each row once for every shuffle
+MAX_SHUFFLES = 5
 SHUFFLE_SECONDS = 60  # without a deadline; only a large table needs as much
 BATCH_CELLS = 2_000_000
 SCREENED_CELLS = 300_000
@@ -36,11 +36,10 @@ SCREENED_CELLS = 300_000
 def run_importances(
     refitter: Refitter, model: Trial | Ensemble, seconds: float, deadline: float = math.inf
 ) -> list[Importance]:
-    """Of a run's model, on as many of its folds as about `seconds` allow."""
+    """The importances of a run's model, on as many of its folds as about `seconds` allow."""
     dataset = refitter.dataset
-    per_fold = sum(max(dataset.trials[key].predict_seconds) for key in model.weights) * len(
-        dataset.signature.columns
-    )
+    predict_seconds = sum(max(dataset.trials[key].predict_seconds) for key in model.weights)
+    per_fold = predict_seconds * len(dataset.signature.columns)
     folds = range(len(dataset.folds.first_repeat()))[-max(int(seconds / 10 / (per_fold + 0.01)), 1) :]
     predictors = {fold: load_predictor(dataset, model, refitter, fold) for fold in folds}
     return _importances(refitter.pool, dataset.folds, predictors, seconds, refitter.timeout, deadline)
@@ -49,18 +48,16 @@ def run_importances(
 def fit_importances(
     pool: Pool, cache: FoldCache, spec: FitSpec, timeout: float, seconds: float
 ) -> list[Importance]:
-    """Of a model that is first fitted on each fold, all within about `seconds`."""
+    """The importances of a model that is first fitted on each fold, all within about `seconds`."""
     folds, key, end = range(len(cache.folds.first_repeat())), (spec.name, 0), time.monotonic() + seconds
-    spec = replace(
-        spec, cut_off=seconds / 2 / math.ceil(len(folds) / pool.size)
-    )  # half is left for the shuffles
+    # The fits get half of the time, and the shuffles the rest.
+    spec = replace(spec, cut_off=seconds / 2 / math.ceil(len(folds) / pool.size))
     pool.share(cache)
     results = [result for (result,) in map_jobs(pool, fit_folds, [(spec, [fold]) for fold in folds], timeout)]
+    _, postprocessings = cross_fit(results, cache.folds, spec.calibrate)
     predictors = {
         result.fold: PickledPredictor(key, [(key, 1.0, result.pickled_model, postprocessing)])
-        for result, postprocessing in zip(
-            results, cross_fit(results, cache.folds, spec.calibrate)[1], strict=True
-        )
+        for result, postprocessing in zip(results, postprocessings, strict=True)
     }
     left = max(end - time.monotonic(), 0.2) if seconds < math.inf else SHUFFLE_SECONDS
     return _importances(pool, cache.folds, predictors, left, timeout)
@@ -86,10 +83,8 @@ def _importances(
     each = seconds / math.ceil(len(predictors) / pool.size)
     jobs = [(fold, predictor, len(predictors), each) for fold, predictor in predictors.items()]
     by_fold = [drops for (drops,) in map_jobs(pool, _score_drops, jobs, timeout + seconds, deadline)]
-    found = []
-    for column, drops in zip(
-        folds.problem.features.columns, np.vstack(by_fold).T if by_fold else (), strict=False
-    ):
+    found, by_column = [], np.vstack(by_fold).T if by_fold else ()
+    for column, drops in zip(folds.problem.features.columns, by_column, strict=False):
         if len(drops := drops[~np.isnan(drops)]):
             error = drops.std(ddof=1) / math.sqrt(len(drops)) if len(drops) > 1 else math.nan
             found.append(with_interval(column.name, drops.mean(), error, len(drops)))
@@ -103,20 +98,16 @@ def _score_drops(
     problem, scorer, deadline = cache.problem, cache.scorer, time.perf_counter() + seconds
     predictor, random = pickled.load(), np.random.default_rng([cache.seed, fold])
     columns, size, shuffles = _affordable(cache, fold, predictor, folds, deadline)
-    rows, count = (
-        _sample(problem, random.permutation(cache.folds.valid[fold]), size),
-        math.ceil(PARTS / folds),
-    )
+    rows = _sample(problem, random.permutation(cache.folds.valid[fold]), size)
+    count = math.ceil(PARTS / folds)
     place = np.arange(len(rows)) if problem.groups is None else np.unique_inverse(problem.groups[rows])[1]
     parts = [np.flatnonzero(place % count == part) for part in range(min(count, place.max() + 1))]
-    targets, losses, threshold = Targets.of(problem, rows), [], None
-    for prediction in _predictions(
-        predictor, problem.features.take(rows), [None, *columns * shuffles], random
-    ):
+    targets, features = Targets.of(problem, rows), problem.features.take(rows)
+    losses, threshold = [], None
+    for prediction in _predictions(predictor, features, [None, *columns * shuffles], random):
         threshold = _threshold(scorer, targets, prediction) if threshold is None else threshold
-        losses.append(
-            [scorer.sign * scorer.score(targets.take(part), prediction[part], threshold) for part in parts]
-        )
+        scores = (scorer.score(targets.take(part), prediction[part], threshold) for part in parts)
+        losses.append([scorer.sign * score for score in scores])
     drops = np.full((len(parts), len(problem.features.columns)), np.nan)
     drops[:, columns] = np.subtract(losses[1:], losses[0]).reshape(shuffles, len(columns), -1).mean(axis=0).T
     yield drops
@@ -138,20 +129,15 @@ def _affordable(
     start = time.perf_counter()
     cache.scorer.score(Targets.of(problem, rows[:64]), prediction[:64])
     per_shuffle, per_call = (time.perf_counter() - start) * math.ceil(PARTS / folds), min(timings)
-    per_row = max(timings[-1] - per_call, timings[-1] / 4) / size + 2e-7 + width * 2e-9  # and to copy it
-    left, available = (
-        max(0.7 * (deadline - time.perf_counter()) - per_call, 0),
-        min(MOST_ROWS / folds, len(valid)),
-    )
-    sampled = np.clip(
-        (left / (width + 1) - per_shuffle) / per_row, min(FEWEST_ROWS / folds, available), available
-    )
+    per_row = max(timings[-1] - per_call, timings[-1] / 4) / size + 2e-7 + width * 2e-9  # with copying
+    left = max(0.7 * (deadline - time.perf_counter()) - per_call, 0)
+    available = min(MAX_ROWS / folds, len(valid))
+    min_rows = min(MIN_ROWS / folds, available)
+    sampled = np.clip((left / (width + 1) - per_shuffle) / per_row, min_rows, available)
     count = int(np.clip(left / (per_shuffle + sampled * per_row), 1, width))
-    columns = (
-        list(range(width)) if count == width else _most_correlated(problem, cache.folds.train[fold])[:count]
-    )
-    shuffles = min(left / (per_shuffle + available * per_row) / width, MOST_ROWS / folds / available)
-    return columns, math.ceil(sampled) + 1, int(np.clip(shuffles, 1, MOST_SHUFFLES))
+    columns = list(range(width)) if count == width else _most_correlated(problem, cache.folds.train[fold])
+    shuffles = min(left / (per_shuffle + available * per_row) / width, MAX_ROWS / folds / available)
+    return columns[:count], math.ceil(sampled) + 1, int(np.clip(shuffles, 1, MAX_SHUFFLES))
 
 
 def _predictions(
@@ -166,9 +152,8 @@ def _predictions(
         for copy, column in zip(copies, batch, strict=True):
             if column is not None:
                 random.shuffle(copy[:, column])
-        yield from np.split(
-            predictor.predict(replace(features, values=copies.reshape(-1, width))), len(batch)
-        )
+        stacked = predictor.predict(replace(features, values=copies.reshape(-1, width)))
+        yield from np.split(stacked, len(batch))
 
 
 def _sample(problem: Problem, rows: np.ndarray, size: int) -> np.ndarray:

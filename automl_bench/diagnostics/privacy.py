@@ -1,21 +1,19 @@
-"""A report gets sent on, so it quotes only the values that the table's summary does: never a rare or key-like one."""
+"""Reports get shared, so they quote only the values in the table's summary, and never a rare value or an ID."""
 
 from dataclasses import replace
 
-from automl_bench.data.problem import Features
+from automl_bench.data.problem import Column, Features
 from automl_bench.data.summary import Summary
 
 
 def masked(features: Features, summary: Summary | None) -> Features:
     """The same features, with every other value of a category or text named by its number."""
-    quoted = (
-        {column.name: {count.label for count in column.top} for column in summary.columns} if summary else {}
-    )
+    described = summary.columns if summary else ()
+    quoted = {column.name: {count.label for count in column.top} for column in described}
 
-    def levels(name: str, values: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(
-            value if value in quoted.get(name, ()) else f"value {at}" for at, value in enumerate(values, 1)
-        )
+    def mask(column: Column) -> Column:
+        shown = quoted.get(column.name, ())
+        levels = (level if level in shown else f"value {at}" for at, level in enumerate(column.levels, 1))
+        return replace(column, levels=tuple(levels))
 
-    columns = tuple(replace(column, levels=levels(column.name, column.levels)) for column in features.columns)
-    return replace(features, columns=columns)
+    return replace(features, columns=tuple(map(mask, features.columns)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from automl_bench.workers.jobs import Job, Pool, Reply, run_all
 
 TIMEOUT = 600
 SIZES = (0.1, 0.2, 0.35, 0.55, 0.75, 1.0)  # of a fold's training rows
-FEWEST_ROWS = 8
+MIN_ROWS = 8
 CURVE_FOLDS = 3
 SCORED_ROWS = 5000
 SURFACE_ROWS = 50_000
@@ -31,17 +32,14 @@ SURFACE_ROWS = 50_000
 def learning_curve(pool: Pool, cache: FoldCache, spec: FitSpec, trial: Trial) -> np.ndarray:
     """For each training size: that size, and the mean training and validation scores over a few folds."""
     folds = range(len(cache.folds.first_repeat()))[-CURVE_FOLDS:]
-    most = min(spec.rows or np.inf, *(len(cache.folds.train[fold]) for fold in folds))
-    sizes = sorted({int(min(most, max(FEWEST_ROWS, share * most))) for share in SIZES})
+    largest = min(spec.rows or np.inf, *(len(cache.folds.train[fold]) for fold in folds))
+    sizes = sorted({int(min(largest, max(MIN_ROWS, share * largest))) for share in SIZES})
     jobs = [
         Job(size, _scores, (replace(spec, rows=size), fold, trial.postprocessing[fold]), TIMEOUT)
-        for size in sizes
-        for fold in folds
+        for size, fold in product(sizes, folds)
     ]
     scores: dict[int, list] = {}
-    for reply in _successes(
-        pool, cache, spec, jobs
-    ):  # a model may need more rows than the smallest sizes have
+    for reply in _successes(pool, cache, spec, jobs):  # some models fail on the smallest sizes
         scores.setdefault(reply.key, []).append(reply.values[0])
     return np.array([[size, *map(mean_score, zip(*scores[size], strict=True))] for size in sorted(scores)])
 
@@ -85,7 +83,7 @@ def _scores(
 
 
 def _surface(cache: FoldCache, spec: FitSpec, grid: Features) -> Iterator[Surface]:
-    step = _fit(cache, spec, 0).best_step if spec.steps else 0  # judged on rows that are left out
+    step = _fit(cache, spec, 0).best_step if spec.steps else 0  # chosen on validation rows
     model = _fit_model(cache, spec, ALL_ROWS, (step, None))
     X, estimator = model.pipeline.transform(grid), model.learner.estimator
     prediction, linear = model.predict(X), None

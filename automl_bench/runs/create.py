@@ -49,7 +49,7 @@ class NewRun:
     def create(self, sources: Sequence[Any], command: str | None) -> tuple[Store, dict[int, float]]:
         """Read every table into the run, and say how many seconds each took."""
         expanded, seconds = expand_sources(sources, self.registry), {}
-        alone, records = len(expanded) == 1, list[DatasetRecord]()
+        single, records = len(expanded) == 1, list[DatasetRecord]()
         with draft_folder(self.settings.out) as draft:
             with (store := Store.create(draft.path)).writing():
                 store.run = self._run_record(command)
@@ -58,18 +58,18 @@ class NewRun:
                     blank, start = DatasetRecord(position, given.get("name") or name), time.monotonic()
                     dataset = StoredDataset(store, blank)
                     try:
-                        self._read(dataset, source, given, alone)
+                        self._read(dataset, source, given, single)
                     except Exception as error:  # one data set's failure stops no other
-                        if alone:
+                        if single:
                             raise
                         dataset.record = replace(blank, error=one_line(error))
                     dataset.update(name=free_name(dataset.record.name, {record.name for record in records}))
                     records.append(dataset.record)
                     seconds[position] = time.monotonic() - start
             self._check(records)
-            return Store(draft.publish(records[0].name if alone else "suite")), seconds
+            return Store(draft.publish(records[0].name if single else "suite")), seconds
 
-    def _read(self, dataset: StoredDataset, source: Any, given: dict, alone: bool) -> None:
+    def _read(self, dataset: StoredDataset, source: Any, given: dict, single: bool) -> None:
         """`given` is the source's row of a manifest; the config's table for the data set outranks it."""
         base, tables = to_plain(self.settings), self.settings.dataset
         overrides = {key: value for key, value in given.items() if key != "name" and value}
@@ -95,13 +95,13 @@ class NewRun:
             holdout = read_test(test, problem, table, Origin.of(summary), settings, scores_labels)
         if self.cv is not None and not hasattr(self.cv, "split"):  # positions among the rows that are left
             problem = follow_splitter(problem, self.cv)
-        del table  # a large one should not outlive its use
+        del table  # frees the memory of a large table
 
         budget = Budget(settings.time, settings.trials, settings.time_per_model)
         if budget == Budget():
-            budget = Budget(time=default_time(problem)) if alone else Budget(trials=SUITE_TRIALS)
-        # What these default to is stored, so that it stays so when the run is resumed with another budget.
-        if settings.nested is None and (not alone or settings.outer_folds):
+            budget = Budget(time=default_time(problem)) if single else Budget(trials=SUITE_TRIALS)
+        # These defaults are stored, so that they do not change when the run is resumed with another budget.
+        if settings.nested is None and (not single or settings.outer_folds):
             overrides["nested"] = True
         if settings.calibrate is None and not budget.equal:
             overrides["calibrate"] = True
@@ -124,16 +124,16 @@ class NewRun:
             dataset.snapshot.part("holdout").save_problem(holdout)
         dataset.save_folds(folds := folds_for_metric(problem, scorer, settings, self.cv))
         if settings.nested or overrides.get("nested"):
-            self._save_nested_folds(dataset.snapshot, folds, scorer, settings, alone)
+            self._save_nested_folds(dataset.snapshot, folds, scorer, settings, single)
 
     def _save_nested_folds(
-        self, snapshot: Snapshot, folds: Folds, scorer: Scorer, settings: RunSettings, alone: bool
+        self, snapshot: Snapshot, folds: Folds, scorer: Scorer, settings: RunSettings, single: bool
     ) -> None:
         """The outer folds, and the folds inside each. The user's own folds are the outer ones too."""
         outer = folds.first_repeat()
         if self.cv is not None and settings.outer_folds:
             raise InputError("cv sets the outer folds too: leave out outer_folds")
-        if self.cv is None and not settings.fold_column and (settings.outer_folds or not alone):
+        if self.cv is None and not settings.fold_column and (settings.outer_folds or not single):
             count = settings.outer_folds or SUITE_OUTER_FOLDS
             outer = folds_for_metric(folds.problem, scorer, replace(settings, folds=count, repeats=1))
         snapshot.part("outer").save_folds(outer)
@@ -158,9 +158,8 @@ class NewRun:
             raise InputError(f"Bad setting dataset.{name}: {unknown('data set', name, names)}")
 
     def _run_record(self, command: str | None) -> RunRecord:
-        required = {
-            module for model in self.registry.available("model").values() for module in model.requires
-        }
+        models = self.registry.available("model").values()
+        required = {module for model in models for module in model.requires}
         sources = {entry.source for entry in self.registry.entries}
         found = {"python": platform.python_version(), "automl-bench": __version__}
         found |= versions([*LIBRARIES, *sorted(required | sources)])

@@ -23,7 +23,7 @@ class Draft:
 
     def publish(self, name: str) -> Path:
         """Move it to `out`, or else to NAME-TIMESTAMP."""
-        if self.out == self.parent:  # an empty folder that the user made, and may be standing in
+        if self.out == self.parent:  # an empty folder that the user made, and perhaps their working directory
             for part in sorted(self.path.iterdir()):
                 shutil.move(part, self.parent)
             return self.parent

@@ -44,17 +44,11 @@ def name_objects(options: dict[str, Any]) -> list[Model | Metric]:
 
 def registry_with(files: Sequence[str], objects: Sequence[Model | Metric]) -> Registry:
     """An object takes the place of an installed plugin of its name."""
-    entries = [
-        Entry(
-            "model" if isinstance(plugin, Model) else "metric",
-            plugin.name,
-            SOURCE,
-            plugin,
-            unavailable_reason(plugin),
-        )
-        for plugin in objects
-    ]
-    return Registry([*load_registry(files).entries, *entries])
+    entries = list(load_registry(files).entries)
+    for plugin in objects:
+        kind = "model" if isinstance(plugin, Model) else "metric"
+        entries.append(Entry(kind, plugin.name, SOURCE, plugin, unavailable_reason(plugin)))
+    return Registry(entries)
 
 
 def save_objects(folder: Path, objects: Sequence[Model | Metric]) -> None:

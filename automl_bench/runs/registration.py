@@ -26,20 +26,14 @@ def describe_models(
     fingerprinter, records = Fingerprinter(), []
     for candidate in candidates:
         model, asked = candidate.model, {*preprocess, *candidate.model.overrides}
-        entries = [
-            candidate.entry,
-            *(registry.entry("preprocessor", step.name) for step in candidate.preprocessors),
-        ]
+        preprocessors = [registry.entry("preprocessor", step.name) for step in candidate.preprocessors]
         stages = {stage: list(options) for stage, options in candidate.choices.items()}
-        fixed = {
-            f"preprocess.{stage}": name
-            for stage, (name, *rest) in stages.items()
-            if name in asked and not rest
-        }
+        sole_choices = {stage: names[0] for stage, names in stages.items() if len(names) == 1}
+        fixed = {f"preprocess.{stage}": name for stage, name in sole_choices.items() if name in asked}
         record = ModelRecord(
             model.name,
             candidate.entry.source,
-            fingerprinter.fingerprint(entries),
+            fingerprinter.fingerprint([candidate.entry, *preprocessors]),
             model.description,
             model.baseline,
             stages,
@@ -53,7 +47,7 @@ def describe_models(
 
 
 def register(dataset: StoredDataset, models: Sequence[ModelRecord]) -> list[str]:
-    """Store who takes part, and return the models that have yet to start or must start again."""
+    """Store the models of this search, and return the names of those that have yet to start or must start again."""
     stored, fresh = {model.name: model for model in dataset.record.models}, []
     for now in models:
         before = stored.setdefault(now.name, now)
@@ -69,10 +63,8 @@ def has_changed(dataset: StoredDataset, before: ModelRecord, now: ModelRecord) -
     """A model from format 1 has no fingerprint, so it goes by the versions that its run recorded."""
     if before.fingerprint:
         return before.fingerprint != now.fingerprint
-    recorded, current = (
-        dataset.store.run.versions,
-        versions({"scikit-learn", now.name, now.source} - {BUILT_IN}),
-    )
+    recorded = dataset.store.run.versions
+    current = versions({"scikit-learn", now.name, now.source} - {BUILT_IN})
     return any(recorded.get(name, version) != version for name, version in current.items())
 
 

@@ -26,9 +26,8 @@ def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:
     options = {key: value for key, value in options.items() if key != "restart"}
     given, before = build(RunSettings, options), build(RunSettings, store.run.settings)
     if fixed := sorted(options.keys() - set(RESUMABLE)):
-        raise InputError(
-            f"{fixed[0]} cannot change on resume: start a new run. These can: {', '.join(RESUMABLE)}"
-        )
+        allowed = ", ".join(RESUMABLE)
+        raise InputError(f"{fixed[0]} cannot change on resume: start a new run. These can: {allowed}")
     changes = {key: getattr(given, key) for key in {*options, "scheduler"}}  # the earlier cluster may be gone
     if options.keys() & set(BUDGETS):
         changes = dict.fromkeys(BUDGETS) | changes
@@ -41,30 +40,25 @@ def extended_settings(store: Store, options: dict[str, Any]) -> RunSettings:
 
 
 def plugin_files(stored: Sequence[str], given: Sequence[str]) -> tuple[str, ...]:
-    """Both, except that a file which is given takes the place of a stored one of its name that has gone."""
+    """The stored and the given files. A given file replaces a stored one of the same name that no longer exists."""
     names = {Path(file).name for file in given}
     kept = [file for file in stored if Path(file).name not in names or Path(file).exists()]
     return tuple(dict.fromkeys([*kept, *(str(Path(file).resolve()) for file in given)]))
 
 
 def changed_models(dataset: StoredDataset, names: Collection[str], plugin: Sequence[str]) -> list[str]:
-    """Those of these models that come from plugins whose code has changed, as far as that code is at hand."""
-    record = dataset.record
-    scored = [
-        model for model in record.models if model.name in names and model.source not in (BUILT_IN, SOURCE)
-    ]
-    if not scored:
+    """The named models whose plugin code has changed since they were scored. Empty if it cannot be loaded."""
+    from_plugins = (model for model in dataset.record.models if model.source not in (BUILT_IN, SOURCE))
+    if not (scored := {model.name: model for model in from_plugins if model.name in names}):
         return []
-    settings = replace(
-        dataset.settings, models=tuple(model.name for model in scored), exclude=tuple(record.baselines)
-    )
+    settings = replace(dataset.settings, models=tuple(scored), exclude=tuple(dataset.record.baselines))
     try:
         registry = load_registry(plugin_files(settings.plugin, plugin))
         candidates = make_candidates(registry, settings, dataset.signature.task)
     except InputError:  # a fitted model needs no plugin file
         return []
     now = {model.name: model for model in describe_models(candidates, registry, settings.preprocess)}
-    return [before.name for before in scored if has_changed(dataset, before, now[before.name])]
+    return [name for name, before in scored.items() if has_changed(dataset, before, now[name])]
 
 
 def extend(
@@ -76,24 +70,19 @@ def extend(
     """
     datasets = [StoredDataset(store, record) for record in store.datasets() if record.task]
     for dataset in datasets:  # a misspelt model must fail before anything is changed
-        make_candidates(
-            registry, build(RunSettings, to_plain(settings) | dataset.record.settings), dataset.signature.task
-        )
+        dataset_settings = build(RunSettings, to_plain(settings) | dataset.record.settings)
+        make_candidates(registry, dataset_settings, dataset.signature.task)
     models = [model for dataset in datasets for model in dataset.record.models]
     stored = Registry([Entry("model", model.name, model.source) for model in models])
     asked = build(RestartSettings, {"restart": options.get("restart")}).restart
     restarted = {stored.entry("model", name).name for name in asked}
-    restarted |= {
-        model.name for model in models if model.name in replaced and not model.fingerprint
-    }  # format 1
+    # Format 1 has no fingerprints, so a model that is given again is assumed to have changed.
+    restarted |= {model.name for model in models if model.name in replaced and not model.fingerprint}
     store.run = replace(store.run, settings=to_plain(settings))
     for dataset in datasets:
         if (file := dataset.record.file) and file_stamp(file) != dataset.record.file_stamp:
-            tell(
-                warnings=[
-                    f"{file} has changed or gone. The run goes on with its own copy of the rows it began with."
-                ]
-            )
+            consequence = "The run goes on with its own copy of the rows it began with"
+            tell(warnings=[f"{file} has changed or gone. {consequence}."])
         if options.keys() & set(BUDGETS):
             time = settings.time and dataset.seconds_spent + settings.time
             dataset.update(budget=Budget(time, settings.trials, settings.time_per_model))
@@ -104,8 +93,7 @@ def extend(
 def _mark_for_restart(store: Store, names: set[str], parent: int | None = None) -> None:
     """Each search acts on the mark as it begins, the inner ones of nested cross-validation too."""
     for record in store.datasets(parent):
-        models = (
-            replace(model, fingerprint=RESTART) if model.name in names else model for model in record.models
-        )
-        StoredDataset(store, record).update(models=tuple(models))
+        models = {model.name: model for model in record.models}
+        models |= {name: replace(models[name], fingerprint=RESTART) for name in names & models.keys()}
+        StoredDataset(store, record).update(models=tuple(models.values()))
         _mark_for_restart(store, names, record.id)

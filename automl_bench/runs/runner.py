@@ -1,4 +1,4 @@
-"""Driving a stored run to its end, one data set after another. A new run and a resumed one take the same path."""
+"""Running a stored run's searches to completion, one data set at a time. New and resumed runs take this same path."""
 
 import math
 import sqlite3
@@ -53,28 +53,22 @@ def finish_run(
     """The store must be open for writing. `head_starts` are the seconds of each budget that reading has used."""
     settings, results = build(RunSettings, store.run.settings), open_results(store, registry)
     Output(store.folder / CONFIG).write(to_toml(store.run.settings).encode())
-    deadline = math.inf
+    deadline, scheduler = math.inf, client or settings.scheduler
     try:
-        if settings.report:  # its slowest import, while the workers start and not after the deadline
+        if settings.report:  # do the report's slowest import while the workers start, not after the deadline
             import_module("automl_bench.selection.linear")
-        with open_pool(
-            settings.workers, settings.memory_bytes(), store.folder, client or settings.scheduler
-        ) as pool:
+        with open_pool(settings.workers, settings.memory_bytes(), store.folder, scheduler) as pool:
             for result in results:
                 if result.record.error:
                     tell(warnings=[f"{result.record.name} is skipped: {result.record.error}"])
                     continue
-                _introduce(result.dataset)
+                _announce(result.dataset)
                 started = time.monotonic() - head_starts.get(result.record.id, 0)
                 search = make_search(result, pool, show)
                 try:
                     deadline = search.run(result, started).deadline
-                except (
-                    ValueError,
-                    ArithmeticError,
-                    MemoryError,
-                ) as error:  # one data set's failure stops no other
-                    if len(results) == 1:
+                except (ValueError, ArithmeticError, MemoryError) as error:
+                    if len(results) == 1:  # in a suite, one data set's failure stops no other
                         raise
                     warn(result.dataset, f"The search of {result.record.name} ended early: {one_line(error)}")
                 if len(results) > 1:
@@ -102,16 +96,16 @@ def make_search(result: Result, pool: Pool, show: ShowProgress) -> Search:
     return Search(candidates, describe_models(candidates, result.registry, settings.preprocess), pool, show)
 
 
-def _introduce(dataset: StoredDataset) -> None:
+def _announce(dataset: StoredDataset) -> None:
     record, budget = dataset.record, dataset.record.budget
     limits = [
         budget.time and f"{budget.time:.4g} s",
         budget.trials and f"{counted(budget.trials, 'trial')} per model",
         budget.time_per_model and f"{budget.time_per_model:g} s per model",
     ]
-    again = (
-        f", and again in each of {len(dataset.outer_folds)} outer folds" if dataset.settings.nested else ""
-    )
+    again = ""
+    if dataset.settings.nested:
+        again = f", and again in each of {len(dataset.outer_folds)} outer folds"
     facts = f"{record.name}: {record.rows:,} rows, {record.task}, {record.metric} over {record.folds} folds."
     spent_on = " or ".join(limit for limit in limits if limit)
     tell([f"{facts} Budget: {spent_on}{again}.", *record.notes], record.warnings)

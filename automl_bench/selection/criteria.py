@@ -12,7 +12,7 @@ from automl_bench.selection.fast import Fold, feature_masks
 from automl_bench.selection.fast.logistic import Logistic
 from automl_bench.selection.sequential import Subset
 
-NEGLIGIBLE = 1e-9  # of a standard deviation: a feature or a residual this small is rounding
+NEGLIGIBLE = 1e-9  # in standard deviations; a feature or a residual this small is rounding error
 BATCH = 64
 
 
@@ -21,41 +21,41 @@ class CriterionScorer:
 
     def __init__(self, design: Design, criterion: str) -> None:
         self._design, self._rows = design, len(design.values)
-        self._price = 2 if criterion == "aic" else math.log(self._rows)
+        self._penalty = 2 if criterion == "aic" else math.log(self._rows)
         y, weight = design.targets.y, design.weight
         both = np.column_stack([design.values, y])
         both = (both - weight @ both / self._rows) * np.sqrt(weight)[:, None]
-        # This triangle has the same sums of squares and products as all the rows.
-        self._compact = qr(both, mode="raw", check_finite=False)[1]
+        # R of the QR factorisation has the same sums of squares and products as the full data, in fewer rows.
+        self._triangle = qr(both, mode="raw", check_finite=False)[1]
         if design.classes:
-            seen, codes = np.unique(y, return_inverse=True)
-            self._outputs = len(seen) - 1
-            self._logistic = Logistic(Fold(design.values, codes, design.values[:0], len(seen), weight), 0)
+            present, codes = np.unique(y, return_inverse=True)
+            self._outputs = len(present) - 1
+            self._logistic = Logistic(Fold(design.values, codes, design.values[:0], len(present), weight), 0)
         self.nbytes = 2 * design.values.nbytes
 
     def scores(self, subset: Subset, moves: Sequence[int]) -> Iterator[Sequence[float]]:
         for start in range(0, len(moves), BATCH):
             current, masks = feature_masks(subset, moves[start : start + BATCH], self._design.sources)
             masks, squares = map(np.array, zip(*map(self._regress, masks), strict=True))
-            weights = masks.sum(axis=1) + 1
+            parameters = masks.sum(axis=1) + 1
             if not self._design.classes:
-                floor = np.square(self._compact[:, -1] * NEGLIGIBLE).sum() + 1e-300
+                floor = np.square(self._triangle[:, -1] * NEGLIGIBLE).sum() + 1e-300
                 deviance = self._rows * (np.log(2 * math.pi * np.maximum(squares, floor) / self._rows) + 1)
-                criteria = deviance + self._price * weights
+                criteria = deviance + self._penalty * parameters
             elif self._outputs:
                 deviance = 2 * self._logistic.fit(self._regress(current)[0], masks)[1]
-                criteria = deviance + self._price * weights * self._outputs
+                criteria = deviance + self._penalty * parameters * self._outputs
             else:
-                criteria = self._price * weights
-            yield np.where(weights < self._rows, -criteria, -math.inf).tolist()
+                criteria = self._penalty * parameters
+            yield np.where(parameters < self._rows, -criteria, -math.inf).tolist()
 
     def _regress(self, mask: np.ndarray) -> tuple[np.ndarray, float]:
         """Features of `mask` that are independent and span the rest, and the residual sum of squares."""
         features, independent = mask.nonzero()[0], np.zeros_like(mask)
-        target = self._compact[:, -1:]
+        target = self._triangle[:, -1:]
         if not len(features):
             return independent, float(np.square(target).sum())
-        packed, order, scales, *_ = dgeqp3(self._compact[:, features])
+        packed, order, scales, *_ = dgeqp3(self._triangle[:, features])
         rank = np.count_nonzero(np.abs(packed.diagonal()) > NEGLIGIBLE * math.sqrt(self._rows))
         independent[features[order[:rank] - 1]] = True
         rotated = dormqr("L", "T", packed[:, : len(scales)], scales, target, 1)[0]

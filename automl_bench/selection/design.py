@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from automl_bench.evaluation.fold_cache import describe_problem
 from automl_bench.evaluation.pipeline import PipelineSpec
 from automl_bench.evaluation.scoring import Targets
 
-MOST_CELLS = 30_000_000
+MAX_CELLS = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -30,24 +31,28 @@ class Design:
         return np.ones(len(self.values)) if weight is None else weight / weight.mean()
 
 
-def make_design(problem: Problem, encoders: PipelineSpec, most_rows: int | None = None) -> Design:
-    """The design of all rows, or of a sample. A missing value takes the median, or in a category is a level."""
-    most_rows = most_rows or MOST_CELLS // len(problem.features.columns)
-    rows = sample_rows(np.arange(len(problem.y)), most_rows, problem.labels)
-    found = sorted(_features(problem, rows, encoders), key=lambda feature: feature[0])
-    found = [feature for feature in found if np.ptp(feature[2])]
-    values = np.array([values for _, _, values in found], float).reshape(len(found), len(rows)).T
+class _Feature(NamedTuple):
+    source: int
+    name: str
+    values: np.ndarray
+
+
+def make_design(problem: Problem, encoders: PipelineSpec, max_rows: int | None = None) -> Design:
+    """The design of all rows, or of a sample. Missing numbers get the median; missing categories get a level."""
+    max_rows = max_rows or MAX_CELLS // len(problem.features.columns)
+    rows = sample_rows(np.arange(len(problem.y)), max_rows, problem.labels)
+    features = [feature for feature in _features(problem, rows, encoders) if np.ptp(feature.values)]
+    features.sort(key=lambda feature: feature.source)
+    values = np.array([feature.values for feature in features], float).reshape(len(features), len(rows)).T
     values -= values.mean(axis=0)
     values /= np.abs(values).max(axis=0)  # first, so that no square underflows
     values /= values.std(axis=0)
-    sources = np.array([source for source, _, _ in found], int)
-    names = tuple(name for _, name, _ in found)
+    sources = np.array([feature.source for feature in features], int)
+    names = tuple(feature.name for feature in features)
     return Design(values, names, sources, Targets.of(problem, rows), len(problem.classes))
 
 
-def _features(
-    problem: Problem, rows: np.ndarray, encoders: PipelineSpec
-) -> Iterator[tuple[int, str, np.ndarray]]:
+def _features(problem: Problem, rows: np.ndarray, encoders: PipelineSpec) -> Iterator[_Feature]:
     featurizer, matrix = Featurizer.fit_transform(problem, rows, encoders, describe_problem(problem))
     counts, seen = np.bincount(matrix.sources), np.zeros(len(problem.features.columns), int)
     for values, kind, source in zip(matrix.values.T, matrix.kinds, matrix.sources, strict=True):
@@ -57,12 +62,9 @@ def _features(
             codes = np.flatnonzero(~np.isnan(featurizer.codes[source]))
             dummies = [(column.levels[code], values == at) for at, code in enumerate(codes)]
             dummies += [("(other)", missing)] if missing.any() else []
-            for level, dummy in dummies[len(dummies) == 2 :]:  # of two levels, one says it all
-                yield source, f"{column.name} = {level}", dummy.astype(float)
+            for level, dummy in dummies[len(dummies) == 2 :]:  # two levels need only one dummy
+                yield _Feature(source, f"{column.name} = {level}", dummy.astype(float))
         elif not missing.all():
             name = column.name if counts[source] == 1 else f"{column.name} (part {seen[source]})"
-            yield (
-                source,
-                name,
-                np.where(missing, np.median(values[~missing]), values) if missing.any() else values,
-            )
+            filled = np.where(missing, np.median(values[~missing]), values) if missing.any() else values
+            yield _Feature(source, name, filled)

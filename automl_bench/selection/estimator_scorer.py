@@ -21,12 +21,12 @@ from automl_bench.selection.sklearn_scoring import (
     sees_only_predictions,
 )
 
-SCALERS = {StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler}  # they treat each column apart
+SCALERS = {StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler}  # each scales columns independently
 TREES = {DecisionTreeClassifier, DecisionTreeRegressor}  # given float32, they can skip their input checks
 
 
 class EstimatorScorer:
-    """For one of the `splits`. `y` is None for an estimator that needs no target."""
+    """Scores subsets on one of the `splits`. `y` is None for an estimator that needs no target."""
 
     def __init__(
         self,
@@ -42,15 +42,16 @@ class EstimatorScorer:
         train, valid = splits[fold]
         targets: list = [None if y is None else y[rows] for rows in (train, valid)]
         self._y, self._targets, X, X_valid = *targets, X[train], X[valid]
-        if lean := sees_only_predictions(scoring):
+        if can_optimise := sees_only_predictions(scoring):
             estimator, X, X_valid = _scaled_once(estimator, X, X_valid)
         self._finite, self._checked = bool(np.isfinite(X).all() and np.isfinite(X_valid).all()), False
-        self._options = {"check_input": False} if lean and self._finite and type(estimator) in TREES else {}
-        if self._options:
+        self._options = {}
+        if can_optimise and self._finite and type(estimator) in TREES:
+            self._options = {"check_input": False}
             X, X_valid = X.astype(np.float32), X_valid.astype(np.float32)
         self._estimator, self._classes = estimator, np.arange(0)
         self._fold, self._shortcut, self._bulk = Fold(X, self._y, X_valid), None, None
-        if lean and y is not None and y.ndim == 1:
+        if can_optimise and y is not None and y.ndim == 1:
             if is_classifier(estimator):
                 self._classes, codes = np.unique(y, return_inverse=True)
                 self._fold = Fold(X, codes[train], X_valid, len(self._classes))

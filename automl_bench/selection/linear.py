@@ -12,7 +12,7 @@ from automl_bench.selection.design import Design
 
 WEAKEST_PENALTY = 1e-3  # as a share of the one that zeroes every weight
 WEAKEST_PENALTY_WIDE = 5e-2  # with more features than rows, weaker ones only fit noise
-MOST_REWEIGHTINGS = 10
+MAX_REWEIGHTINGS = 10
 
 
 @dataclass(frozen=True)
@@ -79,15 +79,15 @@ def _logistic_lasso(X: np.ndarray, y: np.ndarray, weight: np.ndarray, penalties:
     path, weights = [], np.zeros(X.shape[1])
     scores = np.full(len(y), logit(np.clip(np.average(y, weights=weight), 1e-6, 1 - 1e-6)))
     for penalty in penalties:
-        for _ in range(MOST_REWEIGHTINGS):
-            chance = expit(scores)
-            curvature = np.maximum(chance * (1 - chance), 1e-4)
-            working = scores + (y - chance) / curvature
+        for _ in range(MAX_REWEIGHTINGS):
+            probability = expit(scores)
+            curvature = np.maximum(probability * (1 - probability), 1e-4)
+            working_response = scores + (y - probability) / curvature
             before = weights
-            (weights,) = _lasso(X, working, weight * curvature, penalty[None], before.copy())
+            (weights,) = _lasso(X, working_response, weight * curvature, penalty[None], before.copy())
             scores = X @ weights
-            scores += np.average(working - scores, weights=weight * curvature)
-            if np.abs(weights - before).max() < 0.02:  # the next change would be about the square of this
+            scores += np.average(working_response - scores, weights=weight * curvature)
+            if np.abs(weights - before).max() < 0.02:  # convergence is quadratic, so this is close enough
                 break
         path.append(weights)
     return np.array(path)

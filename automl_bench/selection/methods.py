@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from automl_bench.contract import InputError
 from automl_bench.evaluation.fold_cache import ALL_ROWS
 from automl_bench.evaluation.learner import Learner
 from automl_bench.selection.criteria import CriterionScorer
-from automl_bench.selection.design import Design, make_design
+from automl_bench.selection.design import make_design
 from automl_bench.selection.linear import l1_path
 from automl_bench.selection.model_scorer import ModelScorer, SelectionModel
 from automl_bench.selection.parallel import ParallelScorer, Scorers
@@ -28,7 +27,7 @@ from automl_bench.selection.sequential import (
 CRITERIA = ("aic", "bic")
 L1_ROWS = 20_000
 SENSITIVITY_ROWS = 1000
-RFE_SHARE = 25  # one column in this many goes at each step, and at least one
+RFE_SHARE = 25  # each step drops one column in this many, and at least one
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Method:
         if self.name not in CRITERIA:
             return Scorers(model, len(model.cache.folds))
         design = make_design(model.cache.problem, model.spec.pipeline)
-        return Scorers(partial(_criterion_scorer, design, self.name), 1)
+        return Scorers(lambda fold: CriterionScorer(design, self.name), 1)
 
     def steps(self, parallel: ParallelScorer, columns: int) -> Iterator[ScoredSubset]:
         keep, size = self.keep, self.size
@@ -55,19 +54,13 @@ class Method:
         else:
             forward, floating = self.name in {"sfs", "sffs", "l1"}, self.name in {"sbfs", "sffs"}
         if self.name == "l1":
-            search = _follow_l1_path(parallel, columns, keep, size or columns)
+            search = _follow_l1(parallel, columns, keep, size or columns)
         else:
             search = sequential(parallel, columns, keep, size, forward=forward, floating=floating)
         return until_stalled(search) if forward and size is None else search
 
 
-def _criterion_scorer(design: Design, criterion: str, fold: int) -> CriterionScorer:
-    return CriterionScorer(design, criterion)
-
-
-def _follow_l1_path(
-    parallel: ParallelScorer, columns: int, keep: Subset, size: int
-) -> Iterator[ScoredSubset]:
+def _follow_l1(parallel: ParallelScorer, columns: int, keep: Subset, size: int) -> Iterator[ScoredSubset]:
     """Add columns in the order in which their first weight leaves zero."""
     [[entered]] = parallel.run(_l1_order, [()])
     order = [column for column in dict.fromkeys([*entered, *range(columns)]) if column not in keep]
@@ -76,7 +69,7 @@ def _follow_l1_path(
 
 
 def _eliminate(parallel: ParallelScorer, columns: int, keep: Subset, size: int) -> Iterator[ScoredSubset]:
-    """Refit on all rows, and drop what the model leans on least (Guyon et al. 2002)."""
+    """Refit on all rows, and drop the columns that matter least to the model (Guyon et al. 2002)."""
     subset = tuple(range(columns))
     while True:
         [[strengths]] = parallel.run(_strengths, [(subset,)])
@@ -115,13 +108,13 @@ def _strengths(scorers: Scorers, subset: Subset) -> Iterator[np.ndarray]:
     if len(strengths) != len(sources):
         strengths = _sensitivities(learner, data.train.values, sources)
     sums = np.bincount(sources if model.separable else np.array(subset)[sources], strengths, subset[-1] + 1)
-    yield (sums / (sums.max() or 1)).round(9)  # so that equals tie
+    yield (sums / (sums.max() or 1)).round(9)  # so that rounding error cannot break a tie
 
 
 def _sensitivities(learner: Learner, X: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """For a model that does not say what it leans on: how far its output moves when a column is shuffled."""
+    """For a model without coefficients or importances: how far its output moves when a column is shuffled."""
     X = X[np.random.default_rng(0).permutation(len(X))[:SENSITIVITY_ROWS]]
-    before, shuffled, moves = learner.output(X.copy()), np.roll(X, 1, axis=0), np.zeros(len(sources))
+    before, shuffled, changes = learner.output(X.copy()), np.roll(X, 1, axis=0), np.zeros(len(sources))
     for column, first in zip(*np.unique(sources, return_index=True), strict=True):
-        moves[first] = np.square(learner.output(np.where(sources == column, shuffled, X)) - before).mean()
-    return moves
+        changes[first] = np.square(learner.output(np.where(sources == column, shuffled, X)) - before).mean()
+    return changes

@@ -35,13 +35,9 @@ class SelectionModel:
 
 class ModelScorer:
     def __init__(self, model: SelectionModel, fold: int) -> None:
+        self._model, self._fold_number, self._checked = model, fold, False
         # The fast paths neither stop early nor clip predictions, so refits do not either.
-        self._model, self._spec, self._number, self._checked = (
-            model,
-            replace(model.spec, steps=None),
-            fold,
-            False,
-        )
+        self._spec = replace(model.spec, steps=None)
         self._targets = Targets.of(model.cache.problem, model.cache.folds.valid[fold])
         self._whole = self._preprocess(replace(model.cache)) if model.separable else None
         self.nbytes = 3 * self._whole.nbytes if self._whole else 0
@@ -56,9 +52,7 @@ class ModelScorer:
     def scores(self, subset: Subset, moves: Sequence[int]) -> Iterator[Sequence[float] | str]:
         if self._whole is None:
             return (self._refit(moved(subset, move)) for move in moves)
-        return score_moves(
-            subset, moves, self._sources, self._fold, self._shortcut, self._score_all, self._refit
-        )
+        return score_moves(subset, moves, self._sources, self._fold, self._shortcut, self._score, self._refit)
 
     def fit(self, subset: Subset) -> tuple[Learner, FoldData, np.ndarray]:
         """The fitted model, what it was fitted to, and its output on the validation rows."""
@@ -68,29 +62,29 @@ class ModelScorer:
         else:
             data = self._preprocess(self._model.cache.narrowed(subset))
         learner = Learner.build(self._spec, data)
-        result, self._checked = fit_fold(learner, self._spec, data, self._number, self._checked), True
+        result = fit_fold(learner, self._spec, data, self._fold_number, self._checked)
+        self._checked = True
         return learner, data, result.outputs[0]
 
     def _preprocess(self, cache: FoldCache) -> FoldData:
-        """The cache is a fresh one that ends with this call, since the scorer keeps what it needs."""
-        return replace(cache.get(self._number, self._spec.pipeline, self._spec.rows), bounds=(None, None))
+        """Callers pass a throwaway `cache`, so that only what the scorer keeps stays in memory."""
+        data = cache.get(self._fold_number, self._spec.pipeline, self._spec.rows)
+        return replace(data, bounds=(None, None))
 
     def _refit(self, subset: Subset) -> Sequence[float] | str:
         try:
             learner, _, output = self.fit(subset)
-            return [self._score(output, learner.gives_scores)]
+            return [self._score_one(output, learner.gives_scores)]
         except Exception as error:
             return one_line(error)
 
-    def _score_all(self, outputs: np.ndarray) -> Sequence[float]:
+    def _score(self, outputs: np.ndarray) -> Sequence[float]:
         outputs = np.ascontiguousarray(outputs[..., 1] if self._fold.classes == 2 else outputs)
-        return [self._score(output, self._gives_scores) for output in outputs]
+        return [self._score_one(output, self._gives_scores) for output in outputs]
 
-    def _score(self, output: np.ndarray, gives_scores: bool) -> float:
+    def _score_one(self, output: np.ndarray, gives_scores: bool) -> float:
         scorer = self._model.cache.scorer
-        if (
-            gives_scores
-        ):  # it is calibrated on the rows that score it, which is harmless in a score that only guides
+        if gives_scores:  # calibrating on the validation rows is harmless, as this score only guides
             needed = scorer.metric.needs == "probability"
             output = fit_calibrator(output, *self._targets)(output) if needed else probabilities(output)
         return -scorer.sign * scorer.score(self._targets, output)
@@ -110,11 +104,11 @@ def is_separable(cache: FoldCache, spec: FitSpec) -> Iterator[bool]:
     probe = features.take(np.argsort(-np.isnan(features.values).sum(axis=1), kind="stable")[:PROBE_ROWS])
     before, columns = data.pipeline.transform(probe), np.arange(len(features.columns))
 
-    def spares_others(rotated: np.ndarray) -> bool:
+    def others_unchanged(rotated: np.ndarray) -> bool:
         values = np.where(rotated, np.roll(probe.values, 1, axis=0), probe.values)
         after, others = data.pipeline.transform(replace(probe, values=values)), ~rotated[sources]
         return np.allclose(before[:, others], after[:, others], equal_nan=True)
 
     # Any two positions differ in some bit, so each column is rotated without each other one.
     bits = range(math.ceil(math.log2(len(columns))))
-    yield all(spares_others(columns >> bit & 1 == side) for bit in bits for side in (0, 1))
+    yield all(others_unchanged(columns >> bit & 1 == side) for bit in bits for side in (0, 1))

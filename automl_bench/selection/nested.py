@@ -1,7 +1,8 @@
-"""A whole selection: once on all rows to choose the columns, then without each fold to see what that is worth."""
+"""Nested selection: once on all rows to choose the columns, then without each fold to estimate their score."""
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -17,15 +18,7 @@ from automl_bench.selection.model_scorer import SelectionModel, is_separable
 from automl_bench.selection.outer_scores import outer_score
 from automl_bench.selection.parallel import OutOfTimeError, ParallelScorer
 from automl_bench.selection.result import PathStep, Selection
-from automl_bench.selection.sequential import (
-    STAY,
-    ScoredSubset,
-    Subset,
-    best_move,
-    choose,
-    moved,
-    standard_error,
-)
+from automl_bench.selection.sequential import STAY, ScoredSubset, Subset, best_move, choose, moved
 from automl_bench.settings.selection import SelectSettings
 from automl_bench.store.schema import Estimate
 from automl_bench.workers.jobs import JobError, Pool, map_jobs
@@ -33,8 +26,8 @@ from automl_bench.workers.jobs import JobError, Pool, map_jobs
 # Shares of `--time`, by which each part must have ended.
 CHOICE_ENDS = 0.45
 CHECKS_END = 0.8
-ROWS_PER_SECOND = 300  # of `--time`: a whole search of a sample beats one step on all rows
-FEWEST_SAMPLED = 3000
+ROWS_PER_SECOND = 300  # sampled per second of `--time`: a whole search on a sample beats one step on all rows
+MIN_SAMPLED = 3000
 USUAL_SAMPLE = 10_000
 
 ShowProgress = Callable[[str, float], None]  # what is going on, and the share of the work that is done
@@ -44,7 +37,7 @@ ShowProgress = Callable[[str, float], None]  # what is going on, and the share o
 class SearchPath:
     steps: list[ScoredSubset]
     chosen: ScoredSubset
-    most_steps: int | None  # if time ran out, how many it had made
+    max_steps: int | None  # if time ran out, how many it had made
 
 
 @dataclass
@@ -66,9 +59,9 @@ class NestedSelection:
         self.model = replace(self.model, separable=separable)
         start = time.time()
         left = self.deadline - start
-        choice_ends, checks_end = start + CHOICE_ENDS * left, start + CHECKS_END * left
-        search = self._search(cache.folds, 0, choice_ends, None)
-        subsets = list(self._repeat_without_folds(checks_end, search.most_steps)) if search else []
+        search = self._search(cache.folds, 0, start + CHOICE_ENDS * left, None)
+        checks_end = start + CHECKS_END * left
+        subsets = list(self._repeat_without_folds(checks_end, search.max_steps)) if search else []
         if not (search and subsets):
             raise InputError(
                 f"--time {self.settings.time:g} is too short for a step of {self.method.name} with "
@@ -82,9 +75,10 @@ class NestedSelection:
         try:
             everything = [tuple(range(len(self._names)))] * len(subsets)
             all_columns = outer_score(pool, cache, spec, everything, self.timeout)
-        except JobError as error:  # which may be the very reason to select
+        except JobError as error:  # failing on all columns may be why the user is selecting
             self._failures.append(str(error))
             all_columns = Estimate(math.nan, math.nan, math.nan)
+        counts = Counter(column for subset in subsets for column in subset)
         return Selection(
             name=problem.name,
             task=problem.task,
@@ -99,10 +93,7 @@ class NestedSelection:
             expected=expected,
             all_columns=all_columns,
             folds=len(subsets),
-            stability={
-                name: sum(column in subset for subset in subsets) / len(subsets)
-                for column, name in enumerate(self._names)
-            },
+            stability={name: counts[column] / len(subsets) for column, name in enumerate(self._names)},
             notes=problem.notes,
             warnings=(*problem.warnings, *self._warnings(search, len(subsets))),
         )
@@ -119,11 +110,11 @@ class NestedSelection:
     def _sample_size(self) -> int | None:
         """How many rows of each fold the search uses, if not all. Only `--time` limits a method that was named."""
         settings = self.settings
-        # A column with many values tells only where they repeat, and in a sample they seldom do.
+        # A column with many levels is only useful if they repeat, and in a sample they seldom do.
         varied = any(len(column.levels) > MOST_LEVELS for column in self.model.cache.problem.features.columns)
         if self.method.name in CRITERIA or (not settings.time and (settings.method or varied)):
             return None
-        size = max(FEWEST_SAMPLED, round(settings.time * ROWS_PER_SECOND)) if settings.time else USUAL_SAMPLE
+        size = max(MIN_SAMPLED, round(settings.time * ROWS_PER_SECOND)) if settings.time else USUAL_SAMPLE
         return size if 2 * size < max(map(len, self.model.cache.folds.train)) else None
 
     def _sampled(self, folds: Folds) -> Folds:
@@ -132,42 +123,40 @@ class NestedSelection:
         sample = partial(sample_rows, size=size, labels=folds.problem.labels)
         return Folds(folds.problem, tuple(map(sample, folds.train)), tuple(map(sample, folds.valid)))
 
-    def _repeat_without_folds(self, deadline: float, most_steps: int | None) -> Iterator[Subset]:
-        """Each goes as far as the real search did. One that time cuts shorter counts only if it is the first."""
+    def _repeat_without_folds(self, deadline: float, max_steps: int | None) -> Iterator[Subset]:
+        """The subset chosen without each fold. A search that is cut short of `max_steps` counts only on fold 0."""
         outer, scorer = self.model.cache.folds.first_repeat(), self.model.cache.scorer
         for fold, inner in enumerate(nested_folds(outer, scorer, replace(self.settings, repeats=1), self.cv)):
-            search = self._search(inner, fold + 1, deadline, most_steps)
-            if search and (fold == 0 or search.most_steps in (None, most_steps)):
+            search = self._search(inner, fold + 1, deadline, max_steps)
+            if search and (fold == 0 or search.max_steps in (None, max_steps)):
                 yield search.chosen.subset
             if search is None or time.time() > deadline:
                 return
 
-    def _search(
-        self, folds: Folds, number: int, deadline: float, most_steps: int | None
-    ) -> SearchPath | None:
+    def _search(self, folds: Folds, number: int, deadline: float, max_steps: int | None) -> SearchPath | None:
         """None if time ran out before there was anything to choose from."""
         model = replace(self.model, cache=replace(self.model.cache, folds=self._sampled(folds)))
         scorers = replace(self.method.scorers(model), memory=self.settings.memory_bytes())
         parallel = ParallelScorer(scorers, lambda: self.pool, 0, self.timeout, deadline, self._failures)
-        what = f"Checking without fold {number} of {self._outer_folds}" if number else "Selecting"
+        stage = f"Checking without fold {number} of {self._outer_folds}" if number else "Selecting"
         steps: list[ScoredSubset] = []
         try:
-            for step in islice(self.method.steps(parallel, len(self._names)), most_steps):
+            for step in islice(self.method.steps(parallel, len(self._names)), max_steps):
                 self._check(step, first=not steps)
                 steps.append(step)
                 done = (number + min(len(steps) / len(self._names), 1)) / (self._outer_folds + 1)
-                self.show(f"{what}: {len(step.subset)} of {len(self._names)} columns", done)
+                self.show(f"{stage}: {len(step.subset)} of {len(self._names)} columns", done)
         except OutOfTimeError:
-            most_steps = len(steps)
+            max_steps = len(steps)
         size = self.method.size
         if size and all(len(step.subset) != size for step in steps):
             ranked = [step for step in steps if step.next_moves]
             if not ranked:
                 return None
             last, parallel.deadline = ranked[-1], math.inf
-            leap = moved(last.subset, *last.next_moves[: abs(len(last.subset) - size)])
-            steps.append(best_move(parallel, leap, [STAY]))
-        return SearchPath(steps, choose(steps, size, _repeats(folds)), most_steps) if steps else None
+            final = moved(last.subset, *last.next_moves[: abs(len(last.subset) - size)])
+            steps.append(best_move(parallel, final, [STAY]))
+        return SearchPath(steps, choose(steps, size, _repeats(folds)), max_steps) if steps else None
 
     def _check(self, step: ScoredSubset, first: bool) -> None:
         """A model may fail on all the columns and yet work on fewer, but not on every candidate of a step."""
@@ -177,21 +166,19 @@ class NestedSelection:
         if self._failures:
             raise JobError(self._failures[-1])
         if self.method.name in CRITERIA:
-            raise InputError(
-                f"{self.method.name.upper()} needs more rows than features: try --direction forward or --method l1"
-            )
-        raise InputError(
-            f"{self.model.cache.scorer.metric.name} is undefined on every fold: try another --metric"
-        )
+            advice = "try --direction forward or --method l1"
+            raise InputError(f"{self.method.name.upper()} needs more rows than features: {advice}")
+        metric = self.model.cache.scorer.metric.name
+        raise InputError(f"{metric} is undefined on every fold: try another --metric")
 
     def _path(self, search: SearchPath, sign: int) -> Iterator[PathStep]:
         subsets = [step.subset for step in search.steps]
         start = subsets[0] if len(subsets[0]) == len(self._names) else ()
-        for before, step in zip([start, *subsets], search.steps, strict=False):
+        for before, step in zip([start, *subsets[:-1]], search.steps, strict=True):
             yield PathStep(
                 features=len(step.subset),
                 score=sign * step.score if math.isfinite(step.score) else math.nan,
-                error=standard_error(step, _repeats(self.model.cache.folds)),
+                error=step.standard_error(_repeats(self.model.cache.folds)),
                 added=self._named(sorted(set(step.subset) - set(before))),
                 dropped=self._named(sorted(set(before) - set(step.subset))),
                 columns=self._named(step.subset),
@@ -202,9 +189,9 @@ class NestedSelection:
         if self._sample_size:
             why = "to fit --time" if self.settings.time else "for speed; naming a --method uses all"
             yield f"Subsets were compared on {self._sample_size:,} rows of each fold, {why}."
-        if search.most_steps is not None:
+        if search.max_steps is not None:
             rest = " The rest follow the ranking of the last one." if self.method.size else ""
-            yield f"--time ended the search after {search.most_steps} of its steps.{rest}"
+            yield f"--time ended the search after {search.max_steps} of its steps.{rest}"
         if checks < self._outer_folds:
             yield f"--time allowed the check on {checks} of the {self._outer_folds} folds."
         if self._failures:

@@ -24,11 +24,8 @@ def outer_score(
     predictions = {fold: _constant(cache, fold) for fold in range(len(subsets))}
     if jobs := [(spec, fold, subset) for fold, subset in enumerate(subsets) if subset]:
         results = [result for (result,) in map_jobs(pool, _fit_subset, jobs, timeout)]
-        predictions |= zip(
-            [result.fold for result in results],
-            cross_fit(results, cache.folds, spec.calibrate)[0],
-            strict=True,
-        )
+        by_fold, _ = cross_fit(results, cache.folds, spec.calibrate)
+        predictions |= zip([result.fold for result in results], by_fold, strict=True)
     fold_scorer = FoldScorer(cache.scorer, cache.folds.first(len(subsets)))
     return Bootstrap(fold_scorer).interval(np.concatenate(list(predictions.values())))
 

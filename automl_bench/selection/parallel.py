@@ -15,8 +15,8 @@ from automl_bench.workers.jobs import Pool, map_jobs
 from automl_bench.workers.process import usable_cores
 
 CACHE_SHARE = 0.35  # of a process's memory
-TRIP_SECONDS = 0.005  # a shorter step would gain nothing from workers
-JOB_SECONDS = 0.25  # longer steps are cut finer, so that no worker idles for long at their end
+ROUND_TRIP_SECONDS = 0.005  # a shorter step would gain nothing from workers
+JOB_SECONDS = 0.25  # longer steps are split into more jobs, so that no worker idles for long at their end
 
 
 class OutOfTimeError(Exception):
@@ -46,13 +46,10 @@ class Scorers:
         if fold in self._kept:
             return self._kept[fold]
         scorer = self.make(fold)
-        if (len(self._kept) + 1) * scorer.nbytes < self._capacity or not self._kept:
+        capacity = CACHE_SHARE * (self.memory or _memory_per_core())
+        if (len(self._kept) + 1) * scorer.nbytes < capacity or not self._kept:
             self._kept[fold] = scorer
         return scorer
-
-    @property
-    def _capacity(self) -> float:
-        return CACHE_SHARE * (self.memory or _memory_per_core())
 
 
 @cache
@@ -82,14 +79,14 @@ class ParallelScorer:
                 if self.pool and time.perf_counter() - start > self.serial_seconds:
                     break
         if self.pool and len(scores) < total:
-            cuts = self.pool().size * int(np.clip(self._step_seconds / JOB_SECONDS, 1, 8))
-            ends = np.unique(np.linspace(len(scores), total, cuts + 1).astype(int)).tolist()
+            jobs = self.pool().size * int(np.clip(self._step_seconds / JOB_SECONDS, 1, 8))
+            ends = np.unique(np.linspace(len(scores), total, jobs + 1).astype(int)).tolist()
             spans = map(range, ends, ends[1:])
             for part in self.run(_score_span, [(subset, moves, span, self.deadline) for span in spans]):
                 for values in part:
                     self._extend(scores, values)
         self._step_seconds = time.perf_counter() - start
-        if self._step_seconds > TRIP_SECONDS:
+        if self._step_seconds > ROUND_TRIP_SECONDS:
             self.serial_seconds -= self._step_seconds
         if len(scores) < total:
             raise OutOfTimeError

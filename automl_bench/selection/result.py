@@ -8,7 +8,7 @@ from automl_bench.store.schema import Estimate
 
 @dataclass(frozen=True)
 class PathStep:
-    """One subset that the search visited. Its score guided the search, so it flatters the subset."""
+    """One subset that the search visited. Its score guided the search, so it is optimistic."""
 
     features: int  # how many columns
     score: float
@@ -21,7 +21,7 @@ class PathStep:
 
 @dataclass(frozen=True)
 class Selection:
-    """The chosen columns, the path to them, and what they are worth on rows that had no say in the choice."""
+    """The chosen columns, the path to them, and their score on rows that were not used to choose them."""
 
     name: str
     task: Task

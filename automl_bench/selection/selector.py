@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, Self
@@ -34,10 +35,11 @@ METHODS = {
 
 @cache
 def _libraries() -> ThreadpoolController:
-    """Finding them takes longer than a small selection."""
+    """The BLAS libraries. They are cached because finding them takes longer than a small selection."""
     return ThreadpoolController().select(user_api="blas")
 
 
+@dataclass(eq=False, repr=False)
 class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     """Drop or add one column at a time, by the cross-validated score of `estimator`.
 
@@ -54,25 +56,14 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
     array([3])
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        method: str = "backward",
-        n_features: int | float | str = 1,
-        cv: Any = 5,
-        scoring: Any = None,
-        n_jobs: int | None = None,
-        keep: Sequence[int | str] = (),
-        sources: Sequence[Any] | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.method = method
-        self.n_features = n_features
-        self.cv = cv
-        self.scoring = scoring
-        self.n_jobs = n_jobs
-        self.keep = keep
-        self.sources = sources
+    estimator: Any
+    method: str = "backward"
+    n_features: int | float | str = 1
+    cv: Any = 5
+    scoring: Any = None
+    n_jobs: int | None = None
+    keep: Sequence[int | str] = ()
+    sources: Sequence[Any] | None = None
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Search for the subset. `groups` goes to the splitter."""
@@ -88,9 +79,8 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         # On matrices this small, threads of the linear algebra libraries only get in each other's way.
         with _libraries().limit(limits=1), ExitStack() as stack:
             pool = cache(lambda: stack.enter_context(open_pool(workers)))
-            score = ParallelScorer(
-                Scorers(make_scorer, len(splits)), pool if workers > 1 else None, SERIAL_SECONDS
-            )
+            scorers = Scorers(make_scorer, len(splits))
+            score = ParallelScorer(scorers, pool if workers > 1 else None, SERIAL_SECONDS)
             search = sequential(score, count, keep, size, forward=forward, floating=floating)
             steps = list(until_stalled(search) if forward and size is None else search)
 
@@ -139,10 +129,8 @@ class SequentialSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         if isinstance(wanted, Real) and not isinstance(wanted, Integral) and 0 < float(wanted) <= 1:
             return max(round(float(wanted) * count), pinned, 1)
         if not (isinstance(wanted, Integral) and max(pinned, 1) <= int(wanted) <= count):
-            raise InputError(
-                f"n_features must be 'auto', a fraction, or from {max(pinned, 1)} to the {count} feature(s) "
-                f"of X, not {wanted!r}"
-            )
+            allowed = f"'auto', a fraction, or from {max(pinned, 1)} to the {count} feature(s) of X"
+            raise InputError(f"n_features must be {allowed}, not {wanted!r}")
         return int(wanted)
 
     def _get_support_mask(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 Subset = tuple[int, ...]  # column positions, sorted
 STAY = -1  # the move that changes nothing; any other adds or drops that column
-TIE = 1e-9  # scores this close, for their size, are equal
+TIE = 1e-9  # scores within this relative tolerance are equal
 PATIENCE = 10
 
 # The scores (move by fold) of a subset after each move. Higher is better; NaN is undefined, -inf a failure.
@@ -21,6 +21,11 @@ class ScoredSubset:
     score: float
     fold_scores: np.ndarray
     next_moves: Sequence[int] = ()  # the moves that came next, best first
+
+    def standard_error(self, repeats: float) -> float | None:
+        """Over the folds. Repeated folds see the same rows again, so they do not shrink it."""
+        scores = self.fold_scores[np.isfinite(self.fold_scores)]
+        return float(scores.std(ddof=1) * math.sqrt(repeats / len(scores))) if len(scores) > 1 else None
 
 
 def moved(subset: Subset, *moves: int) -> Subset:
@@ -37,10 +42,10 @@ def sequential(
     """
     subset = keep if forward else tuple(range(columns))
     size = size or (columns if forward else max(len(keep), 1))
-    records: dict[int, float] = {}
+    best_by_size: dict[int, float] = {}
 
     def record(step: ScoredSubset) -> ScoredSubset:
-        records[len(step.subset)] = max(step.score, records.get(len(step.subset), -math.inf))
+        best_by_size[len(step.subset)] = max(step.score, best_by_size.get(len(step.subset), -math.inf))
         return step
 
     if subset:
@@ -52,7 +57,7 @@ def sequential(
         # With under three moves made, undoing one only leads to subsets that the first step has scored.
         while floating and len(moves := _moves(current.subset, columns, keep, adding=not forward)) > 2:
             back = best_move(score, current.subset, [move for move in moves if move != last])
-            if not beats(back.score, max(current.score, records[len(back.subset)])):
+            if not beats(back.score, max(current.score, best_by_size[len(back.subset)])):
                 break
             current = record(ScoredSubset(back.subset, back.score, back.fold_scores))
             yield current
@@ -104,17 +109,11 @@ def choose(steps: Sequence[ScoredSubset], size: int | None, repeats: float = 1) 
     if size is None:
         best = max(steps, key=lambda step: step.score)
         rounding = 1e-13 * max((abs(step.score) for step in steps if math.isfinite(step.score)), default=0)
-        good_enough = best.score - (standard_error(best, repeats) or 0) - rounding
+        good_enough = best.score - (best.standard_error(repeats) or 0) - rounding
         size = min(len(step.subset) for step in steps if not beats(good_enough, step.score))
     of_size = [step for step in steps if len(step.subset) == size]
     top = max(step.score for step in of_size)
     return next(step for step in of_size if not beats(top, step.score))
-
-
-def standard_error(step: ScoredSubset, repeats: float) -> float | None:
-    """Repeated folds see the same rows again, so they do not shrink it."""
-    scores = step.fold_scores[np.isfinite(step.fold_scores)]
-    return float(scores.std(ddof=1) * math.sqrt(repeats / len(scores))) if len(scores) > 1 else None
 
 
 def _moves(subset: Subset, columns: int, keep: Subset, *, adding: bool) -> list[int]:

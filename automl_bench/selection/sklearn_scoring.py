@@ -1,6 +1,7 @@
 """Applying a scikit-learn `scoring` to predictions that are already made."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,12 @@ SCORE_METHODS = {
 
 
 def sees_only_predictions(scoring: Any) -> bool:
-    """A function of the user's own may look at the fitted model or at the features too."""
+    """True of scikit-learn's scorers. A custom function may look at the fitted model or at the features too."""
     return isinstance(scoring, str | None) or type(scoring).__module__.startswith("sklearn.")
 
 
 def bulk_scorer(estimator: Any, scoring: Any, targets: np.ndarray) -> Bulk | None:
-    """Only the commonest scorers have one. A constant targets is left to scikit-learn's conventions."""
+    """Only the commonest scorers have one. Constant targets are left to scikit-learn's conventions."""
     name = scoring or SCORE_METHODS.get(getattr(type(estimator), "score", None))
     suits = (name == "accuracy") == is_classifier(estimator) and (targets != targets[0]).any()
     return BULK.get(name) if isinstance(name, str) and suits else None
@@ -61,9 +62,12 @@ def as_predictions(outputs: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return classes[outputs.argmax(axis=-1)] if len(classes) else outputs
 
 
+@dataclass(eq=False)
 class _Replay(BaseEstimator):
-    def __init__(self, output: np.ndarray, classes_: np.ndarray) -> None:
-        self.output, self.classes_ = output, classes_
+    """Stands in for a fitted estimator, and returns an output that is already computed."""
+
+    output: np.ndarray
+    classes_: np.ndarray
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return as_predictions(self.output, self.classes_)

@@ -14,11 +14,9 @@ from automl_bench.selection.fast.logistic import Logistic
 from automl_bench.selection.fast.neighbours import Neighbours
 from automl_bench.selection.sequential import Subset, moved
 
-__all__ = ["Fold", "Shortcut", "feature_masks", "find_shortcut", "score_moves"]
-
 OUTPUT_CELLS = 2_000_000  # bounds the predictions, and what a fast path needs to make them
-MOST_CANDIDATES = 256
-MOST_NEIGHBOUR_ROWS = 100_000  # every pair of rows is compared; beyond this, scikit-learn's trees win
+MAX_CANDIDATES = 256
+MAX_NEIGHBOUR_ROWS = 100_000  # every pair of rows is compared; beyond this, scikit-learn's trees win
 CONVERGED = 1e-6  # with a looser `tol`, where the solver stops is part of the answer
 
 
@@ -46,7 +44,7 @@ def score_moves(
     refit: Callable[[Subset], Sequence[float] | str],
 ) -> Iterator[Sequence[float] | str]:
     """`score` the outputs of the fast path where it has them, and `refit` the other candidates."""
-    size = min(max(OUTPUT_CELLS // (len(fold.valid) * max(fold.classes, 5)), 1), MOST_CANDIDATES)
+    size = min(max(OUTPUT_CELLS // (len(fold.valid) * max(fold.classes, 5)), 1), MAX_CANDIDATES)
     for start in range(0, len(moves), size):
         batch = moves[start : start + size]
         current, masks = feature_masks(subset, batch, sources)
@@ -69,12 +67,8 @@ def _neighbours(estimator: Any, fold: Fold) -> Shortcut | None:
     euclidean = estimator.metric == "euclidean" or (estimator.metric, estimator.p) == ("minkowski", 2)
     plain = euclidean and not estimator.metric_params and estimator.weights in ("uniform", "distance")
     count = estimator.n_neighbors
-    if (
-        plain
-        and fold.weight is None
-        and _is_number(count)
-        and 1 <= count < len(fold.y) <= MOST_NEIGHBOUR_ROWS
-    ):
+    size_suits = _is_number(count) and 1 <= count < len(fold.y) <= MAX_NEIGHBOUR_ROWS
+    if plain and size_suits and fold.weight is None:
         return Neighbours(fold, count, estimator.weights == "distance")
     return None
 
@@ -82,8 +76,9 @@ def _neighbours(estimator: Any, fold: Fold) -> Shortcut | None:
 def _least_squares(estimator: Any, fold: Fold) -> Shortcut | None:
     alpha = getattr(estimator, "alpha", 0.0)
     direct = getattr(estimator, "solver", "auto") in ("auto", "cholesky", "svd")
-    uncut = type(estimator) is not LinearRegression or estimator.tol <= CONVERGED  # it drops small directions
-    if direct and uncut and not estimator.positive and _is_number(alpha):
+    # With a loose `tol`, LinearRegression drops small singular values.
+    exact = type(estimator) is not LinearRegression or estimator.tol <= CONVERGED
+    if direct and exact and not estimator.positive and _is_number(alpha):
         return LeastSquares(fold, alpha, estimator.fit_intercept)
     return None
 
@@ -92,7 +87,7 @@ def _logistic(estimator: Any, fold: Fold) -> Shortcut | None:
     if not _is_number(alpha := 1 / estimator.C if _is_number(estimator.C) and estimator.C else None):
         alpha = getattr(estimator, "alpha", None) if estimator.C == "deprecated" else None
     ridge = not estimator.l1_ratio and getattr(estimator, "penalty", "l2") in ("l2", "deprecated")
-    exact = estimator.tol <= CONVERGED and estimator.solver != "liblinear"  # which penalises the intercept
+    exact = estimator.tol <= CONVERGED and estimator.solver != "liblinear"  # it penalises the intercept
     return Logistic(fold, alpha) if alpha and ridge and exact and estimator.fit_intercept else None
 
 

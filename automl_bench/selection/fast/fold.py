@@ -7,7 +7,7 @@ import numpy as np
 
 # Takes a mask of the current features, and one mask for each candidate (each adds or drops one column's).
 # Gives each candidate's output on the validation rows: values, or a probability or a score for every class.
-# None means that it cannot vouch for the answer, and the candidates are refitted.
+# None means that the answer might be inaccurate, and the candidates are refitted.
 Shortcut = Callable[[np.ndarray, np.ndarray], np.ndarray | None]
 
 

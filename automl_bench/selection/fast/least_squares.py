@@ -8,8 +8,8 @@ from scipy.linalg.lapack import dposv
 
 from automl_bench.selection.fast.fold import Fold
 
-MOST_INFLATION = 1e6  # of a weight's variance by collinearity; more would cost the answer its accuracy
-MOST_CONDITION = 1e10  # without a penalty, scikit-learn ignores directions that are much flatter than this
+MAX_INFLATION = 1e6  # of a weight's variance by collinearity; more would cost the answer its accuracy
+MAX_CONDITION = 1e10  # without a penalty, scikit-learn ignores directions that are much flatter than this
 KEPT_GRAM_FEATURES = 1000
 
 
@@ -23,7 +23,7 @@ class LeastSquares:
         self._train, self._valid = fold.train - centre, np.ascontiguousarray((fold.valid - centre).T)
         targets = targets - self._offset
         if fold.weight is not None:
-            self._train, targets = (own * np.sqrt(weight)[:, None] for own in (self._train, targets))
+            self._train, targets = (rows * np.sqrt(weight)[:, None] for rows in (self._train, targets))
         self._moments = self._train.T @ targets
         self._gram = self._train.T @ self._train if len(centre) <= KEPT_GRAM_FEATURES else None
 
@@ -40,10 +40,10 @@ class LeastSquares:
                 return None
             weights[single] = updated
         for candidate in (~single if size else np.ones_like(single)).nonzero()[0]:
-            own = masks[candidate, used].nonzero()[0]
-            if (inverse := self._inverse(gram[own][:, own])) is None:
+            features = masks[candidate, used].nonzero()[0]
+            if (inverse := self._inverse(gram[features][:, features])) is None:
                 return None
-            weights[candidate, own] = inverse @ moments[own]
+            weights[candidate, features] = inverse @ moments[features]
         stacked = weights.transpose(0, 2, 1).reshape(-1, len(used)) @ self._valid[used]
         outputs = stacked.reshape(len(masks), len(self._offset), -1)
         outputs += self._offset[:, None]
@@ -59,25 +59,24 @@ class LeastSquares:
             weights[:, :size] = fitted - inverse[at, :, None] * (fitted[at] / inverse[at, at, None])[:, None]
             weights[each, at] = 0
             return weights
-        cross, own = gram[at, :size], gram[at, at]
+        cross, total = gram[at, :size], gram[at, at]
         explained = cross @ inverse
-        rest = own - (explained * cross).sum(axis=1)
-        if not self._is_sound(own, rest, gram):
+        residual = total - (explained * cross).sum(axis=1)
+        if not self._is_well_conditioned(total, residual, gram):
             return None
-        weights[each, at] = added = (moments[at] - cross @ fitted) / rest[:, None]
+        weights[each, at] = added = (moments[at] - cross @ fitted) / residual[:, None]
         weights[:, :size] = fitted - explained[:, :, None] * added[:, None]
         return weights
 
     def _inverse(self, gram: np.ndarray) -> np.ndarray | None:
         _, inverse, singular = dposv(gram, np.eye(len(gram)))
-        return (
-            None if singular or not self._is_sound(gram.diagonal(), 1 / inverse.diagonal(), gram) else inverse
-        )
+        accurate = not singular and self._is_well_conditioned(gram.diagonal(), 1 / inverse.diagonal(), gram)
+        return inverse if accurate else None
 
-    def _is_sound(self, own: np.ndarray, rest: np.ndarray, gram: np.ndarray) -> bool:
-        """`rest` is how much of a feature's `own` sum of squares the others do not explain."""
-        flat = not self._alpha and rest.min() * MOST_CONDITION < gram.trace()
-        return bool((rest * MOST_INFLATION > own).all()) and not flat
+    def _is_well_conditioned(self, total: np.ndarray, residual: np.ndarray, gram: np.ndarray) -> bool:
+        """`total` is each feature's sum of squares, and `residual` the part that the others do not explain."""
+        flat = not self._alpha and residual.min() * MAX_CONDITION < gram.trace()
+        return bool((residual * MAX_INFLATION > total).all()) and not flat
 
     def _gram_of(self, used: np.ndarray) -> np.ndarray:
         if self._gram is None:

@@ -1,6 +1,6 @@
 """Logistic regression: all candidates start from the current subset's fit, and take Newton steps together.
 
-They borrow its Hessian too, until that stops working for them.
+They also reuse its Hessian. A candidate gets a new one only when its steps stop converging quickly.
 """
 
 import numpy as np
@@ -8,12 +8,12 @@ from scipy.linalg import helmert
 
 from automl_bench.selection.fast.fold import Fold
 
-MOST_WEIGHTS = 500  # beyond this, a Hessian costs more than a refit
+MAX_WEIGHTS = 500  # beyond this, a Hessian costs more than a refit
 BATCH = 16
 BATCH_CELLS = 1_000_000
-MOST_STEPS = 200
-SETTLED = 1e-15  # the loss per row that another step could still save
-STALE = 0.1  # a step should shrink what is left to save to this share
+MAX_STEPS = 200
+TOLERANCE = 1e-15  # a fit has converged when another step would lower the loss per row by less than this
+STALE = 0.1  # a Hessian is recomputed if a step leaves more than this share of the predicted decrease in loss
 
 
 class Logistic:
@@ -22,9 +22,8 @@ class Logistic:
     def __init__(self, fold: Fold, alpha: float) -> None:
         centre, spread = fold.train.mean(axis=0, dtype=float), fold.train.std(axis=0, dtype=float)
         spread = np.hypot(spread, 1e-3 * alpha**0.5)  # never zero where there is a penalty
-        self._train, self._valid = (
-            np.vstack([((rows - centre) / spread).T, np.ones(len(rows))]) for rows in (fold.train, fold.valid)
-        )
+        standardised = ((rows - centre) / spread for rows in (fold.train, fold.valid))
+        self._train, self._valid = (np.vstack([rows.T, np.ones(len(rows))]) for rows in standardised)
         self._penalty = np.r_[alpha / spread**2, 0]
         # scikit-learn penalises one weight for two classes, else one for each; these contrasts do the same.
         self._contrasts = np.array([[-0.5, 0.5]]) if fold.classes == 2 else helmert(fold.classes)
@@ -33,7 +32,7 @@ class Logistic:
         self._last = np.zeros((len(self._contrasts), len(self._train)))
 
     def __call__(self, current: np.ndarray, masks: np.ndarray) -> np.ndarray | None:
-        if masks.sum(axis=1).max() * len(self._contrasts) > MOST_WEIGHTS:
+        if masks.sum(axis=1).max() * len(self._contrasts) > MAX_WEIGHTS:
             return None
         return self._softmax(self.fit(current, masks)[0] @ self._valid)[0].transpose(0, 2, 1)
 
@@ -41,10 +40,9 @@ class Logistic:
         """Each candidate's weights, and its penalised negative log-likelihood."""
         (self._last,), _ = self._descend(self._last, current[None])
         size = min(max(BATCH_CELLS // self._targets.size, 1), BATCH)
-        fits = [
-            self._descend(self._last, masks[start : start + size]) for start in range(0, len(masks), size)
-        ]
-        return np.concatenate([weights for weights, _ in fits]), np.concatenate([loss for _, loss in fits])
+        batches = np.split(masks, range(size, len(masks), size))
+        weights, losses = zip(*(self._descend(self._last, batch) for batch in batches), strict=True)
+        return np.concatenate(weights), np.concatenate(losses)
 
     def _descend(self, start: np.ndarray, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         masks = np.column_stack([masks, np.ones(len(masks), bool)])
@@ -54,15 +52,16 @@ class Logistic:
         inverses, weights = _inverted(self._hessian(origin, X, penalty), free), origin * free
         loss, gradient = self._evaluate(weights, X, penalty)
         left, length, active = np.full(len(masks), np.inf), np.ones(len(masks)), np.arange(len(masks))
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             steps = (inverses[active] @ gradient[active, :, None])[..., 0]
             saving = (steps * gradient[active]).sum(axis=1)
             for at in ((saving > STALE * left[active]) & (length[active] > 0.2)).nonzero()[0]:
-                own = active[at]
-                inverses[own] = _inverted(self._hessian(weights[own], X, penalty), free[own, None])[0]
-                steps[at] = inverses[own] @ gradient[own]
-                saving[at] = steps[at] @ gradient[own]
-            left[active], going = saving, saving * length[active] > SETTLED * len(self._weight)
+                candidate = active[at]
+                hessian = self._hessian(weights[candidate], X, penalty)
+                inverses[candidate] = _inverted(hessian, free[candidate, None])[0]
+                steps[at] = inverses[candidate] @ gradient[candidate]
+                saving[at] = steps[at] @ gradient[candidate]
+            left[active], going = saving, saving * length[active] > TOLERANCE * len(self._weight)
             weights[active[~going]] -= steps[~going] * (length[active[~going], None] == 1)
             if not going.any():
                 break
@@ -73,9 +72,9 @@ class Logistic:
             length[active] = np.where(better, 1, length[active] / 4)
             kept = active[better]
             weights[kept], loss[kept], gradient[kept] = tried[better], new_loss[better], new_gradient[better]
-        spread_out = np.zeros((len(masks), *start.shape))
-        spread_out[..., used] = weights.reshape(len(masks), len(start), -1)
-        return spread_out, loss
+        all_weights = np.zeros((len(masks), *start.shape))
+        all_weights[..., used] = weights.reshape(len(masks), len(start), -1)
+        return all_weights, loss
 
     def _evaluate(
         self, weights: np.ndarray, X: np.ndarray, penalty: np.ndarray
@@ -92,10 +91,10 @@ class Logistic:
 
     def _hessian(self, weights: np.ndarray, X: np.ndarray, penalty: np.ndarray) -> np.ndarray:
         contrasts, count = self._contrasts, len(self._contrasts)
-        chances = self._softmax(weights.reshape(1, count, -1) @ X)[0][0]
-        means, hessian = contrasts @ chances, np.empty((count, len(X), count, len(X)))
+        probabilities = self._softmax(weights.reshape(1, count, -1) @ X)[0][0]
+        means, hessian = contrasts @ probabilities, np.empty((count, len(X), count, len(X)))
         for a, b in zip(*np.triu_indices(count), strict=True):
-            curvature = ((contrasts[a] * contrasts[b]) @ chances - means[a] * means[b]) * self._weight
+            curvature = ((contrasts[a] * contrasts[b]) @ probabilities - means[a] * means[b]) * self._weight
             if a == b:  # a matrix times its own transpose is half the work
                 rooted = X * np.sqrt(np.abs(curvature))
                 hessian[a, :, a] = rooted @ rooted.T
@@ -107,8 +106,8 @@ class Logistic:
     def _moments(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The contrasts' expected values, and the log of the softmax's denominator."""
         if len(self._contrasts) > 1:
-            chances, normalizer = self._softmax(scores)
-            return self._contrasts @ chances, normalizer
+            probabilities, normalizer = self._softmax(scores)
+            return self._contrasts @ probabilities, normalizer
         size = np.abs(scores)  # with two classes, one exponential is enough
         total = np.exp(-size) + 1
         return np.copysign(1 / total - 0.5, scores), (np.log(total) + size / 2)[:, 0]

@@ -1,7 +1,7 @@
 """Nearest neighbours: one distance matrix for a step, updated by one column for each candidate.
 
-Those distances are rough, and only name the neighbours where the next row is clearly farther. Otherwise exact
-ones decide, and of rows that are equally near, the last in the training data win.
+Those distances are approximate, so they pick the neighbours only if the next row is clearly farther. Otherwise exact
+distances are computed. Of rows that are equally near, the last in the training data are picked.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from automl_bench.selection.sequential import TIE
 
 BLOCK_CELLS = 500_000  # distances held at once
 SINGLE_PRECISION_RANGE = 2000  # the farthest row's squared distance, over a typical feature's variance
-MOST_SCANS = 24
+MAX_SCANS = 24
 
 
 class Neighbours:
@@ -45,7 +45,7 @@ class Neighbours:
         single = current.sum() > 3 and farthest < SINGLE_PRECISION_RANGE * typical
         dtype = np.dtype(np.float32 if single else np.float64)
         rounding = 2 * (current.sum() + 8) * np.spacing(dtype.type(1)) + 2 * TIE
-        doubt = rounding * (np.square(self._valid[:, used]).sum(axis=1) + farthest)
+        error = rounding * (np.square(self._valid[:, used]).sum(axis=1) + farthest)
 
         (left,), (right,) = self._factors(current[None], np.ones(1), dtype)
         lefts, rights = self._factors(masks ^ current, np.sign(masks.sum(axis=1) - current.sum()), dtype)
@@ -61,7 +61,7 @@ class Neighbours:
                 rough = space[: len(masks[some]) * before.size].reshape(-1, *before.shape)
                 np.matmul(lefts[some, block], rights[some], out=rough)
                 rough += before
-                nearest[some, block] = self._pick(rough, doubt[block], masks[some], self._fold.valid[block])
+                nearest[some, block] = self._pick(rough, error[block], masks[some], self._fold.valid[block])
         return nearest
 
     def _factors(
@@ -69,7 +69,7 @@ class Neighbours:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Two matrices for each mask. Their product is the squared distances in its features, times its sign.
 
-        That is short of a constant for each validation row, which changes no order.
+        The product omits a constant for each validation row, which does not change the order of its neighbours.
         """
         features = np.argsort(~masks, axis=1, kind="stable")[:, : masks.sum(axis=1).max()]
         train = self._train[features] * np.take_along_axis(masks, features, 1)[..., None]  # zeros as padding
@@ -78,9 +78,9 @@ class Neighbours:
         left *= signs[:, None, None]
         return left, np.concatenate([train, np.square(train).sum(axis=1, keepdims=True)], axis=1, dtype=dtype)
 
-    def _pick(self, rough: np.ndarray, doubt: np.ndarray, masks: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    def _pick(self, rough: np.ndarray, error: np.ndarray, masks: np.ndarray, valid: np.ndarray) -> np.ndarray:
         positions, values = _take_smallest(rough, self._count + 1)
-        nearest, radius = positions[..., :-1], values[..., -2] + doubt
+        nearest, radius = positions[..., :-1], values[..., -2] + error
         unsure = values[..., -1] <= radius
         for candidate in unsure.any(axis=1).nonzero()[0]:
             rows, features = unsure[candidate].nonzero()[0], masks[candidate]
@@ -93,15 +93,15 @@ class Neighbours:
 
     def _closeness(self, features: np.ndarray, nearest: np.ndarray) -> np.ndarray:
         """One over the distance; as in scikit-learn, exact matches take all the weight."""
-        gaps = self._fold.train[:, features][nearest] - self._fold.valid[:, None, features]
-        distances = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps, dtype=float))
+        offsets = self._fold.train[:, features][nearest] - self._fold.valid[:, None, features]
+        distances = np.sqrt(np.einsum("ijk,ijk->ij", offsets, offsets, dtype=float))
         matches = distances == 0
         return np.where(matches.any(axis=1, keepdims=True), matches, 1 / (distances + matches))
 
 
 def _take_smallest(distances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The positions and values of the smallest along the last axis, in order. It may overwrite those."""
-    if count > MOST_SCANS:
+    if count > MAX_SCANS:
         positions = distances.argpartition(count - 1)[..., :count]
         positions = np.take_along_axis(positions, np.take_along_axis(distances, positions, -1).argsort(), -1)
         return positions, np.take_along_axis(distances, positions, -1)
@@ -120,7 +120,6 @@ def _first_nearest(distances: np.ndarray, count: int) -> np.ndarray:
     limit = np.partition(distances, count - 1)[:, count - 1, None]
     nearer = distances < limit * (1 - TIE)
     tied = ~nearer & (distances <= limit * (1 + TIE))
-    taken = nearer | (
-        tied & (tied.cumsum(axis=1, dtype=np.int32) <= count - nearer.sum(axis=1, keepdims=True))
-    )
+    places_left = count - nearer.sum(axis=1, keepdims=True)
+    taken = nearer | (tied & (tied.cumsum(axis=1, dtype=np.int32) <= places_left))
     return taken.nonzero()[1].reshape(-1, count)
