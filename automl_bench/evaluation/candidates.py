@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from automl_bench.contract import COLUMN_STAGES, STAGES, InputError, Model, Params, Preprocessor, Task
+from automl_bench.evaluation.defaults import by_precedence
 from automl_bench.evaluation.fit_spec import FitSpec
 from automl_bench.evaluation.pipeline import PipelineSpec, PipelineStep
 from automl_bench.registry import Entry, Registry
@@ -113,8 +114,11 @@ def make_candidate(
 
 
 def default_choices(registry: Registry, task: Task, stages: Sequence[str] = STAGES) -> Choices:
-    defaults = [name for name, found in registry.available("preprocessor").items() if found.default]
-    choices = _by_stage(defaults, registry, task)
+    """In each stage, the one default that takes precedence among those that suit the task."""
+    choices: Choices = {}
+    for name, preprocessor in by_precedence(registry, "preprocessor").items():
+        if preprocessor.default and task in preprocessor.tasks:
+            choices.setdefault(preprocessor.stage, {name: preprocessor})
     return {stage: choices[stage] for stage in stages if stage in choices}
 
 
