@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit, softmax
 from sklearn.linear_model import LogisticRegression
@@ -135,22 +135,14 @@ def test_on_few_rows_independent_errors_are_weighted_by_their_inverse_variance()
     assert by_model(build(y, named(predictions))[0]) == pytest.approx({"a": 0.8, "b": 0.2}, abs=0.06)
 
 
-def test_a_member_that_only_chance_brought_in_is_dropped_and_the_rest_still_sum_to_one():
-    y, (exact, *_) = witnesses(0, 200, 0)
-    exact = y + 0.1 * (exact - y)
-    exact[0] += 1
-    lucky = exact + 0.45 * np.random.default_rng(1).normal(size=200)
-    lucky[0] = y[0] - 1  # it helps only where the first row happens to count several times over
-    assert by_model(build(y, {"exact": exact, "lucky": lucky})[0]) == {"exact": 1}
-
-
 @settings(max_examples=15)
 @given(st.integers(0, 999), st.sampled_from(list(TASKS)), st.integers(2, 6))
-def test_the_weights_are_positive_and_sum_to_one_and_the_largest_comes_first(seed, classes, count):
+@example(0, 2, 6)  # one model is picked too seldom to stay
+def test_the_weights_sum_to_one_with_the_largest_first_and_none_negligible(seed, classes, count):
     y, predictions = witnesses(seed, 120, classes, count)
     weights = list(build(y, named(predictions))[0].weights.values())
     assert sum(weights) == pytest.approx(1)
-    assert min(weights) > 0
+    assert min(weights) >= 0.03
     assert weights == sorted(weights, reverse=True)
 
 
