@@ -1,7 +1,6 @@
 """Greedy ensemble selection with replacement, on out-of-fold predictions (Caruana et al. 2004)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -42,7 +41,8 @@ def build_ensemble(
 
     def select(scores: Sequence[float], rows: np.ndarray, most_rows: int) -> Ensemble:
         eligible = _eligible(trials, np.nan_to_num(scorer.sign * np.array(scores, float)))
-        rows = rows[:: 1 + int(len(rows) * max(load(eligible[0])[0].size / 10, 1) / most_rows)]
+        cost_per_row = max(load(eligible[0])[0].size / 10, 1)
+        rows = rows[:: 1 + int(len(rows) * cost_per_row / most_rows)]
         fit = _fit_values if scorer.task == "regression" else _fit_probabilities
         return fit({key: load(key)[rows] for key in eligible}, targets.take(rows))
 
@@ -51,14 +51,12 @@ def build_ensemble(
         if not len(others):  # nothing precedes the first period, so each model's first trial has an equal say
             firsts = {trial.model: trial.key for trial in reversed(trials)}
             predictions = [load(key)[held_out] for key in firsts.values()]
-            return (
-                np.mean(predictions, axis=0) if predictions[0].ndim == 2 else np.median(predictions, axis=0)
-            )
+            average = np.mean if predictions[0].ndim == 2 else np.median
+            return average(predictions, axis=0)
         rows = np.concatenate([blocks.positions[other] for other in others])
         if blocks.folds is None or fold_scorer.pooled:  # the folds' own scores will not do
-            losses = (
-                surrogate_loss(scorer.task, targets.take(rows), load(trial.key)[rows]) for trial in trials
-            )
+            tuning = targets.take(rows)
+            losses = (surrogate_loss(scorer.task, tuning, load(trial.key)[rows]) for trial in trials)
             scores = [scorer.sign * loss for loss in losses]
         else:
             folds = np.concatenate([blocks.folds[other] for other in others])
@@ -76,17 +74,14 @@ def _eligible(trials: Sequence[Trial], losses: np.ndarray) -> list[TrialKey]:
     for at in np.argsort(losses, kind="stable"):
         by_model.setdefault(trials[at].model, []).append(int(at))
     best = [ranked[0] for ranked in by_model.values()]
-    runners_up = sorted(
-        (at for ranked in by_model.values() for at in ranked[1:PER_MODEL]), key=losses.__getitem__
-    )
+    runners_up = [at for ranked in by_model.values() for at in ranked[1:PER_MODEL]]
+    runners_up.sort(key=losses.__getitem__)
     return [trials[at].key for at in best + runners_up[: max(0, MOST_ELIGIBLE - len(best))]]
 
 
 def _fit_values(predictions: Mapping[TrialKey, np.ndarray], targets: Targets) -> Ensemble:
     errors = np.array(list(predictions.values())) - targets.y
-    weights = _greedy(
-        list(predictions), targets, lambda counts, weight: np.square(errors + counts @ errors) @ weight
-    )
+    weights = _greedy(list(predictions), targets, _squared_losses(errors))
     return Ensemble([Member(key, weight) for key, weight in weights.items()])
 
 
@@ -101,19 +96,19 @@ def _fit_probabilities(predictions: Mapping[TrialKey, np.ndarray], targets: Targ
         members = [Member(key, weight) for key, weight in weights.items()]
         mean = logits(blend(Ensemble(members, geometric), calibrated.__getitem__))
         last = fit_calibrator(mean, *targets)
-        members = [
-            replace(member, calibrator=calibrators[key]) for member, key in zip(members, weights, strict=True)
-        ]
-        options.append(
-            (surrogate_loss("multiclass", targets, last(mean)), Ensemble(members, geometric, last))
-        )
+        members = [Member(key, weight, calibrators[key]) for key, weight in weights.items()]
+        loss = surrogate_loss("multiclass", targets, last(mean))
+        options.append((loss, Ensemble(members, geometric, last)))
     return min(options, key=lambda option: option[0])[1]
 
 
+def _squared_losses(errors: np.ndarray) -> Losses:
+    return lambda counts, weight: np.square(errors + counts @ errors) @ weight
+
+
 def _plain_losses(predictions: list[np.ndarray], y: np.ndarray) -> Losses:
-    right = np.array(
-        [true_class_probability(prediction, y) + FLOOR for prediction in predictions], np.float32
-    )
+    by_trial = [true_class_probability(prediction, y) + FLOOR for prediction in predictions]
+    right = np.array(by_trial, np.float32)
     return lambda counts, weight: -np.log(right + counts @ right) @ weight
 
 

@@ -102,9 +102,7 @@ def make_candidate(
     choices = default_choices(registry, task) | preferred | requested
     if model.baseline:  # with the same encoders as the other models, it shares their cached folds
         choices = default_choices(registry, task, COLUMN_STAGES)
-    candidate = Candidate(
-        entry, model, {stage: choices[stage] for stage in STAGES if stage in choices}, entry.reason
-    )
+    candidate = Candidate(entry, model, _in_order(choices, STAGES), entry.reason)
     prefixes = {"preprocess", *(preprocessor.name for preprocessor in candidate.preprocessors)}
     for name in model.params if not entry.reason else ():
         if "." in name and name.partition(".")[0] not in prefixes:
@@ -119,7 +117,7 @@ def default_choices(registry: Registry, task: Task, stages: Sequence[str] = STAG
     for name, preprocessor in by_precedence(registry, "preprocessor").items():
         if preprocessor.default and task in preprocessor.tasks:
             choices.setdefault(preprocessor.stage, {name: preprocessor})
-    return {stage: choices[stage] for stage in stages if stage in choices}
+    return _in_order(choices, stages)
 
 
 def chosen_preprocessor(choices: Choices, stage: str, params: Params) -> Preprocessor | None:
@@ -135,6 +133,10 @@ def make_pipeline(choices: Choices, params: Params) -> PipelineSpec:
         given = {key.removeprefix(prefix): value for key, value in params.items() if key.startswith(prefix)}
         steps.append(PipelineStep(replace(preprocessor, space={}), given))
     return tuple(steps)
+
+
+def _in_order(choices: Choices, stages: Sequence[str]) -> Choices:
+    return {stage: choices[stage] for stage in stages if stage in choices}
 
 
 def _by_stage(names: Sequence[str], registry: Registry, task: Task) -> Choices:

@@ -96,9 +96,8 @@ class Featurizer:
 
 def column_stage(column: Column) -> str:
     """The column's kind, which for a date or a text is also the name of the stage that encodes it."""
-    return (
-        "high_cardinality" if column.kind == "category" and len(column.levels) > MOST_LEVELS else column.kind
-    )
+    many = column.kind == "category" and len(column.levels) > MOST_LEVELS
+    return "high_cardinality" if many else column.kind
 
 
 def _fit_transform(encoder: Any, X: Any, problem: Problem, rows: np.ndarray | slice) -> Any:
@@ -106,6 +105,5 @@ def _fit_transform(encoder: Any, X: Any, problem: Problem, rows: np.ndarray | sl
     y = problem.y[rows].copy()
     if "groups" not in inspect.signature(encoder.fit_transform).parameters:
         return encoder.fit_transform(X, y)
-    return encoder.fit_transform(
-        X, y, groups=np.arange(len(y)) if problem.units is None else problem.units[rows]
-    )
+    groups = np.arange(len(y)) if problem.units is None else problem.units[rows]
+    return encoder.fit_transform(X, y, groups=groups)

@@ -28,9 +28,8 @@ class FitSpec:
     seed: int
     rows: int | None = None  # train on a sample of this size
     seconds: float | None = None  # the model is told that it has this long, and an iterative one stops there
-    cut_off: float = (
-        math.inf
-    )  # an iterative model stops after these seconds too, without being told in advance
+    # An iterative model stops after these seconds too, without being told in advance.
+    cut_off: float = math.inf
     step: int | None = None  # an iterative model trains exactly this far
 
 

@@ -46,10 +46,8 @@ def fit_folds(
         result = fit_fold(learner, stopped_spec, data, fold, checked=fold > 0)
         _set_losses(result, spec, data.valid_targets, cache.scorer)
         if inner:
-            result.inner, result.fit_seconds = (
-                replace(inner, outputs={}),
-                result.fit_seconds + inner.fit_seconds,
-            )
+            result.inner = replace(inner, outputs={})
+            result.fit_seconds += inner.fit_seconds
         pending.append(_Unpickled.of(result, learner, data))
         del data, learner  # frees the memory before the next fold is made
         results = [fit.result for fit in pending]
@@ -97,9 +95,8 @@ def _inner_fit(cache: FoldCache, spec: FitSpec, fold: int, learner: Learner) -> 
         return None
     data = cache.get(fold, spec.pipeline, spec.rows, inner=True)
     learner, seconds = Learner.build(spec, data), spec.seconds and spec.seconds * INNER_FIT_SHARE
-    result = fit_fold(
-        learner, replace(spec, seconds=seconds, cut_off=spec.cut_off * INNER_FIT_SHARE), data, fold
-    )
+    shorter = replace(spec, seconds=seconds, cut_off=spec.cut_off * INNER_FIT_SHARE)
+    result = fit_fold(learner, shorter, data, fold)
     if spec.steps and learner.trivial:  # those rows hold one class, so they say nothing about the steps
         return replace(result, outputs={spec.steps.patience: np.zeros(0)}, losses={spec.steps.patience: 0.0})
     _set_losses(result, spec, data.valid_targets, cache.scorer)
@@ -146,11 +143,9 @@ class _Unpickled:
             learner.estimator.rewind(step)
             start = time.perf_counter()
             learner.output(self.X_valid)
-            result.predict_seconds = (
-                (time.perf_counter() - start) * len(result.outputs[step]) / len(self.X_valid)
-            )
+            seconds = time.perf_counter() - start
+            result.predict_seconds = seconds * len(result.outputs[step]) / len(self.X_valid)
         if result.fold == 0:
-            result.training_score = scorer.score(
-                self.train_targets, learner.predict(self.X_train, result.calibrator)
-            )
+            prediction = learner.predict(self.X_train, result.calibrator)
+            result.training_score = scorer.score(self.train_targets, prediction)
         return result

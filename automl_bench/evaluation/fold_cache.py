@@ -107,9 +107,8 @@ class FoldCache:
 
     def _apply(self, step: PipelineStep, before: FoldData) -> FoldData:
         np.random.seed(self.seed)  # for plugins that ignore the context's seed
-        fitted, train = FittedStep.fit_transform(
-            step, before.train, before.train_targets.y.copy(), self.context
-        )
+        y = before.train_targets.y.copy()
+        fitted, train = FittedStep.fit_transform(step, before.train, y, self.context)
         pipeline = replace(before.pipeline, steps=(*before.pipeline.steps, fitted))
         return replace(before, pipeline=pipeline, train=train, valid=fitted.transform(before.valid))
 

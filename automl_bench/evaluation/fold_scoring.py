@@ -42,9 +42,8 @@ class FoldScorer:
         """The folds that can be scored, or all rows as one part. Only the targets decide which."""
         whole = [Part(slice(None), self.targets)]
         scorable = [part for part in self._by_fold if self._can_score(part.targets)]
-        if (
-            self.compares_rows
-        ):  # scores from different models do not sort together, so pooling is the last resort
+        if self.compares_rows:
+            # Scores from different models do not sort together, so pooling is the last resort.
             counts = (np.unique_counts(part.targets.y).counts for part in scorable)
             rarest = min(map(min, counts), default=0)
             inflated = rarest < FEWEST_TO_RANK and self._flatters_small_folds

@@ -33,15 +33,8 @@ class Ranges:
         reaches = [seen.reach if seen and seen.reach else (np.inf, np.inf) for seen in profiles]
         spans = [min(seen.high - seen.low, LARGEST) if seen and not seen.trend else 0 for seen in profiles]
         low, high = np.zeros((2, len(columns)))
-        return cls(
-            centre,
-            unit,
-            np.reshape(reaches, (-1, 2)).T,
-            np.array(spans),
-            low,
-            high,
-            np.zeros(len(columns), bool),
-        )
+        reach, logged = np.reshape(reaches, (-1, 2)).T, np.zeros(len(columns), bool)
+        return cls(centre, unit, reach, np.array(spans), low, high, logged)
 
     @np.errstate(over="ignore", invalid="ignore")
     def apply(self, values: np.ndarray, columns: np.ndarray, fit: bool) -> np.ndarray:

@@ -90,9 +90,8 @@ class Scorer:
             return [self.plain_threshold] * len(may_tune)
         quantiles = np.quantile(np.concatenate(predictions), THRESHOLD_QUANTILES, method="midpoint")
         grid = np.r_[self.plain_threshold, np.unique(quantiles)]
-        scores = np.array(
-            [[self.score(*fold, cut) for cut in grid] for fold in zip(fold_targets, predictions, strict=True)]
-        )
+        folds = zip(fold_targets, predictions, strict=True)
+        scores = np.array([[self.score(*fold, cut) for cut in grid] for fold in folds])
         gains = np.nan_to_num(self.sign * (scores[:, :1] - scores))
         chosen = []
         for marked in may_tune:
@@ -153,9 +152,8 @@ def surrogate_loss(task: Task, targets: Targets, prediction: np.ndarray) -> floa
     weight = targets.weight if targets.weight is None or targets.weight.any() else None
     if task == "regression":
         return math.sqrt(np.average((prediction - targets.y) ** 2, weights=weight))
-    return -float(
-        np.average(np.log(np.maximum(true_class_probability(prediction, targets.y), FLOOR)), weights=weight)
-    )
+    right = np.maximum(true_class_probability(prediction, targets.y), FLOOR)
+    return -float(np.average(np.log(right), weights=weight))
 
 
 def mean_score(fold_scores: Sequence[float | None]) -> float:

@@ -198,9 +198,8 @@ class StoredDataset:
             vars(self).pop(name, None)
 
     def _select(self, columns: str, where: str, *values: Any) -> list[Any]:
-        return self.store.read(
-            f"SELECT {columns} FROM trials WHERE dataset = ? AND {where}", self.record.id, *values
-        )
+        query = f"SELECT {columns} FROM trials WHERE dataset = ? AND {where}"
+        return self.store.read(query, self.record.id, *values)
 
     def _change(self, statement: str, where: str, *values: Any) -> None:
         self.derived.clear()
@@ -223,9 +222,8 @@ class StoredDataset:
 
     def _required(self, part: T | None) -> T:
         if part is None:
-            raise InputError(
-                f"The run's copy of {self.record.name} is missing from {self.snapshot.stem.parent}"
-            )
+            folder = self.snapshot.stem.parent
+            raise InputError(f"The run's copy of {self.record.name} is missing from {folder}")
         return part
 
 

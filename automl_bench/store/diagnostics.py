@@ -53,9 +53,8 @@ class Diagnostics:
     @classmethod
     def load(cls, file: Path) -> "Diagnostics | None":
         with contextlib.suppress(OSError, msgspec.DecodeError):  # it is only a cache
-            return msgspec.json.decode(
-                file.read_bytes(), type=cls, dec_hook=lambda _, values: np.array(values, float)
-            )
+            text = file.read_bytes()
+            return msgspec.json.decode(text, type=cls, dec_hook=lambda _, values: np.array(values, float))
         return None
 
     def save(self, file: Path) -> None:

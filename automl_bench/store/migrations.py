@@ -66,9 +66,8 @@ def upgrade_script(connection: sqlite3.Connection, found: int, *, in_place: bool
     views, updates = [], []
     for table, (kept, changed) in _TABLES.items():
         columns, values = ", ".join(changed), ", ".join(changed.values())
-        views.append(
-            f"CREATE TEMP VIEW {table} ({kept}, {columns}) AS SELECT {kept}, {values} FROM main.{table}"
-        )
+        query = f"SELECT {kept}, {values} FROM main.{table}"
+        views.append(f"CREATE TEMP VIEW {table} ({kept}, {columns}) AS {query}")
         updates.append(f"UPDATE {table} SET ({columns}) = ({values})")
     return ["BEGIN IMMEDIATE", *updates, f"PRAGMA user_version = {FORMAT}", "COMMIT"] if in_place else views
 

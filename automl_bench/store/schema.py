@@ -106,9 +106,8 @@ class Trial:
     training_score: float | None = None  # on a sample of the first fold's training rows
     # The first fold's step, validation loss and training loss at each checkpoint.
     curve: list[tuple[int, float, float | None]] = field(default_factory=list)
-    postprocessing: list[tuple[int, SlopeAndIntercept | None]] = field(
-        default_factory=list
-    )  # step, calibrator
+    # Each fold's step and calibrator.
+    postprocessing: list[tuple[int, SlopeAndIntercept | None]] = field(default_factory=list)
     seed: int = 0
     rows: int | None = None  # it trained on a sample of this size
     fit_limit: float | None = None  # the seconds that a fit was told it had
