@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from automl_bench.contract import COLUMN_STAGES, STAGES, InputError, Model, Params, Preprocessor, Task
+from automl_bench.evaluation.defaults import by_precedence
 from automl_bench.evaluation.fit_spec import FitSpec
 from automl_bench.evaluation.pipeline import PipelineSpec, PipelineStep
 from automl_bench.registry import Entry, Registry
@@ -101,9 +102,7 @@ def make_candidate(
     choices = default_choices(registry, task) | preferred | requested
     if model.baseline:  # with the same encoders as the other models, it shares their cached folds
         choices = default_choices(registry, task, COLUMN_STAGES)
-    candidate = Candidate(
-        entry, model, {stage: choices[stage] for stage in STAGES if stage in choices}, entry.reason
-    )
+    candidate = Candidate(entry, model, _in_order(choices, STAGES), entry.reason)
     prefixes = {"preprocess", *(preprocessor.name for preprocessor in candidate.preprocessors)}
     for name in model.params if not entry.reason else ():
         if "." in name and name.partition(".")[0] not in prefixes:
@@ -113,9 +112,12 @@ def make_candidate(
 
 
 def default_choices(registry: Registry, task: Task, stages: Sequence[str] = STAGES) -> Choices:
-    defaults = [name for name, found in registry.available("preprocessor").items() if found.default]
-    choices = _by_stage(defaults, registry, task)
-    return {stage: choices[stage] for stage in stages if stage in choices}
+    """In each stage, the one default that takes precedence among those that suit the task."""
+    choices: Choices = {}
+    for name, preprocessor in by_precedence(registry, "preprocessor").items():
+        if preprocessor.default and task in preprocessor.tasks:
+            choices.setdefault(preprocessor.stage, {name: preprocessor})
+    return _in_order(choices, stages)
 
 
 def chosen_preprocessor(choices: Choices, stage: str, params: Params) -> Preprocessor | None:
@@ -131,6 +133,10 @@ def make_pipeline(choices: Choices, params: Params) -> PipelineSpec:
         given = {key.removeprefix(prefix): value for key, value in params.items() if key.startswith(prefix)}
         steps.append(PipelineStep(replace(preprocessor, space={}), given))
     return tuple(steps)
+
+
+def _in_order(choices: Choices, stages: Sequence[str]) -> Choices:
+    return {stage: choices[stage] for stage in stages if stage in choices}
 
 
 def _by_stage(names: Sequence[str], registry: Registry, task: Task) -> Choices:

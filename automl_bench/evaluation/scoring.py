@@ -12,6 +12,7 @@ import numpy as np
 from automl_bench.contract import InputError, Metric, Task, unknown
 from automl_bench.data.problem import Problem
 from automl_bench.evaluation.calibration import FLOOR, true_class_probability
+from automl_bench.evaluation.defaults import by_precedence
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
 
@@ -89,9 +90,8 @@ class Scorer:
             return [self.plain_threshold] * len(may_tune)
         quantiles = np.quantile(np.concatenate(predictions), THRESHOLD_QUANTILES, method="midpoint")
         grid = np.r_[self.plain_threshold, np.unique(quantiles)]
-        scores = np.array(
-            [[self.score(*fold, cut) for cut in grid] for fold in zip(fold_targets, predictions, strict=True)]
-        )
+        folds = zip(fold_targets, predictions, strict=True)
+        scores = np.array([[self.score(*fold, cut) for cut in grid] for fold in folds])
         gains = np.nan_to_num(self.sign * (scores[:, :1] - scores))
         chosen = []
         for marked in may_tune:
@@ -138,7 +138,7 @@ def make_scorer(
 
 def default_metric(registry: Registry, purpose: str) -> Metric | None:
     """The metric that declares `purpose` in its `default_for`."""
-    metrics = registry.available("metric").values()
+    metrics = by_precedence(registry, "metric").values()
     return next((metric for metric in metrics if purpose in metric.default_for), None)
 
 
@@ -152,9 +152,8 @@ def surrogate_loss(task: Task, targets: Targets, prediction: np.ndarray) -> floa
     weight = targets.weight if targets.weight is None or targets.weight.any() else None
     if task == "regression":
         return math.sqrt(np.average((prediction - targets.y) ** 2, weights=weight))
-    return -float(
-        np.average(np.log(np.maximum(true_class_probability(prediction, targets.y), FLOOR)), weights=weight)
-    )
+    right = np.maximum(true_class_probability(prediction, targets.y), FLOOR)
+    return -float(np.average(np.log(right), weights=weight))
 
 
 def mean_score(fold_scores: Sequence[float | None]) -> float:
