@@ -59,7 +59,7 @@ def _rounded(seconds):
 
 
 def replay(path, table, fits, variant, options):
-    """The chosen model's error, how many models were scored, and when the search ended."""
+    """The ensemble's error, how many models were scored, and when the search ended."""
     pool = SimulatedPool(options.workers, fits)
     settings = {"target": table["target"], "metric": METRICS[table["task"]], "time": options.time}
     with contextlib.ExitStack() as stack:
@@ -70,7 +70,10 @@ def replay(path, table, fits, variant, options):
         out = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "run"
         result = stack.enter_context(simulate(path, pool, out=str(out), seed=options.seed, **settings))
         rows = result.scored_rows
-        return {"error": min(row.score for row in rows), "models": len(rows), "seconds": pool.now}
+        best = next(
+            (row for row in rows if row.model == "ensemble"), rows[0]
+        )  # it is not flattered by tuning
+        return {"error": best.score, "models": len(rows), "seconds": pool.now}
 
 
 def main():

@@ -23,7 +23,7 @@ from automl_bench.cli.flags import comma_list
 from automl_bench.registry import load_registry
 from automl_bench.report.text import print_table
 
-MOST_TABLE_ROWS = 5000
+MAX_TABLE_ROWS = 5000
 METRICS = {"binary": "roc_auc", "multiclass": "log_loss", "regression": "rmse"}
 PAGE = """\
 # Tuning against defaults
@@ -103,7 +103,7 @@ def publish(results, not_run, args):
             rows=args.rows,
             folds=args.folds,
             models=len(by_model),
-            most=MOST_TABLE_ROWS,
+            most=MAX_TABLE_ROWS,
             tables=results["table"].nunique(),
             better=(by_model["mean"] < 0).sum(),
             clearly=(by_model["mean"] < -by_model["margin"]).sum(),
@@ -155,7 +155,7 @@ def main():
         (table["name"], name): table
         for table in manifest
         for name, model in models.items()
-        if int(table["rows"]) < MOST_TABLE_ROWS and table["task"] in model.tasks and model.space
+        if int(table["rows"]) < MAX_TABLE_ROWS and table["task"] in model.tasks and model.space
     }
     for (table, model), details in pairs.items():
         if (

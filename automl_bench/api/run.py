@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,7 @@ from automl_bench.runs.search import fold_cache
 from automl_bench.search.deadline import fit_timeout
 from automl_bench.search.optuna_trials import as_study
 from automl_bench.store.database import Store
+from automl_bench.store.schema import Importance
 from automl_bench.system.paths import expand_home
 from automl_bench.workers.jobs import JobError
 from automl_bench.workers.pool import open_pool
@@ -181,7 +182,7 @@ class Run:
                 except JobError as error:
                     failed = f"{result.best().model} failed while its importances were measured"
                     raise InputError(f"{failed}: {error}") from None
-        return pd.DataFrame(map(asdict, found))
+        return pd.DataFrame(map(asdict, found), columns=[field.name for field in fields(Importance)])
 
     def estimator(self, model: str | None = None, dataset: str | None = None) -> FittedModel:
         """The best model, or the row named, as a fitted scikit-learn estimator that takes the raw table."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-MOST_CHOICES_LISTED = 40
+MAX_CHOICES_LISTED = 40
 
 
 class InputError(ValueError):
@@ -20,7 +20,7 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:
     folded = {choice.casefold(): choice for choice in choices}
     nearest = [repr(folded[match]) for match in get_close_matches(str(name).casefold(), folded)]
     hint = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
-    listed = ", ".join(choices[:MOST_CHOICES_LISTED]) + (", ..." if choices[MOST_CHOICES_LISTED:] else "")
+    listed = ", ".join(choices[:MAX_CHOICES_LISTED]) + (", ..." if choices[MAX_CHOICES_LISTED:] else "")
     return InputError(f"No {what} named {name!r}.{hint} Choices: {listed or 'none'}")
 
 

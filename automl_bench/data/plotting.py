@@ -5,12 +5,12 @@ import numpy as np
 from automl_bench.data.problem import Features
 from automl_bench.data.splits.folds import sample_rows
 
-MOST_POINTS = 1200  # t-SNE takes a few seconds for these
+MAX_POINTS = 1200  # t-SNE takes a few seconds for these
 GRID_POINTS = {1: 200, 2: 80}  # along each axis, by the number of columns
 
 
 def plotted_rows(count: int, labels: np.ndarray | None) -> np.ndarray:
-    return sample_rows(np.arange(count), MOST_POINTS, labels)
+    return sample_rows(np.arange(count), MAX_POINTS, labels)
 
 
 def grid_axes(features: Features) -> list[np.ndarray]:

@@ -77,7 +77,7 @@ class Refitter:
 
     def spec(self, trial: Trial) -> FitSpec:
         candidate = next(candidate for candidate in self.candidates if candidate.name == trial.model)
-        self._check_preprocessors(candidate)
+        check_preprocessors(self.dataset, candidate)
         params = self.dataset.params(trial, trusted=self.trusted)
         return candidate.spec(params, trial.seed, trial.rows, trial.fit_limit)
 
@@ -102,20 +102,19 @@ class Refitter:
             raise InputError(f"{model.model} could not predict: {reply.failure.reason}")
         return reply.values[0]
 
-    def _check_preprocessors(self, candidate: Candidate) -> None:
-        """A stage's default depends on the plugins at hand, and a fit under another would not be the same trial."""
-        scored = next(model for model in self.dataset.record.models if model.name == candidate.name)
-        for stage, names in scored.pipeline.items():
-            if candidate.choices.get(stage, {}).keys().isdisjoint(names):
-                raise InputError(
-                    f"{candidate.name} was scored with {names[0]}, which it would not use now: "
-                    "give the run's --plugin files, or resume the run to score it again"
-                )
-
     def _job(self, key: TrialKey, fold: int) -> Job:
         trial = self.dataset.trials[key]
         spec = replace(self.spec(trial), step=_postprocessing(trial, fold)[0] or None)
         return Job((key, fold), fit_folds, (spec, [fold]), max(self.timeout, 10 * max(trial.fit_seconds)))
+
+
+def check_preprocessors(dataset: StoredDataset, candidate: Candidate) -> None:
+    """A stage's default depends on the plugins at hand, and a fit under another would not be the same trial."""
+    scored = next(model for model in dataset.record.models if model.name == candidate.name)
+    for stage, names in scored.pipeline.items():
+        if candidate.choices.get(stage, {}).keys().isdisjoint(names):
+            cause = f"{candidate.name} was scored with {names[0]}, which it would not use now"
+            raise InputError(f"{cause}: give the run's --plugin files, or resume the run to score it again")
 
 
 def refit_seconds(trial: Trial) -> float:

@@ -12,13 +12,13 @@ from automl_bench.evaluation.scoring import Targets, mean_score, surrogate_loss
 from automl_bench.store.schema import Ensemble, Member, Trial, TrialKey
 
 PER_MODEL = 4  # a model's best trials are eligible, and only their fitted models are cached
-MOST_ELIGIBLE = 30
+MAX_ELIGIBLE = 30
 STEPS = 20
 # On few rows one selection chases noise, so several on reweighted rows are averaged.
 BAGGED_ROWS = 30_000
-MOST_BAGS = 10
+MAX_BAGS = 10
 STEPS_PER_BAG = 8
-LEAST_WEIGHT = 0.03
+MIN_WEIGHT = 0.03
 # The weights are chosen on at most this many rows; on fewer if there are over ten classes.
 FINAL_ROWS = 40_000
 CROSS_FIT_ROWS = 8000
@@ -76,7 +76,7 @@ def _eligible(trials: Sequence[Trial], losses: np.ndarray) -> list[TrialKey]:
     best = [ranked[0] for ranked in by_model.values()]
     runners_up = [at for ranked in by_model.values() for at in ranked[1:PER_MODEL]]
     runners_up.sort(key=losses.__getitem__)
-    return [trials[at].key for at in best + runners_up[: max(0, MOST_ELIGIBLE - len(best))]]
+    return [trials[at].key for at in best + runners_up[: max(0, MAX_ELIGIBLE - len(best))]]
 
 
 def _fit_values(predictions: Mapping[TrialKey, np.ndarray], targets: Targets) -> Ensemble:
@@ -135,7 +135,7 @@ def _geometric_losses(predictions: list[np.ndarray], y: np.ndarray) -> Losses:
 def _greedy(keys: list[TrialKey], targets: Targets, losses_if_added: Losses) -> dict[TrialKey, float]:
     """The weight of each trial that was added often enough, the largest first."""
     rows = len(targets.y)
-    bags = min(BAGGED_ROWS // rows, MOST_BAGS)
+    bags = min(BAGGED_ROWS // rows, MAX_BAGS)
     weights = np.random.default_rng(0).exponential(size=(bags, rows)) if bags > 3 else np.ones((1, rows))
     totals = np.zeros(len(keys))
     for weight in (weights if targets.weight is None else weights * targets.weight).astype(np.float32):
@@ -144,5 +144,5 @@ def _greedy(keys: list[TrialKey], targets: Targets, losses_if_added: Losses) -> 
             counts[losses_if_added(counts, weight).argmin()] += 1
         totals += counts
     order = np.argsort(-totals, kind="stable")
-    kept = order[totals[order] >= min(LEAST_WEIGHT * totals.sum(), totals.max())]
+    kept = order[totals[order] >= min(MIN_WEIGHT * totals.sum(), totals.max())]
     return {keys[at]: float(totals[at] / totals[kept].sum()) for at in kept}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 FLOOR = 1e-6  # no class is taken as impossible
-MOST_CELLS = 200_000  # a sample of this many scores is plenty for two parameters
+MAX_CELLS = 200_000  # a sample of this many scores is plenty for two parameters
 SLOPES = (1e-3, 1e3)  # positive, so the order of the scores is kept
 
 
@@ -46,7 +46,7 @@ def fit_calibrator(scores: np.ndarray, y: np.ndarray, weight: np.ndarray | None 
 
     A search calls this at every checkpoint, where SciPy's optimisers are too slow: see docs/benchmarks.md.
     """
-    every = slice(None, None, 1 + scores.size // MOST_CELLS)
+    every = slice(None, None, 1 + scores.size // MAX_CELLS)
     scores, y = scores[every].astype(float), y[every]
     weight = np.ones(len(y)) if weight is None else weight[every]
     weight, smoothing = weight / (weight.sum() or 1), 1 / (len(y) + 2)

@@ -12,7 +12,7 @@ from automl_bench.data.problem import Column, Features, Problem
 from automl_bench.evaluation.pipeline import Matrix, PipelineSpec, dense
 from automl_bench.evaluation.ranges import Ranges
 
-MOST_LEVELS = 64  # a category with more has high cardinality, and keeps codes for its common levels alone
+MAX_LEVELS = 64  # a category with more has high cardinality, and keeps codes for its common levels alone
 COMMON_LEVELS = 24
 FLOAT32_ABOVE_CELLS = 5_000_000
 BLOCK_CELLS = 50_000
@@ -58,7 +58,7 @@ class Featurizer:
         """Returns whether the category has high cardinality."""
         counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=len(column.levels))
         kept = np.flatnonzero(counts)
-        if many := len(kept) > MOST_LEVELS:
+        if many := len(kept) > MAX_LEVELS:
             top = np.argsort(-counts, kind="stable")[:COMMON_LEVELS]
             kept = np.sort(top[counts[top] >= max(5, len(values) / 50)])
         self.codes[at] = np.full(len(counts) + 1, np.nan)  # the last is for missing and unseen values
@@ -96,7 +96,7 @@ class Featurizer:
 
 def column_stage(column: Column) -> str:
     """The column's kind, which for a date or a text is also the name of the stage that encodes it."""
-    many = column.kind == "category" and len(column.levels) > MOST_LEVELS
+    many = column.kind == "category" and len(column.levels) > MAX_LEVELS
     return "high_cardinality" if many else column.kind
 
 

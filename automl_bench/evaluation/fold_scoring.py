@@ -11,8 +11,8 @@ import numpy as np
 from automl_bench.data.splits.folds import Folds
 from automl_bench.evaluation.scoring import Scorer, Targets, decide
 
-FEWEST_OF_A_CLASS = 5  # in a fold, for the mean of a ratio such as F1 to be near the ratio itself
-FEWEST_TO_RANK = 10  # likewise for average precision
+MIN_OF_A_CLASS = 5  # in a fold, for the mean of a ratio such as F1 to be near the ratio itself
+MIN_TO_RANK = 10  # likewise for average precision
 CERTAINTY = 0.9
 
 
@@ -46,7 +46,7 @@ class FoldScorer:
             # Scores from different models do not sort together, so pooling is the last resort.
             counts = (np.unique_counts(part.targets.y).counts for part in scorable)
             rarest = min(map(min, counts), default=0)
-            inflated = rarest < FEWEST_TO_RANK and self._flatters_small_folds
+            inflated = rarest < MIN_TO_RANK and self._flatters_small_folds
             return scorable if len(scorable) >= len(self.folds) / 2 and not inflated else whole
         thin = self._scores_labels and any(self._lacks_a_class(part.targets) for part in scorable)
         return whole if thin or self.folds.tiny or len(scorable) < len(self.folds) else scorable
@@ -114,7 +114,7 @@ class FoldScorer:
     def _lacks_a_class(self, targets: Targets) -> bool:
         """A mean over classes skips an absent one, which is the rarest and usually the hardest."""
         classes = len(self.folds.problem.classes)
-        fewest = FEWEST_OF_A_CLASS if classes == 2 else 1
+        fewest = MIN_OF_A_CLASS if classes == 2 else 1
         return bool(np.bincount(targets.y, minlength=classes).min() < fewest)
 
     @property

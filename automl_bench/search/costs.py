@@ -8,7 +8,7 @@ from automl_bench.search.spaces import call_plugin
 from automl_bench.search.study import Study
 
 EARLY_STOP_SLACK = 3  # an iterative model keeps all rows while it has time for a third of its usual training
-FEWEST_ROWS = 500
+MIN_ROWS = 500
 PREPROCESSING_PER_CELL = 8e-8  # seconds for imputing, encoding and scaling
 FITTING_PER_CELL = 1e-6  # assumed for a model that does not state its cost
 
@@ -35,7 +35,7 @@ class CostModel:
     def rows(self, limit: float) -> int:
         """Halve the training rows until a fit takes no more than `limit` seconds."""
         rows, allowed = self._most_rows, limit * (EARLY_STOP_SLACK if self._stops_early else 1)
-        while rows >= 2 * FEWEST_ROWS and not self._study.baseline and self.seconds(rows) > allowed:
+        while rows >= 2 * MIN_ROWS and not self._study.baseline and self.seconds(rows) > allowed:
             rows //= 2
         return rows
 

@@ -15,7 +15,7 @@ from automl_bench.workers.jobs import Clock
 # Seconds for the ensemble and the leaderboard, and for the report.
 FINAL_SECONDS = 0.3
 REPORT_SECONDS = 0.6
-MOST_RESERVED = 0.25  # of the budget: a very short search would rather end a moment late than not happen
+MAX_RESERVED = 0.25  # of the budget: a very short search would rather end a moment late than not happen
 SECONDS_PER_PREDICTION = 2e-6
 SCORINGS_PER_TRIAL = 8
 REFIT_SHARE = 0.12  # of the budget, at most, for fitting the final model on all rows
@@ -54,7 +54,7 @@ def reserved_seconds(
         refits = min(
             refits, sum(seconds for seconds in map(refit_seconds, best[:LIKELY_MEMBERS]) if seconds < refits)
         )
-    fixed = min(FINAL_SECONDS + REPORT_SECONDS * dataset.settings.report, MOST_RESERVED * budget)
+    fixed = min(FINAL_SECONDS + REPORT_SECONDS * dataset.settings.report, MAX_RESERVED * budget)
     predictions = record.validated_rows * max(len(dataset.signature.classes) - 1, 1)
     scorings = SCORINGS_PER_TRIAL * sum(len(study.ranked) for study in studies)
     return fixed + SECONDS_PER_PREDICTION * predictions + scorings * scoring + refits

@@ -29,11 +29,11 @@ class Recorder:
     ) -> None:
         self._dataset, self._studies, self._timer = dataset, studies, timer
         self._fold_scorer, self._fitted = FoldScorer(cache.scorer, cache.folds), FittedModels(dataset)
-        self._prediction_bytes, self._fitted_bytes = sum(dataset.prediction_sizes().values()), 0
-        self.scoring_seconds, self._scorings = (
-            0.0,
-            0,
-        )  # the mean time to score a complete trial, and their number
+        self._prediction_bytes = sum(dataset.prediction_sizes().values())
+        kept = (trial.key for study in studies for trial in study.ranked[:PER_MODEL])
+        self._fitted_bytes = sum(map(self._fitted.size, kept))
+        self.scoring_seconds = 0.0  # the mean time to score a complete trial
+        self._scorings = 0
 
     def record(self, running: RunningTrial) -> None:
         suggestion, spec, ended = running.suggestion, running.spec, self._timer.elapsed

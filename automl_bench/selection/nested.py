@@ -11,7 +11,7 @@ from typing import Any
 
 from automl_bench.contract import InputError
 from automl_bench.data.splits.folds import Folds, sample_rows
-from automl_bench.evaluation.features import MOST_LEVELS
+from automl_bench.evaluation.features import MAX_LEVELS
 from automl_bench.evaluation.nested import nested_folds
 from automl_bench.selection.methods import CRITERIA, Method
 from automl_bench.selection.model_scorer import SelectionModel, is_separable
@@ -111,7 +111,7 @@ class NestedSelection:
         """How many rows of each fold the search uses, if not all. Only `--time` limits a method that was named."""
         settings = self.settings
         # A column with many levels is only useful if they repeat, and in a sample they seldom do.
-        varied = any(len(column.levels) > MOST_LEVELS for column in self.model.cache.problem.features.columns)
+        varied = any(len(column.levels) > MAX_LEVELS for column in self.model.cache.problem.features.columns)
         if self.method.name in CRITERIA or (not settings.time and (settings.method or varied)):
             return None
         size = max(MIN_SAMPLED, round(settings.time * ROWS_PER_SECOND)) if settings.time else USUAL_SAMPLE

@@ -31,9 +31,12 @@ class FittedModels:
                 partial.write_bytes(pickled)
                 partial.replace(self.path(key, fold))
 
+    def size(self, key: TrialKey) -> int:
+        return sum(path.stat().st_size for path in self._folder(key).glob("*"))
+
     def evict(self, key: TrialKey) -> int:
         """Returns the bytes that it freed."""
-        size = sum(path.stat().st_size for path in self._folder(key).glob("*"))
+        size = self.size(key)
         shutil.rmtree(self._folder(key), ignore_errors=True)
         return size
 

@@ -57,7 +57,6 @@ def test_a_default_metric_whose_library_is_missing_leaves_the_built_in_one(plugi
     assert make_scorer(registry, "regression", ValidationSettings()).metric.name == "rmse"
 
 
-@pytest.mark.xfail(strict=True, reason="choose_model takes the first claim, which is the built-in model's")
 def test_a_plugins_model_becomes_the_default_of_select_and_importance(spend, plugin_file):
     table, options = spend[["visits", "age", "spend"]][:99], {"plugin": [plugin_file(SMALL_TABLES)], **QUICK}
     assert select_features(table, "spend", **options).model == "for_few_rows"

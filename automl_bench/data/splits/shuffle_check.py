@@ -13,11 +13,11 @@ from automl_bench.data.roles import find_roles, split_candidates
 from automl_bench.data.table import Table
 from automl_bench.settings.run import ValidationSettings
 
-MOST_TRIED = 2  # of the dates, and of the keys
+MAX_TRIED = 2  # of the dates, and of the keys
 SAMPLE_ROWS = 2000
-FEWEST_ROWS = 60
-MOST_COLUMNS = 50
-MOST_CLASSES = 10
+MIN_ROWS = 60
+MAX_COLUMNS = 50
+MAX_CLASSES = 10
 FOLDS = 3
 TREES = 16
 # The stricter split matters if its squared error is this many times the plain one's, by this many standard errors.
@@ -40,7 +40,7 @@ def make_checked_problem(
     ratios = {
         (setting, name): ratio
         for setting, names in (("order_by", dates), ("group", keys))
-        for name in names[:MOST_TRIED]
+        for name in names[:MAX_TRIED]
         if (ratio := _error_ratio(problem, typed[name].reading.values[problem.rows], setting == "order_by"))
     }
     if not ratios:
@@ -77,12 +77,12 @@ def _error_ratio(problem: Problem, values: np.ndarray, ordered: bool) -> float |
     rows = shuffled if ordered else _by_value(shuffled, ranks, most)
     rows = rows[:SAMPLE_ROWS]
     held = ranks[rows] > np.quantile(ranks[rows], 1 - 1 / FOLDS, method="lower")
-    if len(rows) < FEWEST_ROWS or not held.any():
+    if len(rows) < MIN_ROWS or not held.any():
         return None
 
-    X = _ranked(problem.features.values[rows, :MOST_COLUMNS])
+    X = _ranked(problem.features.values[rows, :MAX_COLUMNS])
     y = problem.y[rows]
-    commonest = np.argsort(-np.bincount(y))[:MOST_CLASSES] if problem.classes else None
+    commonest = np.argsort(-np.bincount(y))[:MAX_CLASSES] if problem.classes else None
     targets = (y / (np.abs(y).max() or 1))[:, None] if commonest is None else (y[:, None] == commonest) * 1.0
 
     def errors(scored: np.ndarray) -> np.ndarray:

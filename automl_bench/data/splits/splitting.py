@@ -16,8 +16,8 @@ from automl_bench.settings.run import ValidationSettings
 
 REPEAT_BELOW_ROWS = 500
 SMALL_TABLE_REPEATS = 2
-LEAST_PAST = 0.1  # of the earlier rows, that must be left to train the last period
-LEAST_KEPT = 0.5  # of the distinct training rows, once the validation rows' copies are out
+MIN_PAST = 0.1  # of the earlier rows, that must be left to train the last period
+MIN_KEPT = 0.5  # of the distinct training rows, once the validation rows' copies are out
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -150,7 +150,7 @@ def _forward(problem: Problem, count: int) -> list[Split]:
 def _other_units(problem: Problem, earlier: np.ndarray, later: np.ndarray, strict: bool = True) -> np.ndarray:
     assert problem.units is not None
     others = earlier[~np.isin(problem.units[earlier], problem.units[later])]
-    if strict and problem.groups is not None and len(others) < LEAST_PAST * len(earlier):
+    if strict and problem.groups is not None and len(others) < MIN_PAST * len(earlier):
         raise InputError(
             "The groups recur throughout, so --group with --order-by leaves nothing to train on. To predict later "
             "rows of these groups, leave out --group; to predict new groups, leave out --order-by"
@@ -198,7 +198,7 @@ def _without_copies(problem: Problem, splits: list[Split]) -> list[Split]:
         return splits
     apart = [(train[~_copied(problem, train, valid)], valid) for train, valid in splits]
     kept, before = (sum(len(np.unique(copies[train])) for train, _ in folds) for folds in (apart, splits))
-    if kept >= LEAST_KEPT * before and all(len(train) for train, _ in apart):
+    if kept >= MIN_KEPT * before and all(len(train) for train, _ in apart):
         return apart
     shuffled = np.random.default_rng(0).permutation(len(copies))
     once = np.isin(np.arange(len(copies)), shuffled[np.unique(copies[shuffled], return_index=True)[1]])

@@ -18,7 +18,7 @@ HASH_SPACE = 2**31 - 1
 SMOOTHING = 5  # a term counts as if it also had this many average rows
 INNER_FOLDS = 5
 COMMON_WORDS = 24
-MOST_ENCODED_CLASSES = 8
+MAX_ENCODED_CLASSES = 8
 # One ideograph or kana, or a run of letters, or a run of digits.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+|\d+")
 _PUNCTUATION = str.maketrans("’‘–—", "''--")
@@ -70,7 +70,7 @@ class TermEncoder(BaseEstimator):
     def _centred_targets(self, y: np.ndarray) -> np.ndarray:
         if self.classes:
             frequent = np.argsort(-np.bincount(y), kind="stable")[
-                : min(self.classes - 1, MOST_ENCODED_CLASSES)
+                : min(self.classes - 1, MAX_ENCODED_CLASSES)
             ]
             targets = (y[:, None] == frequent).astype(float)
         else:
