@@ -45,7 +45,8 @@ def _unlikely_repeats(columns: Sequence[np.ndarray], fewest: float) -> np.ndarra
     for position, values in enumerate(columns, 1):
         keys = _extend_hash(keys, values)
         # Most tables have no repeats left after a few columns.
-        if (position.bit_count() == 1 or position == len(columns)) and _count_repeats(keys) < fewest:
+        due = position.bit_count() == 1 or position == len(columns)
+        if due and np.count_nonzero(np.diff(np.sort(keys)) == 0) < fewest:
             return None
     _, firsts, patterns, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     expected = np.full(len(firsts), float(rows))
@@ -57,11 +58,6 @@ def _unlikely_repeats(columns: Sequence[np.ndarray], fewest: float) -> np.ndarra
     if (sizes[copied] - 1).sum() < max(fewest, by_chance / UNLIKELY):
         return None
     return np.where(copied[patterns], firsts[patterns], np.arange(rows))
-
-
-def _count_repeats(keys: np.ndarray) -> int:
-    ordered = np.sort(keys)
-    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _extend_hash(keys: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -110,10 +110,9 @@ def _new_missing_code(values: np.ndarray, trained: Column, profile: Profile) -> 
     name, margin = trained.name, profile.high - profile.low
     for end in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
         if abs(end) > 9 and is_nines(end) and not profile.low - margin <= end <= profile.high + margin:
-            return (
-                f"{name!r} is {end:g} in {counted(int(np.sum(values == end)), 'row')}, outside its training "
-                f"range, {_range(trained)}. If that means missing, give --missing {name}={end:g}."
-            )
+            rows, advice = counted(int(np.sum(values == end)), "row"), f"give --missing {name}={end:g}"
+            found = f"{name!r} is {end:g} in {rows}, outside its training range, {_range(trained)}"
+            return f"{found}. If that means missing, {advice}."
     return None
 
 
@@ -121,7 +120,7 @@ def _shift(values: np.ndarray, trained: Column, profile: Profile) -> str | None:
     """A warning if a sample of the values suggests a change of unit or of coding."""
     name, sample = trained.name, values[sample_positions(len(values))]
     sample, trained_rows = np.sort(sample[~np.isnan(sample)]), profile.rows - profile.missing
-    if len(sample) < 2 or not profile.quantiles:
+    if len(sample) < 2 or not profile.quantiles or profile.trend:
         return None
 
     def rose(mask: np.ndarray, share: float, least: float) -> bool:
@@ -132,8 +131,6 @@ def _shift(values: np.ndarray, trained: Column, profile: Profile) -> str | None:
     def rows(mask: np.ndarray) -> str:
         return f"{np.count_nonzero(mask):,} of {counted(len(values), 'row')}"
 
-    if profile.trend:
-        return None
     low, high = profile.low, profile.high
     if not trained.levels and rose((sample < low) | (sample > high), 2 / trained_rows, NOTABLE_RISE):
         outside = (values < low) | (values > high)
@@ -163,10 +160,8 @@ def _moved(nonzero: np.ndarray, name: str, profile: Profile, rows: int) -> str |
     overlaps = min(high, was_high) - max(low, was_low) > OVERLAP * (max(high, was_high) - min(low, was_low))
     if overlaps or distance < max(LARGE_SHIFT, SHIFT_ERRORS * error):
         return None
-    return (
-        f"{name!r} is mostly {low:.4g} to {high:.4g} in these {rows:,} rows, against {was_low:.4g} to "
-        f"{was_high:.4g} in training: check its unit."
-    )
+    now, before = f"{low:.4g} to {high:.4g}", f"{was_low:.4g} to {was_high:.4g}"
+    return f"{name!r} is mostly {now} in these {rows:,} rows, against {before} in training: check its unit."
 
 
 def _range(trained: Column) -> str:

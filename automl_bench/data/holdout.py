@@ -81,10 +81,9 @@ def _copied(test: Problem, usable: np.ndarray, training: Problem) -> np.ndarray:
 def _overlaps(new: Table, training: Table, settings: TableSettings) -> list[str]:
     """Warnings for test rows that share a group with the training rows, or do not come after them in time."""
     warnings, roles, typed = [], find_roles(training, settings), type_columns(training, settings)
-    for name, says in (
-        (roles.group, f"have a {roles.group!r} that training has"),
-        (roles.order_by, f"are not after training in {roles.order_by!r}"),
-    ):
+    grouped = (roles.group, f"have a {roles.group!r} that training has")
+    ordered = (roles.order_by, f"are not after training in {roles.order_by!r}")
+    for name, says in (grouped, ordered):
         if name is not None and new.lookup(name):
             trained = typed[name].reading
             (reading,) = read_like(new, [trained.column], settings)

@@ -96,13 +96,12 @@ def _make_problem(table: Table, settings: TableSettings) -> Problem:
 
     checked = names if target.classes else [*names, roles.target]
     warnings += abridged([text for name in checked for text in suspect_values(readings[name])])
+    counters = [name for name in left_out if typed[name].kind == "id" and is_counter(readings[name])]
     warnings += [
         f"{name!r} is left out as a row number, yet {roles.target!r} changes along it. If it counts steps or time, "
         f"give --kind {name}=number."
-        for name in left_out
-        if typed[name].kind == "id"
-        and is_counter(readings[name])
-        and tracks_target(readings[name].values[rows], problem)
+        for name in counters
+        if tracks_target(readings[name].values[rows], problem)
     ]
     warnings += [*target.warnings, *_copy_warnings(problem)]
     relevant = {*used, *left_out, *table.index_columns}
@@ -119,10 +118,8 @@ def _copy_warnings(problem: Problem) -> list[str]:
     return [f"{rows} exactly repeat another, more than chance explains; {PARTED if parted else SHARED}"]
 
 
-def _usable_rows(
-    readings: Mapping[str, Reading], roles: Roles, complete: list[str]
-) -> tuple[np.ndarray, list[str]]:
-    """The positions of the rows to use, and notes on the others. The `complete` columns must have a value."""
+def _usable_rows(readings: dict[str, Reading], roles: Roles, full: list[str]) -> tuple[np.ndarray, list[str]]:
+    """The positions of the rows to use, and notes on the others. The `full` columns must have a value."""
     assert roles.target is not None
     rows, notes = np.arange(len(readings[roles.target].values)), []
 
@@ -140,8 +137,8 @@ def _usable_rows(
     leave_out(is_missing(roles.target), f"no value for the target {roles.target!r}")
     if roles.order_by is not None:
         leave_out(is_missing(roles.order_by), f"no value in {roles.order_by!r} to order by")
-    if complete:
-        leave_out(np.any([is_missing(name) for name in complete], axis=0), "a missing value")
+    if full:
+        leave_out(np.any([is_missing(name) for name in full], axis=0), "a missing value")
     if roles.weight is not None:
         leave_out(read_weights(readings[roles.weight], rows) == 0, "a weight of 0")
     return rows, notes

@@ -67,11 +67,8 @@ def read_new_rows(
             findings[at] = finding
         if column.kind == "boolean":  # models take it as 0 or 1, so a third label becomes missing
             features.values[features.values[:, at] > 1, at] = np.nan
-    warnings += [
-        f"Several columns are called {name!r}, and the first is used."
-        for name in names
-        if f"{name}.1" in table.frame and f"{name}.1" not in origin.names
-    ]
+    repeated = [name for name in names if f"{name}.1" in table.frame and f"{name}.1" not in origin.names]
+    warnings += [f"Several columns are called {name!r}, and the first is used." for name in repeated]
     warnings += [finding.text for finding in findings.values()]
     return NewRows(table, features, abridged(notes), abridged(warnings, most=30), findings)
 
@@ -83,9 +80,8 @@ def read_like(table: Table, columns: Sequence[Column], settings: ReadSettings) -
     absent = [name for name, match in found.items() if match is None or (match != name and match in found)]
     if absent:
         has = "has no header row" if table.headerless else f"has {listed(table.frame.columns)}"
-        raise InputError(
-            f"The new table lacks {counted(len(absent), 'column')} used in training: {listed(absent)}. It {has}"
-        )
+        lacks = f"lacks {counted(len(absent), 'column')} used in training: {listed(absent)}"
+        raise InputError(f"The new table {lacks}. It {has}")
     pairs = list(zip(filter(None, found.values()), columns, strict=True))
     declared = missing_codes(table, settings.missing)
     codes = {name: (*column.missing, *declared.get(name, ())) for name, column in pairs}

@@ -79,12 +79,8 @@ def _profile(column: Column, values: np.ndarray, rows: np.ndarray, times: np.nda
     nonzero, middle = ordered[ordered != 0], float(ordered[len(ordered) // 2])
     quantiles = nonzero[np.rint(QUANTILES * (len(nonzero) - 1)).astype(int)] if len(nonzero) else nonzero
     share = np.count_nonzero(ordered == middle) / len(ordered)
-    profile = replace(
-        profile,
-        zeros=1 - len(nonzero) / len(sample),
-        quantiles=tuple(quantiles.tolist()),
-        majority=(middle, float(share)) if share > 0.5 else None,
-    )
+    zeros, majority = 1 - len(nonzero) / len(sample), (middle, float(share)) if share > 0.5 else None
+    profile = replace(profile, zeros=zeros, quantiles=tuple(quantiles.tolist()), majority=majority)
     if column.levels:
         counts = np.bincount((values[~is_missing] if profile.missing else values).astype(np.intp))
         return replace(profile, singletons=int(np.count_nonzero(counts == 1)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from automl_bench.contract import InputError
 from automl_bench.data.columns.cells import read_cells
-from automl_bench.data.columns.centuries import is_birth_name
+from automl_bench.data.columns.centuries import BIRTH_NAME
 from automl_bench.data.columns.identifiers import NAMED_SHARE, is_key_name
 from automl_bench.data.columns.kinds import TypedColumn
 from automl_bench.data.columns.labels import match_levels, sorted_levels
@@ -54,10 +54,8 @@ def read_weights(reading: Reading, rows: np.ndarray) -> np.ndarray:
     if reading.column.kind != "number":
         raise InputError(f"The weights in {reading.column.name!r} must be numbers")
     if len(bad := rows[~(weights >= 0)]):
-        raise InputError(
-            f"The weight in {reading.column.name!r} is missing or negative in {counted(len(bad), 'row')}, "
-            f"from data row {bad[0] + 1:,}"
-        )
+        where = f"in {counted(len(bad), 'row')}, from data row {bad[0] + 1:,}"
+        raise InputError(f"The weight in {reading.column.name!r} is missing or negative {where}")
     return weights
 
 
@@ -109,10 +107,8 @@ def validation_warnings(typed: Mapping[str, TypedColumn], roles: Roles) -> list[
         keys = []
         dates = [name for name in dates if not _recurs(typed[roles.group].reading, typed[name].reading)]
     if dates and keys and _recurs(typed[keys[0]].reading, typed[dates[0]].reading):
-        return [
-            f"Each {keys[0]!r} recurs over {dates[0]!r}: to predict their later rows give --order-by, or to "
-            "predict new ones give --group, but not both."
-        ]
+        choice = "to predict their later rows give --order-by, or to predict new ones give --group"
+        return [f"Each {keys[0]!r} recurs over {dates[0]!r}: {choice}, but not both."]
     by_time = f"Dates in {listed(dates)}: to predict later rows from earlier ones, give --order-by."
     by_group = f"A key repeats in {listed(keys)}: to keep its rows in one fold, give --group."
     return [warning for warning, names in ((by_time, dates), (by_group, keys)) if names]
@@ -121,7 +117,7 @@ def validation_warnings(typed: Mapping[str, TypedColumn], roles: Roles) -> list[
 def split_candidates(typed: Mapping[str, TypedColumn], roles: Roles) -> tuple[list[str], list[str]]:
     """The date columns that could serve as `--order-by`, and the keys that could serve as `--group`."""
     others = {name: column for name, column in typed.items() if name not in roles.names}
-    dates = [name for name, column in others.items() if column.kind == "date" and not is_birth_name(name)]
+    dates = [name for name, column in others.items() if column.kind == "date" and not BIRTH_NAME.search(name)]
     complete = [name for name in dates if typed[name].reading.non_missing == len(typed[name].reading.values)]
     return complete, [name for name, column in others.items() if _is_repeating_key(name, column)]
 

@@ -4,6 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -43,10 +44,8 @@ def load_table(
         check_shape(*table.frame.shape)
         if not table.frame.shape[1] or not (len(table.frame) or wanted.verbatim):
             raise InputError("it has column names but no rows" if table.frame.shape[1] else "it is empty")
-    except InputError as error:
-        raise InputError(f"Cannot read {label}: {error}") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {label}: {error.strerror or error}") from None
+    except (InputError, OSError) as error:
+        raise InputError(f"Cannot read {label}: {getattr(error, 'strerror', None) or error}") from None
     return replace(table, decimal=settings.decimal, decimal_known=True) if settings.decimal else table
 
 
@@ -113,10 +112,8 @@ def _load_dataset(dataset: Dataset, arguments: str) -> Table:
 
 def _literal(text: str) -> int | float | str:
     for number in (int, float):
-        try:
+        with suppress(ValueError):
             return number(text)
-        except ValueError:
-            pass
     return text
 
 

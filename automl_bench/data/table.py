@@ -58,10 +58,9 @@ class Table:
         if (found := self.lookup(name)) is not None:
             return found
         if self.headerless:
-            raise InputError(
-                f"No column named {name!r}: the file has no header, so its columns are {self.frame.columns[0]} "
-                f"to {self.frame.columns[-1]}. If it has one, give --header-row"
-            )
+            columns = f"its columns are {self.frame.columns[0]} to {self.frame.columns[-1]}"
+            cause = f"No column named {name!r}: the file has no header, so {columns}"
+            raise InputError(f"{cause}. If it has one, give --header-row")
         raise unknown("column", name, self.frame.columns)
 
 

@@ -46,9 +46,8 @@ def read_target(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
     if len(distinct) < 2:
         raise InputError(f"The target {name!r} has only one class or value, so there is nothing to predict")
     if reading.column.kind == "date":
-        raise InputError(
-            f"The target {name!r} holds dates: predict a number of days, or give --kind {name}=category"
-        )
+        advice = f"predict a number of days, or give --kind {name}=category"
+        raise InputError(f"The target {name!r} holds dates: {advice}")
     numeric = reading.column.kind == "number"
     continuous = numeric and not _numbers_are_classes(name, distinct, len(rows))
     if given == "regression" or (not given and continuous):
@@ -86,22 +85,20 @@ def _as_numbers(table: Table, reading: Reading, rows: np.ndarray, settings: Tabl
     name = reading.column.name
     numbers = read_column(table, name, Column(name, "number", decimal=table.decimal), settings)
     if len(words := rows[np.isnan(numbers.values[rows])]):
-        raise InputError(
-            f"Regression needs numbers, and {name!r} has something else in {counted(len(words), 'row')}, from data "
-            f"row {words[0] + 1:,}; --kind {name}=number leaves those out"
-        )
+        where = f"in {counted(len(words), 'row')}, from data row {words[0] + 1:,}"
+        cause = f"Regression needs numbers, and {name!r} has something else {where}"
+        raise InputError(f"{cause}; --kind {name}=number leaves those out")
     return replace(numbers, column=replace(numbers.column, missing=reading.column.missing))
 
 
 def _check_class_count(name: str, classes: int, rows: int, given: Task | None) -> None:
     if given == "binary" and classes > 2:
         raise InputError(f"A binary task needs two classes, and {name!r} has {classes:,}")
+    found = f"The target {name!r} has {classes:,} classes"
     if classes > MAX_CLASSES:
-        raise InputError(f"The target {name!r} has {classes:,} classes, over the limit of {MAX_CLASSES:,}")
+        raise InputError(f"{found}, over the limit of {MAX_CLASSES:,}")
     if classes > max(2, 0.8 * rows):
-        raise InputError(
-            f"The target {name!r} has {classes:,} classes in {rows:,} rows: too few rows of each to learn"
-        )
+        raise InputError(f"{found} in {rows:,} rows: too few rows of each to learn")
 
 
 def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableSettings) -> Target:
@@ -128,14 +125,11 @@ def _classify(table: Table, reading: Reading, rows: np.ndarray, settings: TableS
             notes.append(f"Positive class: {label!r}, {share:.1%} of rows; --positive picks the other.")
     elif settings.positive is not None:
         raise InputError(f"--positive needs a binary task, and {name!r} has {counted(len(labels), 'class')}")
-    return Target(
-        "binary" if len(labels) == 2 else "multiclass",
-        Column(name, "category", tuple(texts[at] for at in order), missing=missing),
-        tuple(labels[at] for at in order),
-        np.argsort(order)[codes],
-        tuple(notes),
-        _class_warnings(name, labels, counts, getattr(settings, "folds", USUAL_FOLDS)),
-    )
+    task: Task = "binary" if len(labels) == 2 else "multiclass"
+    column = Column(name, "category", tuple(texts[at] for at in order), missing=missing)
+    classes, y = tuple(labels[at] for at in order), np.argsort(order)[codes]
+    warnings = _class_warnings(name, labels, counts, getattr(settings, "folds", USUAL_FOLDS))
+    return Target(task, column, classes, y, tuple(notes), warnings)
 
 
 def _original_labels(texts: list[str], series: pd.Series, from_file: bool) -> list[Label]:
@@ -143,9 +137,8 @@ def _original_labels(texts: list[str], series: pd.Series, from_file: bool) -> li
     stored = stored_type(series)
     if stored == "boolean":
         return [text == "True" for text in texts]
-    if stored == "string" and not from_file:
-        return list(texts)
-    if stored != "floating" and not all(map(_NUMERAL.fullmatch, texts)):
+    numerals = stored == "floating" or all(map(_NUMERAL.fullmatch, texts))
+    if not numerals or (stored == "string" and not from_file):
         return list(texts)
     # pandas stores integers as floats when some are missing, so those are turned back.
     whole = all(text.lstrip("-").isdigit() for text in texts) and (stored != "floating" or series.hasnans)
@@ -185,7 +178,6 @@ def _class_warnings(name: str, labels: list[Label], counts: np.ndarray, folds: i
             f"folds lack {'it' if len(rare) == 1 else 'them'}: {listed(rare)} (fewest: {counted(counts.min(), 'row')})."
         )
     if markers := sorted(MISSING_AMONG_NUMBERS.intersection(labels) - {"None", "none", "-"}):
-        warnings.append(
-            f"{listed(markers)} counts as a class of {name!r}; if it marks a missing value, empty those cells."
-        )
+        advice = "if it marks a missing value, empty those cells"
+        warnings.append(f"{listed(markers)} counts as a class of {name!r}; {advice}.")
     return tuple(warnings)

@@ -33,10 +33,8 @@ class Fingerprinter:
         invalidate_caches()
         library_version.cache_clear()
         self.file, self.version, self.source = cache(module_file), cache(installed_version), cache(_source)
-        self.ours = {
-            PROJECT,
-            *(point.module.partition(".")[0] for point in metadata.distribution(BUILT_IN).entry_points),
-        }
+        points = metadata.distribution(BUILT_IN).entry_points
+        self.ours = {PROJECT, *(point.module.partition(".")[0] for point in points)}
         self._parts: dict[tuple[str, str], set[str]] = {}
 
     def fingerprint(self, entries: Iterable[Entry]) -> str:
@@ -59,9 +57,8 @@ class _Tracer:
         self.parts = {f"{module} {library_version(module)}" for module in ("sklearn", *entry.plugin.requires)}
         if entry.file and entry.source != BUILT_IN:
             self.parts.add(cached.source(Path(entry.file))[0])
-        self._visit(
-            [getattr(entry.plugin, field, None) for field in ("build", "space", "params", "starts")], ()
-        )
+        decisive = [getattr(entry.plugin, field, None) for field in ("build", "space", "params", "starts")]
+        self._visit(decisive, ())
 
     def _visit(self, obj: Any, path: tuple[int, ...]) -> None:
         """`path` holds the object's position in each of those that led to it."""

@@ -14,18 +14,8 @@ from typing import Any
 
 import pluggy
 
-from automl_bench.contract import (
-    ALL_TASKS,
-    STAGES,
-    Dataset,
-    InputError,
-    Metric,
-    Model,
-    Preprocessor,
-    hooks,
-    one_line,
-    unknown,
-)
+from automl_bench.contract import InputError, hooks, one_line, unknown
+from automl_bench.contract.plugins import ALL_TASKS, STAGES, Dataset, Metric, Model, Preprocessor
 from automl_bench.registry.timeout import time_limit
 
 BUILT_IN = "automl-bench"  # the source of our own plugins
@@ -62,9 +52,8 @@ class Registry:
         for spelling in (name, name.strip().lower().replace("-", "_")):
             if spelling in entries:
                 return entries[spelling]
-        broken = "".join(
-            f". {entry.source} did not load: {entry.reason}" for entry in self.of_kind("plugin").values()
-        )
+        failed = self.of_kind("plugin").values()
+        broken = "".join(f". {entry.source} did not load: {entry.reason}" for entry in failed)
         raise InputError(f"{unknown(kind, name, entries)}{broken}")
 
     def get(self, kind: str, name: str) -> Any:
@@ -76,9 +65,8 @@ class Registry:
 
     def add(self, entry: Entry) -> None:
         if entry.kind != "plugin" and (existing := self.of_kind(entry.kind).get(entry.name)):
-            raise InputError(
-                f"Two plugins claim the {entry.kind} name {entry.name!r}: {existing.source} and {entry.source}"
-            )
+            sources = f"{existing.source} and {entry.source}"
+            raise InputError(f"Two plugins claim the {entry.kind} name {entry.name!r}: {sources}")
         self.entries.append(entry)
 
 
@@ -98,10 +86,8 @@ def load_registry(files: Sequence[str] = ()) -> Registry:
 
 def missing_requirement(plugin: Any, *, load: bool = False) -> str | None:
     """Why a required library cannot be used, and how to fix that. With `load`, each is also imported."""
-    install_hints = (
-        plugin.requires if isinstance(plugin.requires, Mapping) else dict.fromkeys(plugin.requires)
-    )
-    for module, hint in install_hints.items():
+    hints = plugin.requires if isinstance(plugin.requires, Mapping) else dict.fromkeys(plugin.requires)
+    for module, hint in hints.items():
         try:
             if find_spec(module) is None:
                 return f"{module} is not installed. {hint or f'Install it: pip install {module}'}"
@@ -115,12 +101,10 @@ def missing_requirement(plugin: Any, *, load: bool = False) -> str | None:
 @cache
 def _installed(_search_path: tuple[str, ...]) -> list[Entry]:
     points = metadata.entry_points(group=hooks.PROJECT)
-    ordered = sorted(points, key=lambda point: (point.dist.name if point.dist else "", point.name))
-    return [
-        entry
-        for point in ordered
-        for entry in _entries(point.name, point.dist.name if point.dist else point.module, point.load)
-    ]
+    entries = []
+    for point in sorted(points, key=lambda point: (point.dist.name if point.dist else "", point.name)):
+        entries += _entries(point.name, point.dist.name if point.dist else point.module, point.load)
+    return entries
 
 
 def _entries(name: str, source: str, load: Callable[[], Any]) -> list[Entry]:
@@ -140,12 +124,11 @@ def _call_hooks(module: Any, source: str) -> Iterator[Entry]:
     if not manager.get_hookcallers(module):
         raise InputError("it has no hook: mark a function such as automl_bench_models with @hookimpl")
     for kind, expected in KINDS.items():
-        for result in getattr(manager.hook, f"automl_bench_{kind}s")():
+        hook = f"automl_bench_{kind}s"
+        for result in getattr(manager.hook, hook)():
             for plugin in [result] if isinstance(result, expected) else result:
                 if not isinstance(plugin, expected):
-                    raise InputError(
-                        f"automl_bench_{kind}s must yield {expected.__name__} objects, not {plugin!r}"
-                    )
+                    raise InputError(f"{hook} must yield {expected.__name__} objects, not {plugin!r}")
                 reason = unavailable_reason(plugin)
                 yield Entry(kind, plugin.name, source, plugin, reason, getattr(module, "__file__", None))
 

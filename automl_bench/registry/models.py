@@ -17,9 +17,8 @@ def as_model(given: Any, registry: Registry) -> Model:
     if isinstance(given, Model):
         return given
     if isinstance(given, type) or not hasattr(given, "fit"):
-        raise InputError(
-            f"{given!r} is not a model: give a name, a Model, or an estimator object with a fit method"
-        )
+        advice = "give a name, a Model, or an estimator object with a fit method"
+        raise InputError(f"{given!r} is not a model: {advice}")
     classifies = hasattr(given, "predict_proba") or hasattr(given, "decision_function")
     if not classifies and hasattr(given, "__sklearn_tags__"):
         from sklearn.base import is_classifier
@@ -31,9 +30,8 @@ def as_model(given: Any, registry: Registry) -> Model:
 def make_variant(name: str, variant: Variant, base: Model) -> Model:
     changes: dict[str, Any] = {"params": variant.params, "preprocess": variant.preprocess or base.overrides}
     if variant.space is not None:
-        changes["space"] = {
-            key: _distribution(f"model.{name}.space.{key}", value) for key, value in variant.space.items()
-        }
+        space = variant.space.items()
+        changes["space"] = {key: _distribution(f"model.{name}.space.{key}", value) for key, value in space}
     return base.variant(name, **changes)
 
 
@@ -52,9 +50,8 @@ def _fresh(estimator: Any, context: Context) -> Any:
         return copy.deepcopy(estimator)
     from sklearn.base import clone
 
-    unseeded = [
-        key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
-    ]
+    params = estimator.get_params()
+    unseeded = [key for key, value in params.items() if key.endswith("random_state") and value is None]
     return clone(estimator).set_params(**dict.fromkeys(unseeded, context.seed))
 
 

@@ -26,11 +26,8 @@ class Outline:
         statements = ast.parse(source).body
         self._blocks = [_block(statement) for statement in statements]
         read = {name for block in self._blocks for name in block.reads}
-        self._side_effects = [
-            block
-            for block, statement in zip(self._blocks, statements, strict=True)
-            if _has_side_effects(statement, block, read)
-        ]
+        pairs = zip(statements, self._blocks, strict=True)
+        self._side_effects = [block for node, block in pairs if _has_side_effects(node, block, read)]
 
     def imports_of_name(self, name: str) -> set[Import]:
         """The imports that `name` depends on. An unknown name depends on all of the file's imports."""
@@ -38,10 +35,8 @@ class Outline:
         return self._imports([] if name == NOTHING else setters or self._blocks)
 
     def imports_of_function(self, first_line: int) -> set[Import]:
-        found = [
-            _block(node) for block in self._blocks for line, node in block.functions if line == first_line
-        ]
-        return self._imports(found or self._blocks)
+        nodes = [node for block in self._blocks for line, node in block.functions if line == first_line]
+        return self._imports(map(_block, nodes) if nodes else self._blocks)
 
     def _imports(self, blocks: Iterable[_Block]) -> set[Import]:
         pending, followed, imports = [*blocks, *self._side_effects], set[str](), set[Import]()
@@ -69,16 +64,13 @@ def _block(root: ast.AST) -> _Block:
         match node:
             case ast.Name(name, context):
                 (block.reads if isinstance(context, ast.Load) else block.sets).add(name)
-            case ast.Subscript(ast.Name(name), _, ast.Store()) | ast.Attribute(
-                ast.Name(name), _, ast.Store()
-            ):
+            case ast.Subscript(ast.Name(name)) | ast.Attribute(ast.Name(name)) if type(node.ctx) is ast.Store:
                 block.sets.add(name)
             case ast.Import(aliases):
-                block.sets |= {alias.asname or alias.name.partition(".")[0] for alias in aliases}
-                block.imports |= {(alias.name, EVERYTHING) for alias in aliases}
-                block.imports |= {
-                    (alias.name.partition(".")[0], EVERYTHING) for alias in aliases if not alias.asname
-                }
+                for alias in aliases:
+                    bound = alias.name if alias.asname else alias.name.partition(".")[0]
+                    block.sets.add(alias.asname or bound)
+                    block.imports |= {(alias.name, EVERYTHING), (bound, EVERYTHING)}
             case ast.ImportFrom(module, aliases, level):
                 block.sets |= {alias.asname or alias.name for alias in aliases}
                 block.imports |= {("." * level + (module or ""), alias.name) for alias in aliases}
@@ -91,9 +83,8 @@ def _block(root: ast.AST) -> _Block:
                 block.sets.add(name)
             case ast.FunctionDef(name):
                 block.sets.add(name)
-                block.functions.append(
-                    (node.decorator_list[0].lineno if node.decorator_list else node.lineno, node)
-                )
+                first_line = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+                block.functions.append((first_line, node))
             case ast.Lambda():
                 block.functions.append((node.lineno, node))
     if isinstance(root, ast.FunctionDef | ast.ClassDef):  # its other names are local

@@ -10,19 +10,15 @@ import psutil
 
 def total_memory(root: Path = Path("/")) -> int:
     """The smallest of the machine's memory, the cgroup limits and the SLURM job's limit, in bytes."""
-    limits = (psutil.virtual_memory().total, _slurm_limit(), *_cgroup_limits(root))
+    cores = slurm_number("CPUS_ON_NODE") or slurm_number("CPUS_PER_TASK")
+    job_megabytes = slurm_number("MEM_PER_NODE") or slurm_number("MEM_PER_CPU") * cores
+    limits = (psutil.virtual_memory().total, job_megabytes * 2**20, *_cgroup_limits(root))
     return min(limit for limit in limits if limit)
 
 
 def slurm_number(name: str) -> int:
     """The job's variable SLURM_`name`, or 0 outside a job."""
     return _number(os.environ.get(f"SLURM_{name}", ""))
-
-
-def _slurm_limit() -> int:
-    cores = slurm_number("CPUS_ON_NODE") or slurm_number("CPUS_PER_TASK")
-    megabytes = slurm_number("MEM_PER_NODE") or slurm_number("MEM_PER_CPU") * cores
-    return megabytes * 2**20
 
 
 @cache

@@ -29,10 +29,8 @@ def steady_output() -> Iterator[None]:
             if not stream.isatty():
                 stream.reconfigure(encoding="utf-8", newline="\n")
             stream.reconfigure(errors="backslashreplace")
-    with (
-        contextlib.redirect_stdout(_GuardedStream(sys.stdout, essential=True)),
-        contextlib.redirect_stderr(_GuardedStream(sys.stderr, essential=False)),
-    ):
+    stdout, stderr = _GuardedStream(sys.stdout, essential=True), _GuardedStream(sys.stderr, essential=False)
+    with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr):
         yield
 
 

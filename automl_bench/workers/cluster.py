@@ -15,6 +15,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,8 @@ WARN_SECONDS = 15  # a longer wait for a worker logs a warning
 QUEUED_PER_THREAD = 1.25
 REQUIRED_PACKAGES = ("automl-bench", "scikit-learn", "numpy")
 PLUGIN_PREFIX = "automl-bench/"  # a plugin's name continues with its client's id
+_NO_WORKER = "The Dask cluster had no worker for {:g} s: start some, or check its batch queue"
+_RESUME = "Finished trials are kept: resume the run"
 
 
 class _SharedState(distributed.WorkerPlugin):
@@ -85,21 +88,12 @@ def _run(plugin: str, payload: bytes, timeout: float) -> tuple[Reply, bytes]:
     return shared.run(Job(None, call_pickled, (payload,), timeout))
 
 
-def _no_worker_message() -> str:
-    return (
-        f"The Dask cluster had no worker for {FIRST_WORKER_SECONDS:g} s: start some, or check its batch queue"
-    )
-
-
 class ClusterPool:
     def __init__(self, folder: Path, scheduler: Any, memory: int | None) -> None:
         self._folder, self._memory, self._owns_client = folder, memory, isinstance(scheduler, str)
+        connect = partial(distributed.Client, timeout=CONNECT_SECONDS, set_as_default=False)
         try:
-            self._client = (
-                distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-                if self._owns_client
-                else scheduler
-            )
+            self._client = connect(scheduler) if self._owns_client else scheduler
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {scheduler}: {one_line(error)}") from None
         self._plugin: str | None = None
@@ -136,8 +130,7 @@ class ClusterPool:
         self._client.register_plugin(_SharedState(file.getvalue(), self._memory), name=self._plugin)
 
     def submit(self, job: Job) -> None:
-        payload = job.pickled()
-        if isinstance(payload, Reply):
+        if isinstance(payload := job.pickled(), Reply):
             self._replies.append(payload)
             return
         future = self._client.submit(_run, self._plugin, payload, job.timeout, pure=False, retries=2)
@@ -147,9 +140,7 @@ class ClusterPool:
     def wait(self, timeout: float) -> list[Reply]:
         finished = list(drain(self._done, 0 if self._replies else timeout))
         if self._client.status != "running":
-            raise InputError(
-                "The connection to the Dask scheduler was lost. Finished trials are kept: resume the run"
-            )
+            raise InputError(f"The connection to the Dask scheduler was lost. {_RESUME}")
         self._request_workers()
         finished = [future for future in finished if future in self._running]
         succeeded = [future for future in finished if future.status == "finished"]
@@ -173,11 +164,10 @@ class ClusterPool:
             self._client.close()
 
     def _await_worker(self) -> None:
-        self._demand.keep_one_worker()
         start, warned = time.monotonic(), False
         while not self._client.nthreads():
             if (waited := time.monotonic() - start) > FIRST_WORKER_SECONDS:
-                raise InputError(_no_worker_message())
+                raise InputError(_NO_WORKER.format(FIRST_WORKER_SECONDS))
             if waited > WARN_SECONDS and not warned:
                 logging.getLogger(__name__).warning("Waiting for the Dask cluster to start a worker.")
                 warned = True
@@ -189,7 +179,7 @@ class ClusterPool:
         if self._threads or not self._running:
             self._last_healthy = time.monotonic()
         elif time.monotonic() - self._last_healthy > FIRST_WORKER_SECONDS:
-            raise InputError(f"{_no_worker_message()}. Finished trials are kept: resume the run")
+            raise InputError(f"{_NO_WORKER.format(FIRST_WORKER_SECONDS)}. {_RESUME}")
 
     def _remove_abandoned_states(self) -> None:
         """Remove the shared states that killed runs have left on the cluster."""

@@ -20,13 +20,10 @@ class Demand:
 
     def __init__(self, client: Any) -> None:
         self._client = client
-        self._keep_alive = None
+        # A trivial task starts a first worker, and holding its result keeps the last one alive.
+        self._keep_alive = client.submit(int, pure=False)
         self._placeholders: list[Any] = []  # Dask drops a task with the last reference to its future
         self._last_backlog = -math.inf
-
-    def keep_one_worker(self) -> None:
-        """Submit a trivial task. It starts a first worker, and holding its result keeps the last one alive."""
-        self._keep_alive = self._client.submit(int, pure=False)
 
     def update(self, jobs: int, threads: int) -> None:
         """Request twice the current `threads` while there are more `jobs` than threads."""
@@ -50,8 +47,6 @@ def _tasks_per_thread() -> int:
     from dask import config
     from dask.utils import parse_timedelta
 
-    target, per_task = (
-        parse_timedelta(config.get(f"distributed.{key}"))
-        for key in ("adaptive.target-duration", "scheduler.unknown-task-duration")
-    )
+    target = parse_timedelta(config.get("distributed.adaptive.target-duration"))
+    per_task = parse_timedelta(config.get("distributed.scheduler.unknown-task-duration"))
     return min(math.ceil(target / per_task), 100)

@@ -113,10 +113,8 @@ def map_jobs(
     deadline: float = math.inf,
 ) -> list[list[Any]]:
     """What each job that ended in time has yielded, in the order of `arguments`. The first failure raises."""
-    values = {}
-    for reply in run_all(
-        pool, [Job(key, function, args, timeout) for key, args in enumerate(arguments)], deadline
-    ):
+    values, jobs = {}, [Job(key, function, args, timeout) for key, args in enumerate(arguments)]
+    for reply in run_all(pool, jobs, deadline):
         if reply.failure:
             raise JobError(reply.failure.reason)
         values[reply.key] = reply.values

@@ -113,8 +113,7 @@ class LocalPool:
     def _dispatch(self) -> None:
         while self._queue and (slot := self._free_slot(self._queue[0].quick)):
             job = self._queue.popleft()
-            payload = job.pickled()
-            if isinstance(payload, Reply):
+            if isinstance(payload := job.pickled(), Reply):
                 self._replies.append(payload)
                 continue
             if slot.worker is None:

@@ -19,15 +19,8 @@ import psutil
 from automl_bench.system.memory import slurm_number, total_memory
 from automl_bench.workers.forking import IDLE_SECONDS, ForkedProcess, ForkServer
 
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "LOKY_MAX_CPU_COUNT",
-)
+THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "NUMBA")]
+THREAD_VARIABLES += ["VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"]
 WARM_SECONDS = 0.75 * IDLE_SECONDS  # safely less than a worker waits before it exits
 MIN_WORKER_BYTES = 2**28
 FORKS = sys.platform == "linux"  # the system libraries of macOS are not fork-safe
@@ -162,14 +155,9 @@ def default_workers() -> int:
 def _start_interpreter(stdin: Any, stdout: int = subprocess.DEVNULL) -> subprocess.Popen:
     environment = {**os.environ, **dict.fromkeys(THREAD_VARIABLES, "1"), "PYTHONUNBUFFERED": "1"}
     environment["PYTHONPATH"] = os.pathsep.join(_import_path())
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "automl_bench.workers.serve", *["--fork"] * FORKS],
-        stdin=stdin,
-        stdout=stdout,
-        stderr=subprocess.DEVNULL,
-        env=environment,
-        start_new_session=True,
-    )
+    command = [sys.executable, "-P", "-m", "automl_bench.workers.serve", *["--fork"] * FORKS]
+    streams: dict[str, Any] = {"stdin": stdin, "stdout": stdout, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen(command, env=environment, start_new_session=True, **streams)
 
 
 def _server() -> ForkServer:
@@ -181,10 +169,9 @@ def _server() -> ForkServer:
 
 
 def _fork() -> ForkedProcess:
-    try:
+    with contextlib.suppress(OSError):  # if the server had exited after being idle, a new one is started
         return ForkedProcess(_server())
-    except OSError:  # the server had exited after being idle, so this starts a new one
-        return ForkedProcess(_server())
+    return ForkedProcess(_server())
 
 
 def _import_path() -> list[str]:
@@ -199,9 +186,7 @@ def _environment() -> tuple:
 def _has_stale_modules(worker: WorkerProcess) -> bool:
     """Whether a module that the worker imported has been edited, upgraded or removed since it started."""
     try:
-        return any(
-            max(status.st_mtime, status.st_ctime) > worker.start_time
-            for status in map(os.stat, worker.imported)
-        )
+        statuses = map(os.stat, worker.imported)
+        return any(max(status.st_mtime, status.st_ctime) > worker.start_time for status in statuses)
     except OSError:
         return True

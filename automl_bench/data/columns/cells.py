@@ -16,9 +16,8 @@ SPREADSHEET_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", 
 _NULL_MARKERS = {"", "?", "n/a", "N/A", "N/a", "NULL", "null", "Null", "NaN", "nan", "<NA>", "NaT", r"\N"}
 ALWAYS_MISSING = frozenset(_NULL_MARKERS | SPREADSHEET_ERRORS)
 # These mean missing among numbers and dates. Among labels they can be values: NA is Namibia, and - is a grade.
-MISSING_AMONG_NUMBERS = frozenset(
-    {"NA", "na", "N.A.", "n.a.", "None", "none", "-", "--", "–", "—", ".", ".."}
-)
+_DASHES = {"-", "--", "–", "—"}
+MISSING_AMONG_NUMBERS = frozenset({"NA", "na", "N.A.", "n.a.", "None", "none", ".", ".."} | _DASHES)
 ANY_MISSING = ALWAYS_MISSING | MISSING_AMONG_NUMBERS
 SAMPLE_SIZE = 200
 _INVISIBLE = re.compile("[\x00\u200b\ufeff\ud800-\udfff]")

@@ -6,11 +6,7 @@ from datetime import date
 import numpy as np
 
 FURTHEST_AHEAD = 40  # years: a mortgage's end, say
-_BIRTH_NAME = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])")
-
-
-def is_birth_name(name: str) -> bool:
-    return bool(_BIRTH_NAME.search(name))
+BIRTH_NAME = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])")
 
 
 def years_of(days: np.ndarray | float) -> np.ndarray:
@@ -24,7 +20,7 @@ def likely_last_year(name: str, short_years: np.ndarray, full_years: np.ndarray)
     they have begun and do not end too far ahead.
     """
     today = date.today().year
-    if is_birth_name(name):
+    if BIRTH_NAME.search(name):
         return today
     if len(full_years) > len(short_years):
         return last_year_around(full_years.min(), full_years.max())

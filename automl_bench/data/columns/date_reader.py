@@ -13,6 +13,8 @@ from automl_bench.data.problem import Column
 from automl_bench.data.table import Table
 from automl_bench.settings.table import ReadSettings
 
+_ORDERS = {True: "day-first", False: "month-first"}
+
 
 def read_dates(cells: Cells, column: Column, table: Table, settings: ReadSettings) -> Reading:
     notes, warnings = [], list[str]()
@@ -25,9 +27,8 @@ def read_dates(cells: Cells, column: Column, table: Table, settings: ReadSetting
     undecided = not column.date_format and column.day_first is None and not settings.date_order
     if profile and undecided and (shown := dates.year_first_fits(cells.texts, profile.low, profile.high)):
         column = replace(column, date_format=shown)
-        warnings.append(
-            f"The dates in {column.name!r} are read as {shown}, which alone puts them near training's."
-        )
+        reason = "which alone puts them near training's"
+        warnings.append(f"The dates in {column.name!r} are read as {shown}, {reason}.")
     if not column.date_format and (votes := dates.order_votes(cells.texts)):
         day_first, warnings = _date_order(cells, votes, column, table, settings)
         column = replace(column, day_first=day_first)
@@ -36,10 +37,9 @@ def read_dates(cells: Cells, column: Column, table: Table, settings: ReadSetting
         last_year = column.last_year or _last_year(column, days, short)
         days[short] = centuries.moved_into_span(days[short], last_year)
         if not column.last_year:
-            notes.append(
-                f"Two-digit years in {column.name!r} are read as {last_year - 99} to {last_year}"
-                + ("." if column.profile else f"; --last-year {column.name}=YEAR picks another century.")
-            )
+            hint = "" if profile else f"; --last-year {column.name}=YEAR picks another century"
+            span = f"{last_year - 99} to {last_year}"
+            notes.append(f"Two-digit years in {column.name!r} are read as {span}{hint}.")
         column = replace(column, last_year=last_year)
     return replace(reading_from_texts(cells, days, column), notes=tuple(notes), warnings=tuple(warnings))
 
@@ -61,22 +61,20 @@ def _date_order(
     """Whether 01/02/2024 has its day first, and warnings if that is a guess or the column is inconsistent."""
     shown, dates_in = dates.voted_day_first(votes), f"The dates in {column.name!r}"
     expected = column.day_first if settings.date_order is None else settings.date_order == "day-first"
-    if expected is None and shown is None:
+    day_first = shown if expected is None else expected
+    if day_first is None:
         guess = dates.likely_day_first(cells.texts) if table.day_first is None else table.day_first
-        return guess, [
-            f"{dates_in} could be day-first or month-first, and are read as {_order(guess)}; "
-            f"--date-order {_order(not guess)} reads them the other way."
-        ]
-    day_first = bool(shown if expected is None else expected)
-    if is_unanimous(votes, not day_first, day_first, MIN_VOTES if column.profile else 1):
+        doubt = f"{dates_in} could be day-first or month-first, and are read as {_ORDERS[guess]}"
+        return guess, [f"{doubt}; --date-order {_ORDERS[not guess]} reads them the other way."]
+    other = not day_first
+    if is_unanimous(votes, other, day_first, MIN_VOTES if column.profile else 1):
         unlike = "despite --date-order" if settings.date_order else "unlike those in training"
-        return not day_first, [f"{dates_in} can only be {_order(not day_first)}, {unlike}."]
-    if votes[not day_first]:
-        return day_first, [
-            f"{dates_in} are read as {_order(day_first)} wherever they can be, yet {votes[not day_first]:,} can "
-            f"only be {_order(not day_first)}; --date-order sets the order."
-        ]
-    return day_first, []
+        return other, [f"{dates_in} can only be {_ORDERS[other]}, {unlike}."]
+    warning = (
+        f"{dates_in} are read as {_ORDERS[day_first]} wherever they can be, yet {votes[other]:,} can only be "
+        f"{_ORDERS[other]}; --date-order sets the order."
+    )
+    return day_first, [warning] if votes[other] else []
 
 
 def _last_year(column: Column, days: np.ndarray, short: np.ndarray) -> int:
@@ -87,7 +85,3 @@ def _last_year(column: Column, days: np.ndarray, short: np.ndarray) -> int:
     full = ~short & ~np.isnan(days)
     short_years, full_years = centuries.years_of(days[short]), centuries.years_of(days[full])
     return centuries.likely_last_year(column.name, short_years, full_years)
-
-
-def _order(day_first: bool) -> str:
-    return "day-first" if day_first else "month-first"

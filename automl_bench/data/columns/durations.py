@@ -7,13 +7,11 @@ import pandas as pd
 
 from automl_bench.data.columns.units import CLOCK, SECONDS, SECONDS_IN, Amount
 
-_CLOCK = re.compile(
-    r"(?=.*[:m])(-?)(\d{1,5})(?::([0-5]\d(?:\.\d+)?))?(?::([0-5]\d(?:\.\d+)?))?(?: ?([ap])\.?m\.?)?", re.I
-)
+_SIXTIETHS = r"(?::([0-5]\d(?:\.\d+)?))?"  # the minutes, or the seconds
+_CLOCK = re.compile(rf"(?=.*[:m])(-?)(\d{{1,5}}){_SIXTIETHS}{_SIXTIETHS}(?: ?([ap])\.?m\.?)?", re.I)
 _FRENCH_CLOCK = re.compile(r"(\d\d?) ?h ?([0-5]\d)")
-_AS_PANDAS_WRITES = re.compile(
-    r"-?\d+ days?,? \+?\d+:\d\d:\d\d(?:\.\d+)?|-?P(?=.)(?:\d+D)?(?:T(?:[\d.]+[HMS])+)?"
-)
+_ISO_LENGTH = r"-?P(?=.)(?:\d+D)?(?:T(?:[\d.]+[HMS])+)?"
+_AS_PANDAS_WRITES = re.compile(rf"-?\d+ days?,? \+?\d+:\d\d:\d\d(?:\.\d+)?|{_ISO_LENGTH}")
 _AS_DOT_NET_WRITES = re.compile(r"^(\d+)\.(?=\d\d:\d\d:\d\d)")
 _PART = re.compile(rf"(\d+(?:\.\d+)?) ?({'|'.join(sorted(SECONDS_IN, key=len, reverse=True))})\.?", re.I)
 _PARTS = re.compile(rf"-?{_PART.pattern}(?:,? ?(?:and )?{_PART.pattern})+", re.I)
@@ -40,9 +38,8 @@ def read_duration(text: str) -> Amount | None:
         seconds = sum(float(count) * size for count, size in zip(counts, sizes, strict=True))
         return Amount(-seconds if text[0] == "-" else seconds, SECONDS)
     text = _AS_DOT_NET_WRITES.sub(r"\1 days ", text)
-    if _AS_PANDAS_WRITES.fullmatch(text):
-        length = pd.to_timedelta(text, errors="coerce")
-        return None if pd.isna(length) else Amount(length.total_seconds(), SECONDS)
+    if _AS_PANDAS_WRITES.fullmatch(text) and pd.notna(length := pd.to_timedelta(text, errors="coerce")):
+        return Amount(length.total_seconds(), SECONDS)
     return None
 
 

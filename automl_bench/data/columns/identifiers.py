@@ -46,9 +46,8 @@ def is_number_id(reading: Reading, frame: pd.DataFrame) -> bool:
         return False
     if _is_id_name(name):
         return _is_unique(values, len(distinct), NAMED_SHARE, frame)
-    if not _counts_rows(values, distinct) or reading.non_missing < len(values) or _TIME_NAME.search(name):
-        return False
-    return _is_unique(values, len(distinct), 1, frame)
+    could_count_rows = reading.non_missing == len(values) and not _TIME_NAME.search(name)
+    return could_count_rows and _counts_rows(values, distinct) and _is_unique(values, len(distinct), 1, frame)
 
 
 def is_numbered_code(reading: Reading) -> bool:

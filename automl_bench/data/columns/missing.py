@@ -51,10 +51,8 @@ def suspect_values(reading: Reading) -> list[str]:
     rows = int(np.isin(reading.values, suspects).sum())
     texts = [date_text(value) if kind == "date" else cell_text(value) for value in suspects]
     flags = " ".join(f"--missing {name}={text}" for text in texts)
-    return [
-        f"{name!r} is {' or '.join(texts)} in {counted(rows, 'row')}, far from its other values. If that is a "
-        f"mistake or a code for a missing value, give {flags}."
-    ]
+    found = f"{name!r} is {' or '.join(texts)} in {counted(rows, 'row')}, far from its other values"
+    return [f"{found}. If that is a mistake or a code for a missing value, give {flags}."]
 
 
 def is_nines(value: float) -> bool:

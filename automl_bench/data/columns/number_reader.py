@@ -17,9 +17,8 @@ from automl_bench.settings.table import ReadSettings
 PERCENT_SCALE = 10  # plain numbers that reach this in training are percentages, not fractions
 
 
-def read_numbers(
-    cells: Cells, column: Column, table: Table, settings: ReadSettings, stored_unit: str
-) -> Reading:
+def read_numbers(cells: Cells, column: Column, table: Table, settings: ReadSettings, unit: str) -> Reading:
+    """`unit` is that of the numbers that have none written beside them, if the source gives it."""
     sample, profile = cells.sample(), column.profile
     votes, mark, notes = mark_votes(sample), settings.decimal or column.decimal, []
     if not profile:
@@ -31,23 +30,21 @@ def read_numbers(
         mark = other if is_unanimous(votes, other, mark, min_votes) else mark
     in_doubt = not votes[mark] and not table.decimal_known
     if in_doubt and (example := next(filter(is_ambiguous, sample), None)):
-        other = OTHER_MARK[mark]
-        notes.append(
-            f"In {column.name!r}, {example} is read with {mark!r} as its decimal mark; see --decimal '{other}'."
-        )
+        hint = f"see --decimal '{OTHER_MARK[mark]}'"
+        notes.append(f"In {column.name!r}, {example} is read with {mark!r} as its decimal mark; {hint}.")
 
     numbers = parse_numbers(cells.texts, mark)
     if profile and (profile.low, profile.high) == (0, 1):
         for at in np.flatnonzero(np.isnan(numbers.values)):
             numbers.values[at] = parse_boolean(cells.texts[at])
-    if not profile and numbers.units and {unit.lower() for unit in numbers.units} <= units.MULTIPLES.keys():
+    if not profile and numbers.units and set(map(str.lower, numbers.units)) <= units.MULTIPLES.keys():
         scaled = any(text.endswith(("k", "K", "M")) for text in sample)
         column = replace(column, unit=units.COUNT) if scaled else column
     clocks = numbers.units.get(units.CLOCK, [])
     if column.unit == units.STOPWATCH or (not profile and shows_stopwatch(cells.texts[clocks])):
         column = replace(column, unit=units.STOPWATCH)
         numbers.values[[at for at in clocks if cells.texts[at].count(":") == 1]] /= 60
-    converted = convert_units(numbers, replace(column, decimal=mark), stored_unit)
+    converted = convert_units(numbers, replace(column, decimal=mark), unit)
     reading = reading_from_texts(cells, converted.values, converted.column)
     warnings = (*converted.warnings, *_ignored_word(numbers, reading.column))
     return replace(reading, notes=(*notes, *converted.notes), warnings=warnings)
@@ -70,9 +67,8 @@ def convert_units(numbers: Numbers, column: Column, stored_unit: str) -> Reading
         if wanted := column.unit or _implied_unit(column, unit):
             return units.ratio(unit, wanted)
         if unit != stored_unit or unit == units.FRACTION:
-            warnings.append(
-                f"{column.name!r} had no unit in training, and its amounts in {unit} are taken as they are."
-            )
+            outcome = f"its amounts in {unit} are taken as they are"
+            warnings.append(f"{column.name!r} had no unit in training, and {outcome}.")
         return 1
 
     ratios = np.full(len(numbers.values), ratio(stored_unit) if stored_unit else 1, float)

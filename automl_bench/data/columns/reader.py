@@ -50,10 +50,8 @@ def _read_labels(cells: Cells, column: Column) -> Reading:
     if column.profile and column.kind != "text" and (unmatched := codes < 0).any():
         codes[unmatched] = match_synonyms(cells.texts[unmatched], column.levels)
         if rows := cells.counts[unmatched & (codes >= 0)].sum():
-            warnings.append(
-                f"{column.name!r} is not coded as in training in {counted(rows, 'row')}; they are matched by "
-                "meaning, as M is to Male."
-            )
+            recoded = f"{column.name!r} is not coded as in training in {counted(rows, 'row')}"
+            warnings.append(f"{recoded}; they are matched by meaning, as M is to Male.")
         missing = (codes < 0) & np.isin(cells.texts, list(MISSING_AMONG_NUMBERS))  # as pandas reads them
         if missing.any():
             cells, codes = cells.only(~missing), codes[~missing]
@@ -69,9 +67,6 @@ def _finite(reading: Reading) -> Reading:
         return reading
     column, count = reading.column, int(infinite.sum())
     warning = f"{column.name!r} has {counted(count, 'infinite value')}, taken as missing."
-    return replace(
-        reading,
-        column=replace(column, unreadable=column.unreadable + count),
-        values=np.where(infinite, np.nan, reading.values),
-        unreadable_warnings=(*reading.unreadable_warnings, warning),
-    )
+    column = replace(column, unreadable=column.unreadable + count)
+    values, warnings = np.where(infinite, np.nan, reading.values), (*reading.unreadable_warnings, warning)
+    return replace(reading, column=column, values=values, unreadable_warnings=warnings)

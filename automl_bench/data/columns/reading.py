@@ -50,7 +50,7 @@ def stack_features(readings: Sequence[Reading], rows: np.ndarray | int) -> Featu
     return Features(tuple(reading.column for reading in readings), values)
 
 
-def is_unanimous(votes: Counter[T], other: T, expected: T, min_votes: int = MIN_VOTES) -> bool:
+def is_unanimous(votes: Counter[T], other: T, expected: T, min_votes: int) -> bool:
     """Whether enough cells can only be read the `other` way, and none only the `expected` way."""
     return votes[other] >= min_votes and not votes[expected]
 
@@ -62,8 +62,6 @@ def reading_from_texts(cells: Cells, by_text: np.ndarray, column: Column) -> Rea
         return Reading(column, values)
     rows = np.flatnonzero(np.isnan(values) & (cells.codes >= 0))
     unit = "" if column.unit in ("", units.COUNT, units.FRACTION) else f" in {column.unit}"
-    warning = (
-        f"{column.name!r} has {counted(len(rows), 'cell')} that cannot be read as a {column.kind}{unit}, "
-        f"taken as missing; the first is in data row {rows[0] + 1:,}."
-    )
+    unread = f"{column.name!r} has {counted(len(rows), 'cell')} that cannot be read as a {column.kind}{unit}"
+    warning = f"{unread}, taken as missing; the first is in data row {rows[0] + 1:,}."
     return Reading(replace(column, unreadable=len(rows)), values, len(rows), unreadable_warnings=(warning,))

@@ -16,6 +16,7 @@ from automl_bench.data.table import Table
 WEIGHT = "row_weight"
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _VALUE = rf"""{_QUOTED}|[^\s,'"{{}}]++"""
+_NEWLINE = re.compile(r"\r\n?|\n")
 _UNCOMMENTED = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_VALUE})\s*(\{{.*\}}|\w+)\s*(.*)")
 _WEIGHTED = re.compile(r"(.+?)[\s,]*\{\s*([^\s{}'\"]+)\s*\}")
@@ -34,11 +35,8 @@ _CAUSES = {
 
 
 def read_arff(text: str) -> Table:
-    lines = {
-        number: content
-        for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)
-        if (content := (_UNCOMMENTED.findall(line)[0] if "%" in line else line).strip())
-    }
+    uncommented = (_UNCOMMENTED.findall(line)[0] if "%" in line else line for line in _NEWLINE.split(text))
+    lines = {number: line for number, line in enumerate(map(str.strip, uncommented), 1) if line}
     start = next((number for number, line in lines.items() if line.lower() == "@data"), 0)
     attributes = {number: _attribute(number, line) for number, line in [*lines.items()][1:] if number < start}
     if not attributes:
@@ -51,10 +49,9 @@ def read_arff(text: str) -> Table:
             rows[number], weights[number] = weighted.groups()
 
     # Numbers stay text: liac-arff would round long keys, and cut the fraction off an INTEGER's 2.5.
-    kinds = {
-        number: _commas(kind) if kind[0] == "{" and kind.strip("{ }") else "STRING"
-        for number, (_, kind, _) in attributes.items()
-    }
+    lists = {number: kind for number, (_, kind, _) in attributes.items() if kind[0] == "{"}
+    kinds = dict.fromkeys(attributes, "STRING")
+    kinds |= {number: _commas(values) for number, values in lists.items() if values.strip("{ }")}
     frame = pd.DataFrame(_decode(kinds, rows), columns=range(len(kinds)), dtype=object)
     names = [_unquote(number, name) for number, (name, _, _) in attributes.items()]
     for at, (number, (_, kind, pattern)) in enumerate(attributes.items()):

@@ -63,16 +63,9 @@ def parse_body(body: Body, options: dict[str, Any], skip_long: bool) -> tuple[pd
 
 
 def _parse(source: Path | io.BytesIO, body: Body, **options: Any) -> pd.DataFrame:
+    options |= {"sep": body.separator, "header": None, "names": range(body.width)}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):  # mixed types are fine
-        return pd.read_csv(
-            source,
-            sep=body.separator,
-            header=None,
-            names=range(body.width),
-            compression=None,
-            keep_default_na=False,
-            **options,
-        )
+        return pd.read_csv(source, compression=None, keep_default_na=False, **options)
 
 
 def _is_rectangular(body: Body, frame: pd.DataFrame) -> bool:
@@ -99,10 +92,8 @@ def _repair_ragged(body: Body, skip_long: bool) -> tuple[bytes, tuple[str, ...]]
         line = body.lines_above + reader.line_num
         if any(map(str.strip, row[body.width :])):
             if not skip_long:
-                raise InputError(
-                    f"it has ragged rows: line {line:,} has {len(row):,} fields, not {body.width:,}. Mend it, or "
-                    "give --skip-bad-rows or --separator"
-                )
+                ragged = f"it has ragged rows: line {line:,} has {len(row):,} fields, not {body.width:,}"
+                raise InputError(f"{ragged}. Mend it, or give --skip-bad-rows or --separator")
             long.append(line)
         elif len(row) > 1 or "".join(row).strip():
             writer.writerow(row[: body.width] + [""] * (body.width - len(row)))

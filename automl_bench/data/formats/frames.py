@@ -49,7 +49,7 @@ def as_pandas(source: Any) -> pd.DataFrame:
         return pd.DataFrame(source.to_pandas())
     if isinstance(source, np.ndarray) and source.ndim != 2 and not source.dtype.names:
         raise InputError(f"an array needs 2 dimensions, rows and columns, not {source.ndim}")
-    if not isinstance(source, pd.DataFrame | np.ndarray | Mapping | list):
+    if not isinstance(source, np.ndarray | Mapping | list):
         raise InputError(f"give a path, a name, a DataFrame or a 2-D array, not a {type(source).__name__}")
     try:
         return pd.DataFrame(source)

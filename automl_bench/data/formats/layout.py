@@ -69,10 +69,8 @@ def find_layout(rows: Sequence[Row], settings: ReadSettings, wanted: Wanted) -> 
             start = non_blank[top + 1] + 1
             notes.append(UNITS_NOTE)
     elif settings.header:
-        notes.append(
-            f"No header row found, so the columns are {NUMBERED}1 to {NUMBERED}{len(first)}; "
-            f"--header-row {start + 1} takes the first row as names."
-        )
+        numbered = f"No header row found, so the columns are {NUMBERED}1 to {NUMBERED}{len(first)}"
+        notes.append(f"{numbered}; --header-row {start + 1} takes the first row as names.")
     cells = {cell for row in (first, *body) for cell in row}
     decimal, day_first = settings.decimal or decimal_mark(cells), voted_day_first(order_votes(cells))
     if day_first is None and decimal == ",":
@@ -103,9 +101,10 @@ def _count_titles(rows: Sequence[Row], set_apart: np.ndarray) -> int:
     for top, (row, size) in enumerate(zip(rows[:-1], sizes, strict=False)):
         below = rows[top + 1 : top + 22]
         comment = row[0].startswith(("#", "```"))
+        above_data = sizes[top + 1] > usual / 2 and any(map(_is_value, below[0]))
         if _header_score(below[0], below[1:]) == 1:
             title = comment or set_apart[top] or size < sizes[top + 1]
-        elif len(row) == width and any(map(_is_value, row)) and not comment and _is_data(below[0], usual):
+        elif len(row) == width and any(map(_is_value, row)) and not comment and above_data:
             title = False  # a row with missing values, in a file that has no header
         else:
             title = size <= usual / 2 or (comment and (size < usual or len(row) > width))
@@ -114,17 +113,11 @@ def _count_titles(rows: Sequence[Row], set_apart: np.ndarray) -> int:
     return len(rows) - 1 if _is_header(rows[-1], ()) else 0
 
 
-def _is_data(row: Row, usual: float) -> bool:
-    return any(map(_is_value, row)) and sum(map(bool, row)) > usual / 2
-
-
 def _is_header(row: Row, body: Sequence[Row]) -> bool:
     """Whether the row is unlike those below it."""
-    if _has_unnamed_index(row, body):
-        return True
     if not body:
         return not any(map(_is_value, row))
-    if _header_score(row, body):
+    if _has_unnamed_index(row, body) or _header_score(row, body):
         return True
     columns = [(cell, _column(body, at)) for at, cell in enumerate(row)]
     words = [(cell, below) for cell, below in columns if cell not in ANY_MISSING and not _is_value(cell)]
@@ -144,8 +137,7 @@ def _has_unnamed_index(row: Row, body: Sequence[Row]) -> bool:
 
 def _are_numeric_names(columns: Sequence[tuple[str, Sequence[str]]]) -> bool:
     """Whether the numbers in the first row are names: 0, 1, 2 as pandas writes them, or years or wavelengths."""
-    heads = [read_amount(cell, ".") for cell, _ in columns]
-    values = np.array([head.value if head else np.nan for head in heads])
+    values = np.array([head.value if (head := read_amount(cell, ".")) else np.nan for cell, _ in columns])
     if len(values) < 2 or not (np.diff(values) > 0).all():
         return False
     if [cell for cell, _ in columns] == [str(at) for at in range(len(columns))]:

@@ -2,11 +2,11 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
 from xml.etree import ElementTree
 
-from automl_bench.data.formats.sheet import SheetMetadata
+from automl_bench.data.formats.sheet import Parts, SheetMetadata
 
 CONTENT = "content.xml"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -15,9 +15,7 @@ _ROW = re.compile(rb"<\w+:table-row\b")
 _CHILDLESS_FORMULA = re.compile(rb':formula="[^"]*+"[^>]*+(?:(?<=/)>|></)')
 
 
-def read_metadata(
-    parts: Mapping[str, bytes], sheet: str, height: int, width: int, percent_rows: int
-) -> SheetMetadata:
+def read_metadata(parts: Parts, sheet: str, height: int, width: int, percent_rows: int) -> SheetMetadata:
     """Parsing is slow, so it stops after `percent_rows` rows unless a merge or an uncached formula follows."""
     xml, metadata = parts[CONTENT], SheetMetadata()
     merged = b"covered-table-cell" in xml  # pandas writes wrong spans, and no covered cells

@@ -36,14 +36,11 @@ def read_openml(number: str) -> Table:
         socket.setdefaulttimeout(usual)
 
     table = read_frame(_dense(fetched) if fetched.frame is None else fetched.frame)
-    return replace(
-        table,
-        name=fetched.details["name"],
-        target=targets[0] if len(targets) == 1 and targets[0] in table.frame else None,
-        categories=frozenset(table.frame.select_dtypes("category").columns),
-        warnings=tuple(dict.fromkeys(" ".join(str(warning.message).split()) for warning in caught)),
-        from_file=True,
-    )
+    target = targets[0] if len(targets) == 1 and targets[0] in table.frame else None
+    categories = frozenset(table.frame.select_dtypes("category").columns)
+    messages = tuple(dict.fromkeys(" ".join(str(warning.message).split()) for warning in caught))
+    name = fetched.details["name"]
+    return replace(table, name=name, target=target, categories=categories, warnings=messages, from_file=True)
 
 
 def _fetch(number: int) -> tuple[Any, list[str]]:

@@ -17,6 +17,7 @@ from automl_bench.data.table import NUMBERED, Table, name_key, numbered_names
 from automl_bench.settings.table import ReadSettings
 
 Record = dict[str, Any]
+Keyed = dict[str, Record]  # rows or columns, under their labels
 SAMPLE = 200  # rows and columns whose types are compared
 _SPACE = re.compile(r"\s*")
 _ROW_NUMBER = re.compile(r"(?!(?:19|20)\d\d$)-?\d+")  # a year could as well name a column
@@ -146,7 +147,7 @@ def _with_schema(rows: list[Record], fields: list[Record], keys: Any) -> Table:
     return replace(read_frame(frame), categories=frozenset(categories) & set(frame))
 
 
-def _dict_of_dicts(document: dict[str, Record], wanted: Wanted) -> Table:
+def _dict_of_dicts(document: Keyed, wanted: Wanted) -> Table:
     """Read pandas' orient "columns" or "index", which differ only in which keys are the rows."""
     outer, inner = list(document), list(dict.fromkeys(chain.from_iterable(document.values())))
     if not inner:
@@ -160,9 +161,7 @@ def _dict_of_dicts(document: dict[str, Record], wanted: Wanted) -> Table:
     return read_frame(_with_date_index(_grid(list(rows), outer), inner))
 
 
-def _outer_keys_are_rows(
-    document: dict[str, Record], outer: list[str], inner: list[str], wanted: Wanted
-) -> bool:
+def _outer_keys_are_rows(document: Keyed, outer: list[str], inner: list[str], wanted: Wanted) -> bool:
     by_index = [{name: document[row].get(name) for name in inner[:SAMPLE]} for row in outer[:SAMPLE]]
     by_columns = [{name: document[name].get(row) for name in outer[:SAMPLE]} for row in inner[:SAMPLE]]
     evenly_typed = _evenly_typed(by_index), _evenly_typed(by_columns)
@@ -175,10 +174,8 @@ def _outer_keys_are_rows(
     for for_index, for_columns in clues:
         if for_index != for_columns:
             return for_index > for_columns
-    raise InputError(
-        "its outer keys could be the rows or the columns: name a column with --target, or save it with "
-        'orient="records"'
-    )
+    advice = 'name a column with --target, or save it with orient="records"'
+    raise InputError(f"its outer keys could be the rows or the columns: {advice}")
 
 
 def _evenly_typed(rows: list[Record]) -> bool:

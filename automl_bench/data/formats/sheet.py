@@ -1,12 +1,13 @@
 """What a sheet says about its cells besides their values, and how merged cells are filled in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 Position = tuple[int, int]  # row and column, from 0
 Merge = tuple[Position, Position]  # the first cell and the last
 Grid = list[list[Any]]  # rows of equal length, with "" for an empty cell
+Parts = Mapping[str, bytes]  # a workbook's XML files, by their names in lower case
 
 
 @dataclass(frozen=True)

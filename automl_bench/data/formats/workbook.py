@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import compress, count, islice
 from operator import itemgetter
@@ -17,8 +17,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from automl_bench.contract import InputError, one_line, unknown
 from automl_bench.data.columns.cells import cell_text, without_point
 from automl_bench.data.formats import ods, xlsx
-from automl_bench.data.formats.layout import TOP_ROWS, Layout, Wanted, find_layout
-from automl_bench.data.formats.sheet import Grid, Position, SheetMetadata, fill_across, fill_down
+from automl_bench.data.formats.layout import TOP_ROWS, Layout, Row, Wanted, find_layout
+from automl_bench.data.formats.sheet import Grid, Parts, Position, SheetMetadata, fill_across, fill_down
 from automl_bench.data.formats.tidying import assemble
 from automl_bench.data.table import Table, name_key
 from automl_bench.data.wording import counted, listed
@@ -51,9 +51,8 @@ def read_workbook(data: bytes, settings: ReadSettings, wanted: Wanted) -> Table:
     return replace(table, notes=(*notes, *table.notes))
 
 
-def _xml_parts(data: bytes) -> dict[str, bytes]:
-    """The workbook's XML files, by their names in lower case. An old .xls file has none."""
-    if not data.startswith(b"PK"):
+def _xml_parts(data: bytes) -> Parts:
+    if not data.startswith(b"PK"):  # an old .xls file has none
         return {}
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         names = [name for name in archive.namelist() if name.lower().endswith((".xml", ".rels"))]
@@ -69,20 +68,16 @@ def _named_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
 
 
 def _first_table(book: CalamineWorkbook) -> CalamineSheet:
-    sheets = [
-        book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-    ]
+    shown = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+    names = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
+    sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     if not sheets:
         raise InputError("it has no visible sheet: name one with --sheet")
     largest = max(sheet.height * sheet.width for sheet in sheets)
     return next(sheet for sheet in sheets if sheet.height * sheet.width >= COVER_SHARE * largest)
 
 
-def _read_metadata(
-    book: CalamineWorkbook, parts: Mapping[str, bytes], sheet: str, rows: Grid
-) -> SheetMetadata:
+def _read_metadata(book: CalamineWorkbook, parts: Parts, sheet: str, rows: Grid) -> SheetMetadata:
     if xlsx.BOOK in parts:
         return xlsx.read_metadata(parts, sheet, _sampled_rows(rows))
     if ods.CONTENT in parts:
@@ -118,14 +113,13 @@ def _tabulate(rows: Grid, metadata: SheetMetadata, settings: ReadSettings, wante
         fill_down(rows, in_body, blank_rows_too=True)
     fill_across(rows, metadata.merges, layout.start if layout.header is None else layout.header)
 
-    header = None
-    if layout.header is not None:
-        header = [cell if isinstance(cell, str) else str(cell_text(cell)) for cell in rows[layout.header]]
+    names = [] if layout.header is None else rows[layout.header]
+    header = [cell if isinstance(cell, str) else str(cell_text(cell)) for cell in names]
     body = pd.DataFrame(rows[layout.start :], columns=range(len(rows[0])), dtype=object)
     body = body.mask(body == "")
-    table = assemble(body, header, layout, wanted)
+    table = assemble(body, header or None, layout, wanted)
     uncached = Counter(column for row, column in metadata.uncached_formulas if row >= (layout.header or 0))
-    warnings = (*table.warnings, *_formula_warnings(uncached, body, header or [], wanted))
+    warnings = (*table.warnings, *_formula_warnings(uncached, body, header, wanted))
     frame = table.frame
     percentages = frozenset(name for name in frame if metadata.percent_cells and _is_percent(frame[name]))
     return replace(table, frame=frame.apply(_plain_numbers), percentages=percentages, warnings=warnings)
@@ -146,9 +140,7 @@ def _within(rows: Grid, positions: Iterable[Position]) -> list[Position]:
     return [(row, column) for row, column in positions if row < len(rows) and column < len(rows[row])]
 
 
-def _formula_warnings(
-    uncached: Counter[int], body: pd.DataFrame, header: list[str], wanted: Wanted
-) -> list[str]:
+def _formula_warnings(uncached: Counter[int], body: pd.DataFrame, header: Row, wanted: Wanted) -> list[str]:
     """Warn of each column's count of `uncached` formulas, and refuse a needed column that has nothing else."""
     warnings, names, needed = [], dict(enumerate(map(str.strip, header))), set(map(name_key, wanted.names))
     for at, cells in sorted(uncached.items()):

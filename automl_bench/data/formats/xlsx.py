@@ -2,12 +2,13 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
 from automl_bench.contract import InputError
-from automl_bench.data.formats.sheet import Position, SheetMetadata
+from automl_bench.data.formats.sheet import Parts, Position, SheetMetadata
 from automl_bench.data.limits import most_bytes
 
 BOOK = "xl/workbook.xml"
@@ -21,7 +22,7 @@ _NO_RESULT = re.compile(rb"</f>(?!\s*<v[^>/]*>[^<])\s*(<v)?")
 _NONZERO_RESULT = re.compile(rb"</f>\s*<v>(?!0?<)")
 
 
-def check_extent(parts: Mapping[str, bytes]) -> None:
+def check_extent(parts: Parts) -> None:
     """A sheet is loaded as a full grid, so one stray cell far from the table could exhaust the memory."""
     for xml in (xml for name, xml in parts.items() if name.startswith("xl/worksheets/")):
         if far := set(_FAR_CELL.findall(xml)):
@@ -30,7 +31,7 @@ def check_extent(parts: Mapping[str, bytes]) -> None:
                 raise InputError(f"a sheet spans {rows:,} rows by {columns:,} columns, over the memory limit")
 
 
-def read_metadata(parts: Mapping[str, bytes], sheet: str, percent_rows: int) -> SheetMetadata:
+def read_metadata(parts: Parts, sheet: str, percent_rows: int) -> SheetMetadata:
     """Percent cells are sought in the first `percent_rows` rows only: parsing a whole sheet is slow."""
     book = ElementTree.fromstring(parts[BOOK])
     xml = _sheet_xml(parts, book, sheet)
@@ -41,16 +42,13 @@ def read_metadata(parts: Mapping[str, bytes], sheet: str, percent_rows: int) -> 
     ]
     percent_cells = []
     if styles := _percent_styles(parts):
-        for position, cell in _cells(xml):
-            if position[0] >= percent_rows:
-                break
-            if cell.get("s", "0") in styles:
-                percent_cells.append(position)
+        top_cells = takewhile(lambda found: found[0][0] < percent_rows, _cells(xml))
+        percent_cells = [position for position, cell in top_cells if cell.get("s", "0") in styles]
     stale = any(setting.get("fullCalcOnLoad") in ("1", "true") for setting in book.iterfind("{*}calcPr"))
     return SheetMetadata(merges, percent_cells, _uncached_formulas(xml, stale))
 
 
-def _sheet_xml(parts: Mapping[str, bytes], book: ElementTree.Element, name: str) -> bytes:
+def _sheet_xml(parts: Parts, book: ElementTree.Element, name: str) -> bytes:
     sheet = {sheet.get("name"): sheet for sheet in book.iterfind("{*}sheets/{*}sheet")}[name]
     link_id = {key.rpartition("}")[2]: value for key, value in sheet.items()}["id"]
     links = ElementTree.fromstring(parts["xl/_rels/workbook.xml.rels"])
@@ -61,15 +59,12 @@ def _sheet_xml(parts: Mapping[str, bytes], book: ElementTree.Element, name: str)
     return xml
 
 
-def _percent_styles(parts: Mapping[str, bytes]) -> set[str]:
+def _percent_styles(parts: Parts) -> set[str]:
     styles = ElementTree.fromstring(parts.get("xl/styles.xml", b"<none/>"))
     custom = styles.iterfind("{*}numFmts/{*}numFmt")
     codes = PERCENT_FORMATS | {entry.attrib["numFmtId"]: entry.get("formatCode", "") for entry in custom}
-    return {
-        str(number)
-        for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        if "%" in _LITERAL.sub("", codes.get(style.get("numFmtId", "0"), ""))
-    }
+    formats = (codes.get(style.get("numFmtId", "0"), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(number) for number, code in enumerate(formats) if "%" in _LITERAL.sub("", code)}
 
 
 def _uncached_formulas(xml: bytes, stale: bool) -> list[Position]:

@@ -81,9 +81,7 @@ class Folds:
             by_fold = self.split(np.arange(self.sizes.sum()))
             members = [np.flatnonzero(self._block == block) for block in np.unique(self._block)]
             positions = [np.concatenate([by_fold[fold] for fold in folds]) for folds in members]
-            may_tune = [
-                [self.may_tune[np.ix_(scored, other)].any() for other in members] for scored in members
-            ]
+            may_tune = [[self.may_tune[np.ix_(own, other)].any() for other in members] for own in members]
             return Blocks(positions, np.array(may_tune), members)
         rows, order = self.rows, self.problem.order
         if order is None:
@@ -175,6 +173,10 @@ def sample_rows(rows: np.ndarray, size: int, labels: np.ndarray | None) -> np.nd
     shuffled = np.random.default_rng(0).permutation(rows)
     if labels is None:
         return np.sort(shuffled[:size])
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    rank_in_class = np.arange(len(rows)) - np.searchsorted(labels[by_class], labels[by_class])
-    return np.union1d(shuffled[:size], by_class[rank_in_class < 3])
+    return np.union1d(shuffled[:size], first_of_each(shuffled, labels, 3))
+
+
+def first_of_each(rows: np.ndarray, labels: np.ndarray, most: int) -> np.ndarray:
+    """The first `most` of `rows` for each label, in the order of the labels."""
+    rows = rows[np.argsort(labels[rows], kind="stable")]
+    return rows[np.arange(len(rows)) - np.searchsorted(labels[rows], labels[rows]) < most]

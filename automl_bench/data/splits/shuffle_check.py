@@ -10,6 +10,7 @@ from automl_bench.data.copies import PARTED, SHARED
 from automl_bench.data.make_problem import make_problem
 from automl_bench.data.problem import Problem
 from automl_bench.data.roles import find_roles, split_candidates
+from automl_bench.data.splits.folds import first_of_each
 from automl_bench.data.table import Table
 from automl_bench.settings.run import ValidationSettings
 
@@ -74,14 +75,14 @@ def _error_ratio(problem: Problem, values: np.ndarray, ordered: bool) -> float |
     if problem.copies is not None:  # they share a fold either way
         shuffled = shuffled[np.sort(np.unique(problem.copies[shuffled], return_index=True)[1])]
     most = max(SAMPLE_ROWS // min(len(distinct), 10 * FOLDS), 2)  # rows of one value
-    rows = shuffled if ordered else _by_value(shuffled, ranks, most)
-    rows = rows[:SAMPLE_ROWS]
+    rows = (shuffled if ordered else first_of_each(shuffled, ranks, most))[:SAMPLE_ROWS]
     held = ranks[rows] > np.quantile(ranks[rows], 1 - 1 / FOLDS, method="lower")
     if len(rows) < MIN_ROWS or not held.any():
         return None
 
-    X = _ranked(problem.features.values[rows, :MAX_COLUMNS])
-    y = problem.y[rows]
+    columns, y = problem.features.values[rows, :MAX_COLUMNS].T, problem.y[rows]
+    # Ranks, so that no scale or outlier matters. Missing values come last.
+    X = np.column_stack([np.searchsorted(np.sort(column), column) for column in columns]).astype(float)
     commonest = np.argsort(-np.bincount(y))[:MAX_CLASSES] if problem.classes else None
     targets = (y / (np.abs(y).max() or 1))[:, None] if commonest is None else (y[:, None] == commonest) * 1.0
 
@@ -98,13 +99,3 @@ def _error_ratio(problem: Problem, values: np.ndarray, ordered: bool) -> float |
     if not clear or strict.mean() <= WORSE * plain.mean():
         return None
     return float(strict.mean() / (plain.mean() or 1e-12))
-
-
-def _by_value(rows: np.ndarray, ranks: np.ndarray, most: int) -> np.ndarray:
-    rows = rows[np.argsort(ranks[rows], kind="stable")]
-    return rows[np.arange(len(rows)) - np.searchsorted(ranks[rows], ranks[rows]) < most]
-
-
-def _ranked(X: np.ndarray) -> np.ndarray:
-    """Ranks, so that no scale or outlier matters. Missing values come last."""
-    return np.column_stack([np.searchsorted(np.sort(column), column) for column in X.T]).astype(float)

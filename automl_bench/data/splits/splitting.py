@@ -112,9 +112,8 @@ def _shuffled(problem: Problem, count: int, repeats: int, seed: int) -> Iterator
     if units < 2 or (units < count and problem.units is None):
         what = "rows" if problem.units is None else "groups"
         if problem.copies is not None:
-            raise InputError(
-                "Copies of rows link all the groups into one: remove the copies, or give --plain-folds"
-            )
+            advice = "remove the copies, or give --plain-folds"
+            raise InputError(f"Copies of rows link all the groups into one: {advice}")
         raise InputError(f"Too few {what} ({units}) for {count} folds: add data or lower --folds")
     if problem.units is not None:
         random, rows = np.random.default_rng(seed), np.arange(len(problem.y))
@@ -122,9 +121,8 @@ def _shuffled(problem: Problem, count: int, repeats: int, seed: int) -> Iterator
             yield from _leave_each_out(stratified_order(problem, rows, random) % count)
         return
     stratify = problem.classes and np.bincount(problem.y).max() >= count
-    splitter = (RepeatedStratifiedKFold if stratify else RepeatedKFold)(
-        n_splits=count, n_repeats=repeats, random_state=seed
-    )
+    kind = RepeatedStratifiedKFold if stratify else RepeatedKFold
+    splitter = kind(n_splits=count, n_repeats=repeats, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # rare classes have our own warning
         splits = list(splitter.split(problem.y, problem.y))
     yield from splits
@@ -168,23 +166,19 @@ def _custom(problem: Problem, cv: Any) -> list[Split]:
         positions = np.arange(len(problem.y))
         return [(positions[train], positions[valid]) for train, valid in splits]
     except (ValueError, IndexError) as error:
-        raise InputError(
-            f"cv cannot split the {len(problem.y)} usable rows, which leave out any holdout: {error}"
-        ) from None
+        rows = f"the {len(problem.y)} usable rows, which leave out any holdout"
+        raise InputError(f"cv cannot split {rows}: {error}") from None
 
 
 def _check_split(problem: Problem, train: np.ndarray, valid: np.ndarray) -> None:
     if np.isin(valid, train).any():
         raise InputError("A fold of cv trains on its own validation rows")
     if problem.groups is not None and np.isin(problem.groups[valid], problem.groups[train]).any():
-        raise InputError(
-            "A fold of cv parts a group: use a splitter such as GroupKFold, or leave out group or cv"
-        )
+        advice = "use a splitter such as GroupKFold, or leave out group or cv"
+        raise InputError(f"A fold of cv parts a group: {advice}")
     if problem.order is not None and problem.order[train].max() > problem.order[valid].min():
-        raise InputError(
-            "A fold of cv trains on later rows than it validates: sort the table and use a splitter such as "
-            "TimeSeriesSplit, or leave out order_by or cv"
-        )
+        advice = "sort the table and use a splitter such as TimeSeriesSplit, or leave out order_by or cv"
+        raise InputError(f"A fold of cv trains on later rows than it validates: {advice}")
 
 
 def _copied(problem: Problem, train: np.ndarray, valid: np.ndarray) -> np.ndarray:
