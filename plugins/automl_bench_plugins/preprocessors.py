@@ -115,6 +115,7 @@ def _in_stage(stage: str, name: str, build: Builder, description: str, **fields:
 _imputer = partial(_in_stage, "impute")
 _encoder = partial(_in_stage, "encode")
 _scaler = partial(_in_stage, "scale")
+_expander = partial(_in_stage, "expand")
 _default = partial(_in_stage, default=True)
 
 PREPROCESSORS = [
@@ -174,38 +175,34 @@ PREPROCESSORS = [
     ),
     _scaler("scale_quantile", _scale_quantile, "Maps ranks to a normal distribution"),
     _scaler("scale_squash", _scale_squash, "Pulls in long tails with asinh, then standardises"),
-    Preprocessor(
+    _expander(
         "polynomial",
-        "expand",
         _polynomial,
-        lambda trial: (
+        "Adds at most 300 powers and products, of the features most related to the target",
+        space=lambda trial: (
             {"degree": trial.suggest_int("degree", 2, 3)} | choice(trial, "interaction_only", False, True)
         ),
         appends=True,
-        description="Adds at most 300 powers and products, of the features most related to the target",
     ),
-    Preprocessor(
+    _expander(
         "spline",
-        "expand",
         _sklearn("preprocessing.SplineTransformer", include_bias=False),
-        lambda trial: {"n_knots": trial.suggest_int("n_knots", 3, 8)},
+        "Replaces each number by a cubic B-spline basis",
+        space=lambda trial: {"n_knots": trial.suggest_int("n_knots", 3, 8)},
         numbers_only=True,
-        description="Replaces each number by a cubic B-spline basis",
     ),
-    Preprocessor(
+    _expander(
         "pca",
-        "expand",
         _pca,
-        lambda trial: choice(trial, "n_components", 0.7, 0.8, 0.9, 0.95, 0.99),
-        description="The principal components that hold a share of the variance, by default 95%",
+        "The principal components that hold a share of the variance, by default 95%",
+        space=lambda trial: choice(trial, "n_components", 0.7, 0.8, 0.9, 0.95, 0.99),
     ),
-    Preprocessor(
+    _expander(
         "kmeans",
-        "expand",
         _kmeans,
-        lambda trial, context: log_range(trial, "n_clusters", 2, min(48, context.rows // 4)),
+        f"Adds the distance to each cluster; in mini-batches over {MINI_BATCH_ROWS:,} rows",
+        space=lambda trial, context: log_range(trial, "n_clusters", 2, min(48, context.rows // 4)),
         appends=True,
-        description=f"Adds the distance to each cluster; in mini-batches over {MINI_BATCH_ROWS:,} rows",
     ),
 ]
 

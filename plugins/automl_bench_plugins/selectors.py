@@ -25,15 +25,10 @@ def _space(trial: Any) -> Params:
 
 @hookimpl
 def automl_bench_preprocessors() -> Iterator[Preprocessor]:
-    for ranking, description in {
+    for ranking, columns in {
         "sequential": "that forward selection with ridge regression adds first",
         "l1": "that enter the lasso's path first",
         "importance": "that have the highest importance in a random forest",
     }.items():
-        yield Preprocessor(
-            f"select_{ranking}",
-            "select",
-            partial(_build, ranking),
-            _space,
-            description=f"Keeps the share of the columns {description}",
-        )
+        build, description = partial(_build, ranking), f"Keeps the share of the columns {columns}"
+        yield Preprocessor(f"select_{ranking}", "select", build, _space, description=description)

@@ -120,9 +120,8 @@ class LightGBM(Booster):
         default_objective = given["objective"] == OBJECTIVES[self._task][0]
         self.needs_snapshots = given["boosting"] == "dart"
         # For an additive model with the default link, a checkpoint need only add the new rounds' raw scores.
-        self._is_additive = (
-            default_objective and not self.needs_snapshots and not given.keys() & {"sigmoid", "reg_sqrt"}
-        )
+        default_link = default_objective and not given.keys() & {"sigmoid", "reg_sqrt"}
+        self._is_additive = default_link and not self.needs_snapshots
         standardize = default_objective and not given.keys() & IN_TARGET_UNITS
         label = self._training_target(y, given["objective"], standardize)
         params: dict[str, Any] = {"verbosity": -1, "metric": "None", "bagging_freq": 1}
@@ -132,9 +131,8 @@ class LightGBM(Booster):
         if not (given.get("force_col_wise") or given.get("force_row_wise")):
             params["force_col_wise" if len(X) < 20_000 else "force_row_wise"] = True
         params |= given
-        data = lightgbm.Dataset(
-            X, label, weight=weight, categorical_feature=list(self.categories), params=params
-        )
+        categories = list(self.categories)
+        data = lightgbm.Dataset(X, label, weight=weight, categorical_feature=categories, params=params)
         self.booster_ = lightgbm.Booster(params, data)
         rounds = self._rounds(data, params)
         try:

@@ -50,11 +50,9 @@ class CatBoost(Stepwise):
 
         def train_to(total: int) -> list[float]:
             done = self.booster_.tree_count_ if self.booster_ else 0
-            booster = catboost.CatBoost(
-                params | {"iterations": total - done, "random_seed": self.random_state + done}
-            )
-            self.booster_ = booster.fit(pool, init_model=self.booster_)
-            return booster.get_evals_result()["learn"][loss][-(total - done) :]
+            batch = {"iterations": total - done, "random_seed": self.random_state + done}
+            self.booster_ = catboost.CatBoost(params | batch).fit(pool, init_model=self.booster_)
+            return self.booster_.get_evals_result()["learn"][loss][-(total - done) :]
 
         return batches(train_to, X.size * len(getattr(self, "classes_", [0])) // 4 + 1, steps, self.seconds)
 
@@ -62,15 +60,11 @@ class CatBoost(Stepwise):
         import catboost
         import pandas as pd
 
-        frame = pd.DataFrame(X.astype(np.float32))
-        for column in self.categories:
+        frame, categories = pd.DataFrame(X.astype(np.float32)), list(self.categories)
+        for column in categories:
             frame[column] = np.nan_to_num(X[:, column], nan=-1).astype(np.int16)
-        return catboost.Pool(
-            frame, cat_features=list(self.categories), thread_count=self.thread_count, **labels
-        )
+        return catboost.Pool(frame, cat_features=categories, thread_count=self.thread_count, **labels)
 
     def _output(self, X: np.ndarray) -> np.ndarray:
-        kind = "RawFormulaVal" if self.regression else "Probability"
-        return self.booster_.predict(
-            self._pool(X), kind, ntree_end=self.step_, thread_count=self.thread_count
-        )
+        pool, kind = self._pool(X), "RawFormulaVal" if self.regression else "Probability"
+        return self.booster_.predict(pool, kind, ntree_end=self.step_, thread_count=self.thread_count)

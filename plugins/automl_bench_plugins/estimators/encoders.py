@@ -69,10 +69,8 @@ class TermEncoder(BaseEstimator):
 
     def _centred_targets(self, y: np.ndarray) -> np.ndarray:
         if self.classes:
-            frequent = np.argsort(-np.bincount(y), kind="stable")[
-                : min(self.classes - 1, MAX_ENCODED_CLASSES)
-            ]
-            targets = (y[:, None] == frequent).astype(float)
+            by_frequency = np.argsort(-np.bincount(y), kind="stable")
+            targets = (y[:, None] == by_frequency[: min(self.classes - 1, MAX_ENCODED_CLASSES)]).astype(float)
         else:
             targets = (y / (y.std() or 1))[:, None]
         return targets - targets.mean(axis=0)
@@ -86,9 +84,7 @@ class TextEncoder(BaseEstimator):
 
     def fit_transform(self, X: Texts, y: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
         self.encoders_ = {split: TermEncoder(self.classes) for split in (_words, _whole)}
-        encoded = [
-            encoder.fit_transform(_terms(X, split), y, groups) for split, encoder in self.encoders_.items()
-        ]
+        encoded = [each.fit_transform(_terms(X, split), y, groups) for split, each in self.encoders_.items()]
         known, counts = self.encoders_[_words].known_, self.encoders_[_words].counts_
         top = np.argsort(-counts, kind="stable")[:COMMON_WORDS]
         self.common_ = known[np.sort(top[counts[top] >= max(5, len(y) / 50)])]
@@ -97,15 +93,13 @@ class TextEncoder(BaseEstimator):
         return features
 
     def transform(self, X: Texts) -> np.ndarray:
-        return self._joined(
-            X, [encoder.transform(_terms(X, split)) for split, encoder in self.encoders_.items()]
-        )
+        encoded = [each.transform(_terms(X, split)) for split, each in self.encoders_.items()]
+        return self._joined(X, encoded)
 
     def _joined(self, X: Texts, encoded: list[np.ndarray]) -> np.ndarray:
         lengths = np.fromiter(map(len, X.distinct), float)[X.codes]
-        return np.column_stack(
-            [_only(_terms(X, _words), self.common_).toarray(), np.log1p(lengths), *encoded]
-        )
+        common_words = _only(_terms(X, _words), self.common_).toarray()
+        return np.column_stack([common_words, np.log1p(lengths), *encoded])
 
 
 def _words(text: str) -> set[str]:

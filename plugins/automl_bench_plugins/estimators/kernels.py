@@ -117,16 +117,11 @@ class AdaptiveKernelRidge(Stepwise):
     ) -> np.ndarray:
         """The square root of the mean outer product of the fit's gradients, at some of the training rows."""
         sample = slice(None, None, 1 + len(points) * dual.shape[1] // 4000)
-        squared = squared[sample]
-        slopes = (
-            self._kernel(squared.copy())
-            * np.maximum(squared, 1e-6) ** (self.exponent / 2 - 1)
-            * (squared > 1e-6)
-        )
-        gradients = np.concatenate(
-            [slopes @ (points * coef[:, None]) - (slopes @ coef)[:, None] * points[sample] for coef in dual.T]
-        )
-        gradients = _transformed(gradients, scaling).astype(float)
+        squared, sampled = squared[sample], points[sample]
+        powers = np.maximum(squared, 1e-6) ** (self.exponent / 2 - 1)
+        slopes = self._kernel(squared.copy()) * powers * (squared > 1e-6)
+        parts = [slopes @ (points * coef[:, None]) - (slopes @ coef)[:, None] * sampled for coef in dual.T]
+        gradients = _transformed(np.concatenate(parts), scaling).astype(float)
         if not gradients.any():
             return scaling
         if self.diagonal or points.shape[1] > len(gradients) / 2:

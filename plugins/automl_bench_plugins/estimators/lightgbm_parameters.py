@@ -65,9 +65,8 @@ def resolve(params: dict[str, Any], task: str) -> dict[str, Any]:
     boosting = str(resolved.get("boosting", "gbdt")).lower()
     advice = ". For a forest, use the model random_forest"  # "rf" would ignore the searched learning rate
     check_choice("boosting_type", boosting, ("gbdt", "gbrt", "dart", "goss"), advice)
-    objective = (
-        _objective(str(resolved["objective"]), task) if "objective" in resolved else OBJECTIVES[task][0]
-    )
+    named = resolved.get("objective")
+    objective = OBJECTIVES[task][0] if named is None else _objective(str(named), task)
     check_choice("objective", objective, OBJECTIVES[task])
     in_use = {objective, boosting, resolved.get("data_sample_strategy")}
     for name in params:

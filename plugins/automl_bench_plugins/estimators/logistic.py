@@ -36,9 +36,7 @@ class Logistic(ClassifierMixin, BaseEstimator):
         if self.solver == "auto" and not self.l1_ratio and self.C > 1 and coefficients <= NEWTON_COEFFICIENTS:
             params["solver"] = "newton-cholesky"
         targets = [y == label for label in self.classes_] if self.is_one_vs_rest_ else [y]
-        fits = [
-            logistic_regression(rows=len(y), **params).fit(X, target, sample_weight) for target in targets
-        ]
+        fits = [logistic_regression(rows=len(y), **params).fit(X, each, sample_weight) for each in targets]
         self.coef_ = np.concatenate([fit.coef_ for fit in fits])
         self.intercept_ = np.concatenate([fit.intercept_ for fit in fits])
         return self
@@ -47,9 +45,8 @@ class Logistic(ClassifierMixin, BaseEstimator):
         """An unfitted `LogisticRegression` with the same optimum, or None if no single one has it."""
         if self.one_vs_rest or self.solver == "liblinear":
             return None
-        return logistic_regression(
-            self.C, self.l1_ratio, class_weight=self.class_weight, fit_intercept=self.fit_intercept, tol=1e-8
-        )
+        shared = {"class_weight": self.class_weight, "fit_intercept": self.fit_intercept}
+        return logistic_regression(self.C, self.l1_ratio, tol=1e-8, **shared)
 
     def decision_function(self, X: np.ndarray) -> np.ndarray:
         scores = X @ self.coef_.T + self.intercept_

@@ -45,10 +45,8 @@ class TabularNetwork(Stepwise):
         sizes = [X.shape[1] + len(self.bin_columns_), *[self.width] * self.depth, outputs]
         layers: Layers = []
         for inputs, units in itertools.pairwise(sizes):
-            layers += [
-                rng.standard_normal((inputs, units), np.float32) / math.sqrt(inputs),
-                np.zeros(units, np.float32),
-            ]
+            matrix = rng.standard_normal((inputs, units), np.float32) / math.sqrt(inputs)
+            layers += [matrix, np.zeros(units, np.float32)]
         layers[-2] *= 0
         layers[-1] += y.mean() if self.regression else np.log(np.bincount(y) / len(y))
         self.weights_: Layers = [layer.copy() for layer in layers]  # the running average
@@ -101,12 +99,8 @@ class TabularNetwork(Stepwise):
         count = min(self.bins, MAX_BIN_FEATURES // X.shape[1])
         quantiles = np.quantile(X[:: 1 + len(X) // 5000], np.linspace(0, 1, count + 1), axis=0).T
         edges = [np.unique(values.astype(np.float32)) for values in quantiles]
-        bins = [
-            (column, low, high)
-            for column, cuts in enumerate(edges)
-            if len(cuts) > 3
-            for low, high in itertools.pairwise(cuts)
-        ]
+        binned = [(column, cuts) for column, cuts in enumerate(edges) if len(cuts) > 3]
+        bins = [(column, low, high) for column, cuts in binned for low, high in itertools.pairwise(cuts)]
         columns, lows, highs = np.array(bins, np.float32).reshape(-1, 3).T
         self.bin_columns_ = columns.astype(int)
         self.bin_middles_, self.bin_widths_ = (lows + highs) / 2, highs - lows
@@ -115,9 +109,8 @@ class TabularNetwork(Stepwise):
         X = X.astype(np.float32, copy=False)
         if not len(self.bin_columns_):
             return X
-        return np.hstack(
-            [X, ((X[:, self.bin_columns_] - self.bin_middles_) / self.bin_widths_).clip(-0.5, 0.5)]
-        )
+        ramps = (X[:, self.bin_columns_] - self.bin_middles_) / self.bin_widths_
+        return np.hstack([X, ramps.clip(-0.5, 0.5)])
 
     def _output(self, X: np.ndarray) -> np.ndarray:
         blocks = []
@@ -142,9 +135,8 @@ class _Optimizer:
 
     def step(self, gradients: Layers) -> None:
         self.done += 1
-        for index, (layer, gradient, momentum, square) in enumerate(
-            zip(self.layers, gradients, self.momenta, self.squares, strict=True)
-        ):
+        states = zip(self.layers, gradients, self.momenta, self.squares, strict=True)
+        for index, (layer, gradient, momentum, square) in enumerate(states):
             momentum *= MOMENTUM
             momentum += gradient + 1e-20  # the constant keeps it from becoming subnormal, which is slow
             if layer.ndim == 2:

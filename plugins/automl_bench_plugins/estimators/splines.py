@@ -34,9 +34,7 @@ class SplineLinear(Supervised):
         pieces = min(self.pieces, MAX_RAMPS // max(1, len(self.numbers)))
         sample = X[:: 1 + len(X) // KNOT_ROWS]
         knots = {column: _knots(sample[:, column], pieces) for column in self.numbers if pieces > 1}
-        ramps = [
-            (column, *ends) for column, cuts in knots.items() for ends in pairwise(cuts) if len(cuts) > 2
-        ]
+        ramps = [(at, *ends) for at, cuts in knots.items() for ends in pairwise(cuts) if len(cuts) > 2]
         columns, self.starts_, self.ends_ = np.array(ramps, X.dtype).reshape(-1, 3).T
         self.columns_ = columns.astype(int)
         basis = self._basis(X)

@@ -53,11 +53,9 @@ class Supervised(BaseEstimator):
         y = self._encode(y)
         if self.class_weight is None:
             return y, weight
-        weight = np.ones(len(y)) if weight is None else weight
+        classes, weight = np.unique(y), np.ones(len(y)) if weight is None else weight
         with np.errstate(divide="ignore"):  # a class whose rows all weigh nothing
-            by_class = compute_class_weight(
-                self.class_weight, classes=np.unique(y), y=y, sample_weight=weight
-            )
+            by_class = compute_class_weight(self.class_weight, classes=classes, y=y, sample_weight=weight)
         return y, np.nan_to_num(by_class, posinf=0)[y] * weight
 
     def __sklearn_tags__(self) -> Any:

@@ -47,10 +47,8 @@ class BoundedPolynomial(TransformerMixin, BaseEstimator):
         targets = y[:, None] == np.unique(y) if self.classes else y[:, None]
         correlations = StandardScaler().fit_transform(X).T @ StandardScaler().fit_transform(targets)
         self.columns_ = np.sort(np.argsort(-abs(correlations).max(axis=1), kind="stable")[:width])
-        self.terms_ = PolynomialFeatures(
-            self.degree, interaction_only=self.interaction_only, include_bias=False
-        )
-        self.terms_.fit(X[:, self.columns_])
+        terms = PolynomialFeatures(self.degree, interaction_only=self.interaction_only, include_bias=False)
+        self.terms_ = terms.fit(X[:, self.columns_])
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:

@@ -10,9 +10,7 @@ BEFORE_1_10 = tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 10)
 SAGA_ROW_VISITS = 600_000
 
 
-def logistic_regression(
-    C: float = 1.0, l1_ratio: float = 0.0, rows: int = 1, **params: Any
-) -> LogisticRegression:
+def logistic_regression(C: float, l1_ratio: float, rows: int = 1, **params: Any) -> LogisticRegression:
     """A `LogisticRegression` from `C` and `l1_ratio`, with a solver that suits them unless one is named."""
     if not BEFORE_1_10:
         return LogisticRegression(alpha=1 / C, l1_ratio=l1_ratio, **params)

@@ -76,26 +76,20 @@ def _metric(name: str, formula: Formula, description: str, **details: Any) -> Me
     return Metric(name, CLASSIFICATION, score, influence=influence, description=description, **details)
 
 
+_precision = _correct_over(lambda actual, predicted: predicted)
+_recall = _correct_over(lambda actual, predicted: actual)
+_f1 = _correct_over(lambda actual, predicted: (actual + predicted) / 2)
+
 METRICS = [
     _metric("balanced_accuracy", _balanced_accuracy, "Mean recall of the classes"),
     _metric(
         "precision",
-        _correct_over(lambda actual, predicted: predicted),
+        _precision,
         "Share of predicted positives that are right",
         tunes_threshold=False,
         rewards_balance=False,
     ),
-    _metric(
-        "recall",
-        _correct_over(lambda actual, predicted: actual),
-        "Share of actual positives that are found",
-        tunes_threshold=False,
-    ),
-    _metric(
-        "f1",
-        _correct_over(lambda actual, predicted: (actual + predicted) / 2),
-        "Harmonic mean of precision and recall",
-        default_for={"rare_positives", "report"},
-    ),
+    _metric("recall", _recall, "Share of actual positives that are found", tunes_threshold=False),
+    _metric("f1", _f1, "Harmonic mean of precision and recall", default_for={"rare_positives", "report"}),
     _metric("mcc", _matthews, "Matthews correlation of predicted and actual classes", bounds=(-1, 1)),
 ]

@@ -48,6 +48,7 @@ def _cost(y: np.ndarray, prediction: np.ndarray, costs: Costs) -> np.ndarray:
     return (y != prediction) * np.where(y == 1, false_negative, false_positive)
 
 
+_MAE = _mean_of(lambda y, prediction, _: abs(y - prediction))
 _MSE = _mean_of(lambda y, prediction, _: (y - prediction) ** 2)
 
 
@@ -123,14 +124,7 @@ METRICS = [
         description="Root mean squared error",
     ),
     Metric("mse", REGRESSION, **_MSE, **_LOSS, description="Mean squared error"),
-    Metric(
-        "mae",
-        REGRESSION,
-        **_mean_of(lambda y, prediction, _: abs(y - prediction)),
-        **_LOSS,
-        default_for={"report"},
-        description="Mean absolute error",
-    ),
+    Metric("mae", REGRESSION, **_MAE, **_LOSS, default_for={"report"}, description="Mean absolute error"),
     Metric(
         "r2",
         REGRESSION,

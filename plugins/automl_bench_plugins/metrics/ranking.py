@@ -9,12 +9,12 @@ import numpy as np
 from automl_bench import CLASSIFICATION, Metric
 from automl_bench_plugins.metrics.weights import Weights, row_weights
 
+Measured = tuple[float, np.ndarray, np.ndarray]  # the area under a curve, and its derivatives by each weight
 # Takes the weight of the positive and of the negative rows at each distinct score, highest score first.
-# Returns the area under the curve, and its derivatives by each of those weights.
-Area = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarray]]
+Area = Callable[[np.ndarray, np.ndarray], Measured]
 
 
-def _roc_area(positive: np.ndarray, negative: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def _roc_area(positive: np.ndarray, negative: np.ndarray) -> Measured:
     positives, negatives = positive.sum(), negative.sum()
     negatives_below = 1 - (negative.cumsum() - negative / 2) / negatives  # a tie counts half
     positives_above = (positive.cumsum() - positive / 2) / positives
@@ -22,9 +22,7 @@ def _roc_area(positive: np.ndarray, negative: np.ndarray) -> tuple[float, np.nda
     return area, (negatives_below - area) / positives, (positives_above - area) / negatives
 
 
-def _precision_recall_area(
-    positive: np.ndarray, negative: np.ndarray
-) -> tuple[float, np.ndarray, np.ndarray]:
+def _precision_recall_area(positive: np.ndarray, negative: np.ndarray) -> Measured:
     positives, predicted = positive.sum(), (positive + negative).cumsum()
     predicted[predicted == 0] = 1
     precision = positive.cumsum() / predicted
@@ -50,24 +48,18 @@ def _one_vs_rest(area: Area, y: Any, probability: Any, sample_weight: Weights) -
     return float(np.clip(sum(areas) / count, 0, 1)), weight * derivatives / count
 
 
-def _metric(name: str, area: Area, **details: Any) -> Metric:
+def _metric(name: str, area: Area, description: str, default_for: set[str]) -> Metric:
     def score(y: Any, probability: Any, sample_weight: Weights = None, **_: Any) -> float:
         return _one_vs_rest(area, y, probability, sample_weight)[0]
 
     def influence(y: Any, probability: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
         return _one_vs_rest(area, y, probability, sample_weight)[1]
 
-    return Metric(
-        name, CLASSIFICATION, score, influence=influence, needs="probability", bounds=(0, 1), **details
-    )
+    details: dict[str, Any] = {"bounds": (0, 1), "default_for": default_for, "description": description}
+    return Metric(name, CLASSIFICATION, score, influence=influence, needs="probability", **details)
 
 
 METRICS = [
-    _metric("roc_auc", _roc_area, default_for={"binary", "report"}, description="Area under the ROC curve"),
-    _metric(
-        "average_precision",
-        _precision_recall_area,
-        default_for={"report"},
-        description="Area under the precision-recall curve",
-    ),
+    _metric("roc_auc", _roc_area, "Area under the ROC curve", {"binary", "report"}),
+    _metric("average_precision", _precision_recall_area, "Area under the precision-recall curve", {"report"}),
 ]

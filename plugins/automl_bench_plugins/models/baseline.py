@@ -3,15 +3,13 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model
-from automl_bench_plugins.spaces import NATIVE
+from automl_bench_plugins.spaces import NATIVE, sklearn_class
 
 
 def _baseline(context: Context) -> Any:
-    from sklearn.dummy import DummyClassifier, DummyRegressor
-
-    if context.task != "regression":
-        return DummyClassifier()
-    return DummyRegressor(strategy="median" if context.metric and context.metric.name == "mae" else "mean")
+    strategy = "median" if context.metric and context.metric.name == "mae" else "mean"
+    dummy = sklearn_class("dummy.Dummy", context.task)
+    return dummy(strategy=strategy) if context.task == "regression" else dummy()
 
 
 MODELS = [

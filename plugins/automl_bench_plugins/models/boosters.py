@@ -7,15 +7,7 @@ set. The estimators standardise a regression target themselves, because only som
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import (
-    FEW_FEATURES,
-    NATIVE,
-    Params,
-    choice,
-    class_weight,
-    configurations,
-    log_range,
-)
+from automl_bench_plugins.spaces import FEW_FEATURES, NATIVE, Params, class_weight, configurations, log_range
 
 INSTALL_ADVICE = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
 LARGE_ROWS = 200_000  # a table with more rows no longer fits in the processor's cache
@@ -71,7 +63,7 @@ def _lightgbm_space(trial: Any, context: Context) -> Params:
         | {"colsample_bytree": trial.suggest_float("colsample_bytree", 0.2, 1.0)}
         | {"subsample": trial.suggest_float("subsample", 0.6, 1.0)}
         | log_range(trial, "reg_lambda", 1e-3, 20.0)
-        | choice(trial, "extra_trees", False, True)
+        | {"extra_trees": trial.suggest_categorical("extra_trees", (False, True))}
         | class_weight(trial, context)
     )
 
@@ -124,39 +116,32 @@ def _xgboost_starts(context: Context) -> list[Params]:
     )
 
 
-def _booster(name: str, build: Any, space: Any, starts: Any, relative_cost: float, **fields: Any) -> Model:
-    return Model(
-        name,
-        ALL_TASKS,
-        build,
-        space,
-        starts=starts,
-        preprocess=NATIVE,
-        requires={name: INSTALL_ADVICE},
-        steps=Steps("n_estimators", limit=5000),
-        cost=lambda context: relative_cost * 120 * _round_seconds(context),
-        **fields,
-    )
-
-
 MODELS = [
-    _booster(
+    Model(
         "lightgbm",
+        ALL_TASKS,
         _lightgbm,
         _lightgbm_space,
-        _lightgbm_starts,
-        relative_cost=1,
+        starts=_lightgbm_starts,
+        preprocess=NATIVE,
+        requires={"lightgbm": INSTALL_ADVICE},
+        steps=Steps("n_estimators", limit=5000),
         complexity="num_leaves",
+        cost=lambda context: 120 * _round_seconds(context),
         priority=3,
         description="Gradient-boosted trees, grown leaf by leaf",
     ),
-    _booster(
+    Model(
         "xgboost",
+        ALL_TASKS,
         _xgboost,
         _xgboost_space,
-        _xgboost_starts,
-        relative_cost=1.6,
+        starts=_xgboost_starts,
+        preprocess=NATIVE,
+        requires={"xgboost": INSTALL_ADVICE},
+        steps=Steps("n_estimators", limit=5000),
         complexity="max_depth",
+        cost=lambda context: 1.6 * 120 * _round_seconds(context),
         priority=0.7,
         description="Gradient-boosted trees, grown level by level",
     ),

@@ -36,9 +36,7 @@ def _space(trial: Any, context: Context) -> Params:
 
 def _starts(context: Context) -> list[Params]:
     criterion = {} if context.task == "regression" else {"criterion": "entropy"}
-    return [
-        {"max_features": share, "min_samples_leaf": leaf, **criterion} for share, leaf in ((0.5, 1), (0.5, 4))
-    ]
+    return [{"max_features": 0.5, "min_samples_leaf": leaf, **criterion} for leaf in (1, 4)]
 
 
 def _cost(seconds_per_value: float, context: Context) -> float:
@@ -46,6 +44,10 @@ def _cost(seconds_per_value: float, context: Context) -> float:
     return 0.04 + TREES * seconds_per_value * per_split * context.rows * math.log2(context.rows + 2)
 
 
+FORESTS = [
+    ("random_forest", "RandomForest", 1.2e-8, 0.3, "The mean of deep trees, each on a resample of the rows"),
+    ("extra_trees", "ExtraTrees", 4e-9, 0.6, "The mean of deep trees with random split points"),
+]
 MODELS = [
     Model(
         name,
@@ -60,14 +62,5 @@ MODELS = [
         priority=priority,
         description=description,
     )
-    for name, kind, seconds_per_value, priority, description in (
-        (
-            "random_forest",
-            "RandomForest",
-            1.2e-8,
-            0.3,
-            "The mean of deep trees, each on a resample of the rows",
-        ),
-        ("extra_trees", "ExtraTrees", 4e-9, 0.6, "The mean of deep trees with random split points"),
-    )
+    for name, kind, seconds_per_value, priority, description in FORESTS
 ]

@@ -24,10 +24,8 @@ def _svm_space(trial: Any, context: Context) -> Params:
 
 def _svm_starts(context: Context) -> list[Params]:
     epsilon = {"epsilon": 0.1} if context.task == "regression" else {}
-    return [
-        {"C": C, "gamma": width / max(context.features, 1), **epsilon}
-        for C, width in ((10.0, 1.5), (20.0, 0.2))
-    ]
+    features = max(context.features, 1)
+    return [{"C": C, "gamma": width / features, **epsilon} for C, width in ((10.0, 1.5), (20.0, 0.2))]
 
 
 def _kernel_ridge(context: Context) -> Any:

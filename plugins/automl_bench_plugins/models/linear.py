@@ -22,9 +22,8 @@ def _descent_cost(context: Context) -> float:
 def _sparse_cost(context: Context) -> float:
     if context.task == "regression":
         return _solve_cost(context)
-    return 0.005 + max(min(context.rows, 3000), context.rows / 10) * context.features * (
-        7e-7 + 3e-7 * _outputs(context)
-    )
+    rows = max(min(context.rows, 3000), context.rows / 10)
+    return 0.005 + rows * context.features * (7e-7 + 3e-7 * _outputs(context))
 
 
 def _linear(context: Context) -> Any:
@@ -32,9 +31,8 @@ def _linear(context: Context) -> Any:
 
 
 def _ridge(context: Context) -> Any:
-    from sklearn.linear_model import Ridge, RidgeClassifier
-
-    return Ridge() if context.task == "regression" else RidgeClassifier()
+    name = "Ridge" if context.task == "regression" else "RidgeClassifier"
+    return sklearn_class(f"linear_model.{name}")()
 
 
 def _ridge_space(trial: Any, context: Context) -> Params:
@@ -106,11 +104,8 @@ def _spline_linear(context: Context) -> Any:
 
 
 def _spline_space(trial: Any, context: Context) -> Params:
-    return (
-        log_range(trial, "alpha", 0.03, 300.0)
-        | log_range(trial, "pieces", 2, 32)
-        | class_weight(trial, context)
-    )
+    smoothness = log_range(trial, "alpha", 0.03, 300.0) | log_range(trial, "pieces", 2, 32)
+    return smoothness | class_weight(trial, context)
 
 
 MODELS = [

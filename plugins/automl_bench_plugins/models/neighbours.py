@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model
-from automl_bench_plugins.spaces import Params, choice, log_range, sklearn_class
+from automl_bench_plugins.spaces import Params, choice, configurations, log_range, sklearn_class
 
 
 def _max_neighbours(context: Context) -> int:
@@ -15,18 +15,13 @@ def _knn(context: Context) -> Any:
 
 
 def _space(trial: Any, context: Context) -> Params:
-    return (
-        log_range(trial, "n_neighbors", 1, _max_neighbours(context))
-        | choice(trial, "weights", "uniform", "distance")
-        | choice(trial, "p", 2, 1)
-    )
+    neighbours = log_range(trial, "n_neighbors", 1, _max_neighbours(context))
+    return neighbours | choice(trial, "weights", "uniform", "distance") | choice(trial, "p", 2, 1)
 
 
 def _starts(context: Context) -> list[Params]:
-    return [
-        {"n_neighbors": min(count, _max_neighbours(context)), "weights": "distance", "p": p}
-        for count, p in ((20, 2), (10, 1), (50, 1))
-    ]
+    rows = [(min(count, _max_neighbours(context)), "distance", p) for count, p in ((20, 2), (10, 1), (50, 1))]
+    return configurations("n_neighbors weights p", *rows)
 
 
 MODELS = [

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range, sklearn_class
+from automl_bench_plugins.spaces import Params, choice, class_weight, configurations, log_range, sklearn_class
 
 ABSOLUTE_ERROR_ROWS = 5_000  # larger tables do not search this criterion, which is several times slower
 BAGGED_TREES = 50
@@ -39,21 +39,15 @@ def _tree_space(trial: Any, context: Context) -> Params:
 
 
 def _tree_starts(context: Context) -> list[Params]:
-    return [
-        {
-            "criterion": "squared_error" if context.task == "regression" else "entropy",
-            "max_depth": depth,
-            "min_samples_leaf": min(leaf, _largest_leaf(context)),
-            "min_samples_split": min(4 * leaf, 2 * _largest_leaf(context)),
-        }
-        for depth, leaf in ((8, 10), (4, 5), (20, 2), (16, 40))
-    ]
+    criterion = "squared_error" if context.task == "regression" else "entropy"
+    largest, shapes = _largest_leaf(context), ((8, 10), (4, 5), (20, 2), (16, 40))
+    rows = [(criterion, depth, min(leaf, largest), min(4 * leaf, 2 * largest)) for depth, leaf in shapes]
+    return configurations("criterion max_depth min_samples_leaf min_samples_split", *rows)
 
 
 def _bagging(context: Context) -> Any:
-    return sklearn_class("ensemble.Bagging", context.task)(
-        _tree(context), n_estimators=BAGGED_TREES, n_jobs=context.threads, random_state=context.seed
-    )
+    bagging = sklearn_class("ensemble.Bagging", context.task)
+    return bagging(_tree(context), BAGGED_TREES, n_jobs=context.threads, random_state=context.seed)
 
 
 def _bagging_space(trial: Any, context: Context) -> Params:
@@ -69,15 +63,9 @@ def _bagging_space(trial: Any, context: Context) -> Params:
 
 def _bagging_starts(context: Context) -> list[Params]:
     criterion = {} if context.task == "regression" else {"estimator__criterion": "entropy"}
-    return [
-        {
-            "max_samples": rows,
-            "max_features": features,
-            "estimator__min_samples_leaf": min(leaf, _largest_leaf(context)),
-            **criterion,
-        }
-        for rows, features, leaf in ((1.0, 0.6, 1), (0.6, 0.9, 5))
-    ]
+    rows = (1.0, 0.6, 1), (0.6, 0.9, min(5, _largest_leaf(context)))
+    starts = configurations("max_samples max_features estimator__min_samples_leaf", *rows)
+    return [start | criterion for start in starts]
 
 
 def _adaboost(context: Context) -> Any:
