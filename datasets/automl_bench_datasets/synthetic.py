@@ -1,6 +1,6 @@
 """Seeded synthetic tables, in which only the first `informative` columns affect the target."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from automl_bench import InputError
 
@@ -20,27 +20,6 @@ def regression(
     seed: int = 0,
 ) -> "DataFrame":
     """The target is a weighted sum with standard deviation 1, plus normal noise with standard deviation `noise`."""
-    frame, scores = _draw(rows, features, informative, noise, seed)
-    return frame.assign(target=scores)
-
-
-def classification(
-    rows: int = 1000,
-    features: int | None = None,
-    informative: int | None = None,
-    noise: float = 0.5,
-    classes: int = 2,
-    seed: int = 0,
-) -> "DataFrame":
-    """The target of `regression`, cut into classes of equal size."""
-    frame, scores = _draw(rows, features, informative, noise, seed)
-    _check_count("classes", classes, 2, rows)
-    return frame.assign(target=scores.argsort().argsort() * classes // rows)
-
-
-def _draw(
-    rows: int, features: int | None, informative: int | None, noise: float, seed: int
-) -> tuple["DataFrame", Any]:
     import numpy as np
     import pandas as pd
 
@@ -59,7 +38,21 @@ def _draw(
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, features))
     scores = X[:, :informative] @ (weights / np.linalg.norm(weights)) + noise * rng.normal(size=rows)
-    return pd.DataFrame(X, columns=[f"x{number}" for number in range(1, features + 1)]), scores
+    return pd.DataFrame(X, columns=[f"x{number}" for number in range(1, features + 1)]).assign(target=scores)
+
+
+def classification(
+    rows: int = 1000,
+    features: int | None = None,
+    informative: int | None = None,
+    noise: float = 0.5,
+    classes: int = 2,
+    seed: int = 0,
+) -> "DataFrame":
+    """The target of `regression`, cut into classes of equal size."""
+    frame = regression(rows, features, informative, noise, seed)
+    _check_count("classes", classes, 2, rows)
+    return frame.assign(target=frame["target"].to_numpy().argsort().argsort() * classes // rows)
 
 
 def _check_count(name: str, value: object, low: int, high: int) -> None:
