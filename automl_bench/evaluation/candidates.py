@@ -37,19 +37,10 @@ class Candidate:
         self, params: Params, seed: int, rows: int | None = None, seconds: float | None = None
     ) -> FitSpec:
         model, params = self.model, {**params, **self.model.params}
-        return FitSpec(
-            model.name,
-            model.build,
-            model.requires,
-            model.scale_target,
-            model.calibrate,
-            None if model.steps and model.steps.parameter in params else model.steps,
-            {key: value for key, value in params.items() if "." not in key},
-            make_pipeline(self.choices, params),
-            seed,
-            rows,
-            seconds,
-        )
+        of_model = model.name, model.build, model.requires, model.scale_target, model.calibrate
+        steps = None if model.steps and model.steps.parameter in params else model.steps
+        own_params = {key: value for key, value in params.items() if "." not in key}
+        return FitSpec(*of_model, steps, own_params, make_pipeline(self.choices, params), seed, rows, seconds)
 
 
 def make_candidates(registry: Registry, settings: RunSettings, task: Task) -> list[Candidate]:
@@ -66,9 +57,8 @@ def make_candidates(registry: Registry, settings: RunSettings, task: Task) -> li
     if not any(name in suited and name not in excluded for name in named or suited):
         unsuited = f"does not suit a {task} task"
         reasons = "; ".join(f"{name}: {entries[name].reason or unsuited}" for name in named if name in names)
-        raise InputError(
-            f"No model is left to run ({reasons or 'all excluded'}). Choices: {', '.join(suited)}"
-        )
+        problem = f"No model is left to run ({reasons or 'all excluded'})"
+        raise InputError(f"{problem}. Choices: {', '.join(suited)}")
     return [
         make_candidate(entries[name], registry, task, settings.preprocess, bool(settings.calibrate))
         for name in names

@@ -16,6 +16,7 @@ MAX_LEVELS = 64  # a category with more has high cardinality, and keeps codes fo
 COMMON_LEVELS = 24
 FLOAT32_ABOVE_CELLS = 5_000_000
 BLOCK_CELLS = 50_000
+Rows = np.ndarray | slice
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Featurizer:
         return featurizer, featurizer.transform(features, rows, training=problem)
 
     def transform(
-        self, features: Features, rows: np.ndarray | slice = slice(None), training: Problem | None = None
+        self, features: Features, rows: Rows = slice(None), training: Problem | None = None
     ) -> Matrix:
         """With `training`, the ranges and the encoders are first fitted to these rows of it."""
         columns = dict(enumerate(features.columns))
@@ -65,9 +66,7 @@ class Featurizer:
         self.codes[at][kept] = np.arange(len(kept))
         return many
 
-    def _numbers(
-        self, table: np.ndarray, rows: np.ndarray | slice, positions: list[int], fit: bool
-    ) -> Matrix:
+    def _numbers(self, table: np.ndarray, rows: Rows, positions: list[int], fit: bool) -> Matrix:
         numbers = np.empty((len(table[rows, :0]), len(positions)), self.dtype, order="F")
         width = max(1, BLOCK_CELLS // max(len(table), 1))  # a large table is never copied whole
         for start in range(0, len(positions), width):
@@ -75,9 +74,7 @@ class Featurizer:
             numbers[:, start : start + width] = self.ranges.apply(table[:, columns][rows], columns, fit)
         return Matrix.of(numbers, "number", tuple(positions))
 
-    def _other(
-        self, at: int, features: Features, rows: np.ndarray | slice, training: Problem | None
-    ) -> Iterator[Matrix]:
+    def _other(self, at: int, features: Features, rows: Rows, training: Problem | None) -> Iterator[Matrix]:
         column, values = features.columns[at], features.values[rows, at]
         X: Any = values[:, None].copy()
         if column.kind == "date":
@@ -100,7 +97,7 @@ def column_stage(column: Column) -> str:
     return "high_cardinality" if many else column.kind
 
 
-def _fit_transform(encoder: Any, X: Any, problem: Problem, rows: np.ndarray | slice) -> Any:
+def _fit_transform(encoder: Any, X: Any, problem: Problem, rows: Rows) -> Any:
     """Rows with one number in `groups` are a group or copies, so a target encoder must hold them out together."""
     y = problem.y[rows].copy()
     if "groups" not in inspect.signature(encoder.fit_transform).parameters:

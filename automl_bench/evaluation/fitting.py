@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import cloudpickle
 import numpy as np
@@ -48,7 +48,7 @@ def fit_folds(
         if inner:
             result.inner = replace(inner, outputs={})
             result.fit_seconds += inner.fit_seconds
-        pending.append(_Unpickled.of(result, learner, data))
+        pending.append(_Unpickled(result, learner, data))
         del data, learner  # frees the memory before the next fold is made
         results = [fit.result for fit in pending]
         if count <= len(thresholds) and thresholds[count - 1].prunes(results):
@@ -118,22 +118,14 @@ def _set_losses(result: FoldResult, spec: FitSpec, targets: Targets, scorer: Sco
     result.surrogate_loss = surrogate_loss(scorer.task, targets, calibrated)
 
 
-@dataclass(frozen=True)
 class _Unpickled:
     """A fitted fold of a trial that may yet be pruned, with the few of its rows that are still needed."""
 
-    result: FoldResult
-    learner: Learner
-    pickled_pipeline: bytes
-    X_valid: np.ndarray
-    X_train: np.ndarray
-    train_targets: Targets
-
-    @classmethod
-    def of(cls, result: FoldResult, learner: Learner, data: FoldData) -> "_Unpickled":
+    def __init__(self, result: FoldResult, learner: Learner, data: FoldData) -> None:
+        self.result, self.learner, self.pickled_pipeline = result, learner, data.pickled_pipeline
         sample = slice(None, None, 1 + len(data.train.values) // TRAINING_SCORE_ROWS)
-        X_valid, X_train = data.valid.values[:TIMED_ROWS].copy(), data.train.values[sample].copy()
-        return cls(result, learner, data.pickled_pipeline, X_valid, X_train, data.train_targets.take(sample))
+        self.X_valid, self.X_train = data.valid.values[:TIMED_ROWS].copy(), data.train.values[sample].copy()
+        self.train_targets = data.train_targets.take(sample)
 
     def finish(self, scorer: Scorer) -> FoldResult:
         """Add what only a trial that goes on needs: the pickle, the time to predict and the training score."""

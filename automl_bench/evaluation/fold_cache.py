@@ -95,15 +95,10 @@ class FoldCache:
         featurizer, matrix = Featurizer.fit_transform(problem, train, encoders, self.context)
         # In a table that is ordered in time, even the target's bounds may come only from the past.
         forward = problem.order is not None and not problem.classes
-        return FoldData(
-            FittedPipeline(featurizer.transform),
-            matrix,
-            featurizer.transform(problem.features, valid),
-            Targets.of(problem, train),
-            Targets.of(problem, valid),
-            self.context,
-            target_bounds(problem.y[train]) if forward else problem.target.bounds,
-        )
+        bounds = target_bounds(problem.y[train]) if forward else problem.target.bounds
+        matrices = matrix, featurizer.transform(problem.features, valid)
+        targets = Targets.of(problem, train), Targets.of(problem, valid)
+        return FoldData(FittedPipeline(featurizer.transform), *matrices, *targets, self.context, bounds)
 
     def _apply(self, step: PipelineStep, before: FoldData) -> FoldData:
         np.random.seed(self.seed)  # for plugins that ignore the context's seed

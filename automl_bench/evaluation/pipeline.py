@@ -42,11 +42,9 @@ class Matrix:
     def join(cls, parts: list["Matrix"], dtype: np.dtype) -> "Matrix":
         parts = [part for part in parts if part.kinds] or parts[:1]
         values = [part.values for part in parts]
-        return cls(
-            np.hstack(values, dtype=dtype) if values[1:] else values[0].astype(dtype, copy=False),
-            tuple(kind for part in parts for kind in part.kinds),
-            tuple(source for part in parts for source in part.sources),
-        )
+        joined = np.hstack(values, dtype=dtype) if values[1:] else values[0].astype(dtype, copy=False)
+        kinds = tuple(kind for part in parts for kind in part.kinds)
+        return cls(joined, kinds, tuple(source for part in parts for source in part.sources))
 
     def select(self, positions: list[int]) -> "Matrix":
         if positions == list(range(len(self.kinds))):

@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from automl_bench.evaluation.scoring import Targets
 
 # The step to rewind a fitted model to, or 0; and the slope and the intercept of its calibrator.
 PostProcessing = tuple[int, tuple[float, float] | None]
+Pipelines = dict[bytes, FittedPipeline]  # by their pickles
 
 
 @dataclass(frozen=True)
@@ -31,12 +33,7 @@ class FoldModel:
     calibrator: Calibrator | None
 
     @classmethod
-    def load(
-        cls,
-        pickled: bytes,
-        postprocessing: PostProcessing,
-        pipelines: dict[bytes, FittedPipeline] | None = None,
-    ) -> "FoldModel":
+    def load(cls, pickled: bytes, postprocessing: PostProcessing, pipelines: Pipelines | None = None) -> Self:
         """Models that are loaded with the same `pipelines` share one copy of any preprocessing that is equal."""
         (pickled_pipeline, learner), (step, calibrator) = pickle.loads(pickled), postprocessing
         pipelines = {} if pipelines is None else pipelines

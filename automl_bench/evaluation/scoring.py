@@ -130,9 +130,8 @@ def make_scorer(
         metric = registry.get("metric", metric)
     assert isinstance(metric, Metric)
     if task not in metric.tasks:
-        raise InputError(
-            f"The metric {metric.name!r} does not suit a {task} task. Choices: {', '.join(suited)}"
-        )
+        choices = ", ".join(suited)
+        raise InputError(f"The metric {metric.name!r} does not suit a {task} task. Choices: {choices}")
     return Scorer(metric, task, settings.costs, classes)
 
 

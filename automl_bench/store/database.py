@@ -90,19 +90,16 @@ class Store:
     def writing(self) -> Iterator[None]:
         lock = filelock.FileLock(self.folder / "writer.lock")  # the system frees it if the process is killed
         try:
-            lock.acquire(blocking=False)
+            held = lock.acquire(blocking=False)
         except filelock.Timeout:
             raise InputError(f"Another process is writing to {self.folder}: wait for it to end") from None
-        try:
-            with self._connected("rw") as connection:
-                self._sync_from = time.monotonic() - SYNC_ALLOWANCE / SYNC_SHARE
-                try:
-                    yield
-                finally:
-                    with contextlib.suppress(sqlite3.Error):
-                        connection.execute("PRAGMA journal_mode = DELETE")  # one file again
-        finally:
-            lock.release()
+        with held, self._connected("rw") as connection:
+            self._sync_from = time.monotonic() - SYNC_ALLOWANCE / SYNC_SHARE
+            try:
+                yield
+            finally:
+                with contextlib.suppress(sqlite3.Error):
+                    connection.execute("PRAGMA journal_mode = DELETE")  # one file again
 
     def reading(self) -> contextlib.AbstractContextManager:
         """Keep one connection for many reads."""

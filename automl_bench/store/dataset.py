@@ -206,17 +206,12 @@ class StoredDataset:
         self.store.write(f"{statement} WHERE dataset = ? AND {where}", self.record.id, *values)
 
     def _insert(
-        self,
-        kind: str,
-        key: TrialKey,
-        record: Any,
-        predictions: np.ndarray | None,
-        pickled: bytes | None = None,
+        self, kind: str, key: TrialKey, record: Any, array: np.ndarray | None, pickled: bytes | None = None
     ) -> None:
         self.derived.clear()
         blob = io.BytesIO()
-        if predictions is not None:
-            np.save(blob, predictions, allow_pickle=False)
+        if array is not None:
+            np.save(blob, array, allow_pickle=False)
         row = (self.record.id, kind, *key, to_json(record), pickled, blob.getvalue() or None)
         self.store.write("INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row)
 

@@ -52,11 +52,9 @@ class Snapshot:
         if not self._file(".npz").exists():
             return None
         with np.load(self._file(".npz")) as archive:
-            arrays, signature = dict(archive), self.signature()
-        features = Features(signature.columns, arrays.pop("values"))
-        return Problem(
-            signature.name, signature.task, signature.target, signature.classes, features, **arrays
-        )
+            arrays, stored = dict(archive), self.signature()
+        features = Features(stored.columns, arrays.pop("values"))
+        return Problem(stored.name, stored.task, stored.target, stored.classes, features, **arrays)
 
     def save_folds(self, folds: Folds) -> None:
         np.savez(self._file("-folds.npz"), *folds.train, *folds.valid)
