@@ -24,9 +24,9 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as i
 
 import numpy as np
 import pandas as pd
-from simulation import SimulatedPool, real_fit, simulate
 
 from automl_bench.search import adaptive_budget, sampling
+from simulation import SimulatedPool, real_fit, simulate
 
 METRICS = {"binary": "log_loss", "multiclass": "log_loss", "regression": "rmse"}
 
@@ -38,24 +38,13 @@ class RecordedFits:
         self.records = records
 
     def __call__(self, cache, spec, fold):
-        result = self._fit(cache, replace(spec, seconds=_rounded(spec.seconds), cut_off=math.inf), fold)
-        if spec.steps and result.fit_seconds > spec.cut_off:
-            limits = {"seconds": _rounded(spec.seconds), "cut_off": _rounded(spec.cut_off)}
-            result = self._fit(cache, replace(spec, **limits), fold)
-        return result
-
-    def _fit(self, cache, spec, fold):
+        spec = replace(spec, seconds=2 ** (round(2 * math.log2(spec.seconds)) / 2))
         steps = [(step.preprocessor.name, step.params) for step in spec.pipeline]
-        limits = (spec.seconds, spec.cut_off) if spec.steps else None
-        key = repr((spec.name, spec.params, steps, spec.seed, spec.rows, limits, fold))
+        key = repr((spec.name, spec.params, steps, spec.seed, spec.rows, spec.steps and spec.seconds, fold))
         if key not in self.records:
             with mock.patch("time.perf_counter", time.process_time):  # a busy machine changes nothing
                 self.records[key] = replace(real_fit(cache, spec, fold), pickled_model=b"")
         return self.records[key]
-
-
-def _rounded(seconds):
-    return 2 ** (round(2 * math.log2(max(seconds, 1e-3))) / 2)
 
 
 def replay(path, table, fits, variant, options):

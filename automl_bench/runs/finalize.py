@@ -35,9 +35,8 @@ def add_ensemble(dataset: StoredDataset, cache: FoldCache, timer: Timer) -> None
     trials = [trial for trial in trials if trial.model not in baselines]
     wanted = dataset.settings.ensemble and ENSEMBLE not in dataset.settings.exclude
     if wanted and len({trial.model for trial in trials}) > 1:
-        ensemble, predictions = build_ensemble(
-            trials, dataset.predictions, FoldScorer(cache.scorer, cache.folds)
-        )
+        fold_scorer = FoldScorer(cache.scorer, cache.folds)
+        ensemble, predictions = build_ensemble(trials, dataset.predictions, fold_scorer)
         dataset.add_ensemble(replace(ensemble, seconds=timer.elapsed - start), predictions)
 
 
@@ -84,9 +83,8 @@ def _score_holdout(result: Result, holdout: Problem, predictions: np.ndarray) ->
         flagged = decide(predictions, threshold)
         holdout = replace(holdout, y=np.where(holdout.y > 1, 1 - flagged, holdout.y))
         if decision:
-            dataset.holdout_decision = measure_decision(
-                threshold, decision.tuned_for, flagged, Targets.of(holdout)
-            )
+            targets = Targets.of(holdout)
+            dataset.holdout_decision = measure_decision(threshold, decision.tuned_for, flagged, targets)
     fold_scorer = FoldScorer(scorer, Folds(holdout, (rows[:0],), (rows,)), threshold=threshold)
     if math.isnan((estimate := Bootstrap(fold_scorer).interval(predictions)).score):
         warn(dataset, f"{dataset.record.metric} is undefined on the rows set aside.")

@@ -36,27 +36,21 @@ class Search:
     def run(self, result: Result, started: float) -> Timer:
         """Spend what is left of the budget, counted from `started`, and finalise. Safe to repeat after any stop."""
         dataset, budget, spent = result.dataset, result.record.budget, result.dataset.seconds_spent
-        timer, only = Timer(started - spent, clock=self.clock), register(dataset, self.models)
+        timer, new_models, only = Timer(started - spent, clock=self.clock), register(dataset, self.models), []
         if budget.time and spent < budget.time:
-            timer.deadline, only = timer.start + budget.time, []
+            timer.deadline = timer.start + budget.time
         elif budget.time:  # models that are new to a finished search get the time that the others had
-            if not only and dataset.record.finished:
+            if not new_models and dataset.record.finished:
                 return timer
-            timer.deadline = started + (budget.time if only else 0)
+            timer.deadline, only = started + (budget.time if new_models else 0), new_models
         dataset.reopen()
         self.pool.share(cache := fold_cache(result))
-        studies = tune(
-            dataset, cache, self.candidates, self.pool, timer, self.show, only if budget.time else ()
-        )
-        late = "time ran out during its first trial"
-        reasons = {
-            study.name: late if study.running and not study.trials else study.skip_reason for study in studies
-        }
-        dataset.update(
-            models=tuple(
-                replace(model, skip_reason=reasons.get(model.name)) for model in dataset.record.models
-            )
-        )
+        studies = tune(dataset, cache, self.candidates, self.pool, timer, self.show, only)
+        reasons = {study.name: study.skip_reason for study in studies}
+        late = [study.name for study in studies if study.running and not study.trials]
+        reasons |= dict.fromkeys(late, "time ran out during its first trial")
+        models = (replace(model, skip_reason=reasons.get(model.name)) for model in dataset.record.models)
+        dataset.update(models=tuple(models))
         add_ensemble(dataset, cache, timer)
         if result.leaderboard().chosen:
             try:

@@ -33,7 +33,7 @@ CHEAP_SHARE = 0.22  # of an even split of the budget among the models: a trial t
 FIRST_TRIAL_FACTOR = 4  # a first trial may cost this many times more, as it puts the model on the leaderboard
 USABLE_SHARE = 0.85  # of the time left, as fits vary
 SHORTENED_SHARE = 0.5  # near the end, an iterative model may start with this share of its usual time
-DUPLICATES_WHEN_EXHAUSTED = 20  # in a row
+MAX_DUPLICATES = 20  # so many in a row show that a model's space has been tried out
 
 
 def fit_limit(budget: float, folds: int, workers: int) -> float:
@@ -107,7 +107,10 @@ class AdaptiveBudget:
         for count in range(1, min(PRUNED_FOLDS, self.folds - 1) + 1):
             overall = margin * min(fmean(trial.surrogate_losses[:count]) for trial in best_trials)
             threshold = PruningThreshold(surrogate_loss=overall)
-            if study.ranked and (loss := tolerance * fmean(study.ranked[0].surrogate_losses[:count])) < overall:
+            if (
+                study.ranked
+                and (loss := tolerance * fmean(study.ranked[0].surrogate_losses[:count])) < overall
+            ):
                 # Against its own model, a trial must be behind under the run's metric too.
                 threshold = PruningThreshold(mean_score(study.ranked[0].pruning_losses[:count]), loss)
             thresholds.append(threshold)
@@ -136,6 +139,6 @@ def _loss_ratio(study: Study, leader: Trial | None) -> float:
 def _has_next_trial(study: Study) -> bool:
     """Until a model has worked once it runs one trial at a time, so that a broken one holds a single worker."""
     trials = list(study.trials.values())
-    duplicates = sum(trial.duplicate_of is not None for trial in trials[-DUPLICATES_WHEN_EXHAUSTED:])
+    repeating = sum(trial.duplicate_of is not None for trial in trials[-MAX_DUPLICATES:]) == MAX_DUPLICATES
     waiting = study.running and all(trial.failed for trial in trials)
-    return not (study.exhausted or waiting or keeps_failing(trials) or duplicates == DUPLICATES_WHEN_EXHAUSTED)
+    return not (study.exhausted or repeating or waiting or keeps_failing(trials))

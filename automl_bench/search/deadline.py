@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from automl_bench.ensemble.refit import refit_seconds
@@ -43,17 +42,14 @@ class Timer:
         return self.deadline - self.clock()
 
 
-def reserved_seconds(
-    dataset: StoredDataset, studies: Sequence[Study], budget: float, scoring: float
-) -> float:
+def reserved_seconds(dataset: StoredDataset, studies: list[Study], budget: float, scoring: float) -> float:
     """What must be left when the search stops. `scoring` is the time to score one trial."""
     record, refits = dataset.record, REFIT_SHARE * budget
     if not record.needs_refit:  # it is then optional, and only the adaptive budget makes it
         best = [study.ranked[0] for study in studies if study.ranked and not record.budget.equal]
         best.sort(key=lambda trial: trial.rank_key(studies[0].sampler.sign))
-        refits = min(
-            refits, sum(seconds for seconds in map(refit_seconds, best[:LIKELY_MEMBERS]) if seconds < refits)
-        )
+        affordable = [seconds for seconds in map(refit_seconds, best[:LIKELY_MEMBERS]) if seconds < refits]
+        refits = min(refits, sum(affordable))
     fixed = min(FINAL_SECONDS + REPORT_SECONDS * dataset.settings.report, MAX_RESERVED * budget)
     predictions = record.validated_rows * max(len(dataset.signature.classes) - 1, 1)
     scorings = SCORINGS_PER_TRIAL * sum(len(study.ranked) for study in studies)
@@ -66,6 +62,5 @@ def fit_timeout(dataset: StoredDataset, cache: FoldCache) -> float:
         return given
     if not (budget := dataset.record.budget.time):
         return default_timeout(cache)
-    return max(
-        SHORTEST_TIMEOUT, budget * (LARGE_TIMEOUT_SHARE if cache.context.rows > LARGE_ROWS else TIMEOUT_SHARE)
-    )
+    share = LARGE_TIMEOUT_SHARE if cache.context.rows > LARGE_ROWS else TIMEOUT_SHARE
+    return max(SHORTEST_TIMEOUT, share * budget)

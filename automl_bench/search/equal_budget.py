@@ -27,16 +27,13 @@ class EqualBudget:
     seed: int
 
     def __post_init__(self) -> None:
-        self._most_trials = self.budget.trials or math.inf
-        self._most_seconds = self.budget.time_per_model or math.inf
+        self._max_trials = self.budget.trials or math.inf
+        self._max_seconds = self.budget.time_per_model or math.inf
 
     def next_trial(self) -> TrialRequest | None:
         for study in sorted(self.studies, key=self._turn):
-            if (
-                study.exhausted
-                or study.next_number >= self._most_trials
-                or _committed(study) >= self._most_seconds
-            ):
+            spent = study.next_number >= self._max_trials or _committed(study) >= self._max_seconds
+            if spent or study.exhausted:
                 continue
             if (history := self._history(study)) is not None and not keeps_failing(history):
                 rows = study.sampler.candidate.model.max_rows
@@ -49,7 +46,7 @@ class EqualBudget:
 
     def fraction_done(self) -> float:
         def done(study: Study) -> float:
-            spent = max(len(study.trials) / self._most_trials, study.seconds / self._most_seconds)
+            spent = max(len(study.trials) / self._max_trials, study.seconds / self._max_seconds)
             return 1 if study.exhausted and not study.running else min(1, spent)
 
         return sum(map(done, self.studies)) / len(self.studies)
@@ -58,15 +55,13 @@ class EqualBudget:
         """Whether the lookahead is too short for most of the workers. A trial that may be pruned starts on one."""
         tuned = sum(study.sampler.searchable for study in self.studies)
         jobs = tuned * self.lookahead * (1 if self.pruning else self.folds)
-        return 0 < 2 * jobs < workers and self.lookahead < self._most_trials
+        return 0 < 2 * jobs < workers and self.lookahead < self._max_trials
 
     def _turn(self, study: Study) -> tuple[float, ...]:
         """The study with the least of the budget goes first."""
-        return (
-            (bool(study.next_number), _committed(study))
-            if self.budget.time_per_model
-            else (study.next_number,)
-        )
+        if self.budget.time_per_model:
+            return bool(study.next_number), _committed(study)
+        return (study.next_number,)
 
     def _history(self, study: Study) -> list[Trial] | None:
         """The trials that the next one sees, or None while it must wait for them.

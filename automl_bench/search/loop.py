@@ -9,9 +9,11 @@ from automl_bench.evaluation.fit_spec import PruningThreshold
 from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.search.recorder import Recorder
 from automl_bench.search.sampling import Suggestion
-from automl_bench.search.scheduler import Scheduler, TrialRequest
+from automl_bench.search.scheduler import Scheduler
 from automl_bench.search.study import RunningTrial, Study
 from automl_bench.workers.jobs import Clock, Failure, Job, Pool, Reply
+
+Thresholds = Sequence[PruningThreshold]
 
 QUICK_FOLD_SECONDS = 0.03  # a trial with folds this quick is sent to one worker as one job
 LONGEST_WAIT = 0.2  # seconds
@@ -32,9 +34,7 @@ class SearchLoop:
         """Search until the time is up or the scheduler has no more trials. It yields after each wait."""
         earlier_trials = sum(len(study.trials) for study in self.studies)
         while seconds_left() > 0 or not self._has_result(earlier_trials):
-            while (
-                self.pool.has_capacity and (request := self.scheduler.next_trial()) and self._start(request)
-            ):
+            while self.pool.has_capacity and self._start_next():
                 pass
             running = any(study.running for study in self.studies)
             if not running and not self.scheduler.next_trial():
@@ -49,8 +49,10 @@ class SearchLoop:
         advanced = sum(len(study.trials) for study in self.studies) > earlier_trials
         return scored and advanced and not any(study.running for study in self.studies if study.baseline)
 
-    def _start(self, request: TrialRequest) -> bool:
-        """Returns False if the trial has ended without a worker."""
+    def _start_next(self) -> bool:
+        """Returns False if there is no trial to start, or if it has ended without a worker."""
+        if not (request := self.scheduler.next_trial()):
+            return False
         study, number, start, failures = request.study, request.study.next_number, self.clock(), {}
         try:
             suggestion = study.sampler.suggest(number, request.history)
@@ -70,7 +72,7 @@ class SearchLoop:
             self._submit_first(trial, request.thresholds)
         return number in study.running
 
-    def _submit_first(self, trial: RunningTrial, thresholds: Sequence[PruningThreshold]) -> None:
+    def _submit_first(self, trial: RunningTrial, thresholds: Thresholds) -> None:
         fold_seconds = trial.study.fold_seconds
         if fold_seconds is None:  # one fold shows whether the model works, and what it costs
             self._submit(trial, range(1), thresholds)
@@ -79,27 +81,18 @@ class SearchLoop:
         else:
             self._submit_rest(trial, fold_seconds, thresholds)
 
-    def _submit_rest(
-        self, trial: RunningTrial, fold_seconds: float, thresholds: Sequence[PruningThreshold] = ()
-    ) -> None:
+    def _submit_rest(self, trial: RunningTrial, fold_seconds: float, thresholds: Thresholds = ()) -> None:
         folds = range(len(trial.results), self.folds)
         if fold_seconds <= QUICK_FOLD_SECONDS:
             self._submit(trial, folds, thresholds, quick=True)
         else:  # slow folds are spread over the workers
             for fold in folds:
-                self._submit(trial, range(fold, fold + 1))
+                self._submit(trial, range(fold, fold + 1), ())
 
-    def _submit(
-        self,
-        trial: RunningTrial,
-        folds: range,
-        thresholds: Sequence[PruningThreshold] = (),
-        quick: bool = False,
-    ) -> None:
+    def _submit(self, trial: RunningTrial, folds: range, thresholds: Thresholds, quick: bool = False) -> None:
         trial.jobs += 1
-        self.pool.submit(
-            Job((trial, folds.start), fit_folds, (trial.spec, folds, thresholds), self.timeout, quick)
-        )
+        arguments = (trial.spec, folds, thresholds)
+        self.pool.submit(Job((trial, folds.start), fit_folds, arguments, self.timeout, quick))
 
     def _receive(self, reply: Reply) -> None:
         trial, first_fold = reply.key

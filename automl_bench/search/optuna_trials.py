@@ -1,5 +1,7 @@
 """Stored trials in Optuna's terms. Optuna is imported only when it is needed."""
 
+from __future__ import annotations
+
 import contextlib
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,37 +14,27 @@ if TYPE_CHECKING:
     import optuna
 
 
-def as_study(name: str, trials: Sequence[Trial], greater_is_better: bool) -> "optuna.Study":
+def as_study(name: str, trials: Sequence[Trial], greater_is_better: bool) -> optuna.Study:
     """Stored trials as a study. Each trial's `user_attrs` hold the parameters as the estimator got them."""
     import optuna
 
     states = {"ok": "COMPLETE", "pruned": "PRUNED"}
+    direction = "maximize" if greater_is_better else "minimize"
     with quiet_optuna():
-        study = optuna.create_study(
-            study_name=name, direction="maximize" if greater_is_better else "minimize"
-        )
+        study = optuna.create_study(study_name=name, direction=direction)
         for trial in trials:
             attributes = {"params": trial.params, "fold_scores": trial.fold_scores}
             study.add_trial(frozen_trial(trial, trial.score, states.get(trial.status, "FAIL"), **attributes))
     return study
 
 
-def frozen_trial(
-    trial: Trial, value: float | None, state: str, **attributes: Any
-) -> "optuna.trial.FrozenTrial":
+def frozen_trial(trial: Trial, value: float | None, state: str, **attrs: Any) -> optuna.trial.FrozenTrial:
     from optuna.trial import TrialState, create_trial
 
-    distributions = {name: distribution_from_json(text) for name, text in trial.distributions.items()}
-    params = {
-        name: distributions[name].to_external_repr(value) for name, value in trial.internal_params.items()
-    }
-    return create_trial(
-        state=TrialState[state],
-        value=value,
-        params=params,
-        distributions=distributions,
-        user_attrs=attributes,
-    )
+    space = {name: distribution_from_json(text) for name, text in trial.distributions.items()}
+    params = {name: space[name].to_external_repr(drawn) for name, drawn in trial.internal_params.items()}
+    outcome = TrialState[state]
+    return create_trial(state=outcome, value=value, params=params, distributions=space, user_attrs=attrs)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """Scoring and storing each trial as it ends, and keeping the store within its bounds."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,9 +23,7 @@ FITTED_BYTES = 2 * 2**30
 
 
 class Recorder:
-    def __init__(
-        self, dataset: StoredDataset, cache: FoldCache, studies: Sequence[Study], timer: Timer
-    ) -> None:
+    def __init__(self, dataset: StoredDataset, cache: FoldCache, studies: list[Study], timer: Timer) -> None:
         self._dataset, self._studies, self._timer = dataset, studies, timer
         self._fold_scorer, self._fitted = FoldScorer(cache.scorer, cache.folds), FittedModels(dataset)
         self._prediction_bytes = sum(dataset.prediction_sizes().values())
@@ -72,12 +69,9 @@ class Recorder:
     def record_duplicate(self, running: RunningTrial, original: Trial) -> None:
         """The sampler suggested an earlier trial's parameters, so that trial's result stands."""
         unfitted = [0.0] * len(original.fit_seconds)
-        trial = replace(
-            original, number=running.number, duplicate_of=original.number, seconds=running.seconds
-        )
-        trial = replace(
-            trial, fit_seconds=unfitted, predict_seconds=unfitted, finished_at=self._timer.elapsed
-        )
+        trial = replace(original, number=running.number, duplicate_of=original.number)
+        trial = replace(trial, seconds=running.seconds, finished_at=self._timer.elapsed)
+        trial = replace(trial, fit_seconds=unfitted, predict_seconds=unfitted)
         running.study.add(self._dataset.add_trial(trial))
 
     def _scored(self, trial: Trial, results: list[FoldResult], calibrate: bool) -> tuple[Trial, np.ndarray]:
@@ -91,24 +85,19 @@ class Recorder:
         score, fold_scores = fold_scorer.score(fold_scorer.decided(predictions))
         self.scoring_seconds += (self._timer.elapsed - start - self.scoring_seconds) / self._scorings
         if math.isnan(score):  # a mean over its other folds could not be compared with other models' scores
-            scorer.call(
-                scorer.metric.score, fold_scorer.targets, predictions, None
-            )  # its own error says more
+            scorer.call(scorer.metric.score, fold_scorer.targets, predictions, None)  # it may raise the cause
             missing = np.isnan(fold_scores).sum()
             where = "every fold" if missing == len(results) else f"{missing} of {len(results)} folds"
             raise ValueError(f"{scorer.metric.name} is undefined on {where}")
         stepped = results[0].inner or results[0]
+        training = stepped.training_losses
         return replace(
             trial,
             status="ok",
             score=score,
             fold_scores=list(map(none_if_nan, fold_scores)),
             training_score=none_if_nan(results[0].training_score),
-            curve=[
-                (step, loss, stepped.training_losses.get(step))
-                for step, loss in stepped.losses.items()
-                if step
-            ],
+            curve=[(step, loss, training.get(step)) for step, loss in stepped.losses.items() if step],
             postprocessing=postprocessing,
         ), predictions
 

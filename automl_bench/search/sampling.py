@@ -24,9 +24,8 @@ if TYPE_CHECKING:
     import optuna
 
 RANDOM_TRIALS = 8
-HISTORY = (
-    64  # TPE's cost grows with its history, so after every so many trials it keeps only the best and latest
-)
+# TPE's cost grows with its history, so after every so many trials it keeps only the best and the latest.
+HISTORY = 64
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,8 @@ class Sampler:
         spaces = [plugin.space for plugin in (candidate.model, *candidate.preprocessors)]  # type: ignore[attr-defined]
         self.searchable = any(spaces) or bool(self._searched_stages)
         self._study: optuna.Study | None = None
-        self._cut_at = self._told = (
-            0  # positions in the history: of its last cut, and up to which Optuna has it
-        )
+        # Positions in the history: of its last cut, and up to which Optuna has been told.
+        self._cut_at = self._told = 0
         self._best: Trial | None = None
 
     @cached_property
@@ -64,22 +62,19 @@ class Sampler:
         if number == 0 or (number < len(self.starts) and not self.searchable):
             return Suggestion(self.starts[number])
         import optuna
+        from optuna.samplers import TPESampler
 
         if number < len(self.starts):  # TPE can learn from a start only if it is a point of the space
             start, fixed = self.starts[number], optuna.trial.FixedTrial(self.starts[number])
-            with (
-                contextlib.suppress(ValueError, TypeError, UserWarning),
-                warnings.catch_warnings(action="error"),
-            ):
+            outside_the_space = contextlib.suppress(ValueError, TypeError, UserWarning)
+            with outside_the_space, warnings.catch_warnings(action="error"):
                 if self._sample(fixed) == start:
                     return _suggestion(start, fixed)
             return Suggestion(start)
         seed = zlib.crc32(f"{self._context.seed} {self.candidate.name} {number}".encode())
         with quiet_optuna():
             study = self._study_of(history)
-            study.sampler = optuna.samplers.TPESampler(
-                n_startup_trials=RANDOM_TRIALS, seed=seed, constant_liar=False
-            )
+            study.sampler = TPESampler(n_startup_trials=RANDOM_TRIALS, seed=seed, constant_liar=False)
             trial = study.ask()
             try:
                 return _suggestion(self._sample(trial), trial)
@@ -105,9 +100,8 @@ class Sampler:
         if self._study is None or cut_at != self._cut_at:
             self._study = optuna.create_study(sampler=optuna.samplers.RandomSampler())
             self._cut_at, self._told, self._best, past = cut_at, cut_at, None, history[:cut_at]
-            ranked = sorted(
-                (trial for trial in past if trial.complete), key=lambda trial: trial.rank_key(self.sign)
-            )
+            ranked = [trial for trial in past if trial.complete]
+            ranked.sort(key=lambda trial: trial.rank_key(self.sign))
             kept = {trial.number for trial in (*ranked[: HISTORY // 4], *past[-HISTORY // 2 :])}
             self._tell(self._study, (trial for trial in past if trial.number in kept))
         self._tell(self._study, history[self._told :])
@@ -127,9 +121,8 @@ class Sampler:
             return self.sign * (trial.score or 0)
         if trial.failed or self._best is None:
             return math.inf
-        behind = mean_score(trial.pruning_losses) - mean_score(
-            self._best.pruning_losses[: len(trial.pruning_losses)]
-        )
+        same_folds = self._best.pruning_losses[: len(trial.pruning_losses)]
+        behind = mean_score(trial.pruning_losses) - mean_score(same_folds)
         return math.inf if math.isnan(behind) else self.sign * (self._best.score or 0) + abs(behind)
 
 

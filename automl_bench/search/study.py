@@ -4,6 +4,7 @@ import bisect
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import median_high
 
 from automl_bench.evaluation.fit_spec import FitSpec, FoldResult
 from automl_bench.search.sampling import Sampler, Suggestion
@@ -35,9 +36,7 @@ class Study:
     trials: dict[int, Trial] = field(default_factory=dict)  # by number, in the order in which they ended
     running: dict[int, RunningTrial] = field(default_factory=dict)
     ranked: list[Trial] = field(default_factory=list)  # the complete trials, best first
-    in_order: list[Trial] = field(
-        default_factory=list
-    )  # trials 0, 1, ..., up to the first that has not ended
+    in_order: list[Trial] = field(default_factory=list)  # trials 0, 1, ..., up to the first unfinished one
     seconds: float = 0.0
     _by_internal_params: dict[str, list[Trial]] = field(default_factory=dict)
 
@@ -60,10 +59,8 @@ class Study:
     def fold_seconds(self) -> float | None:
         """The median time of a fold in its latest trials."""
         fitted = (trial for trial in reversed(self.trials.values()) if any(trial.fit_seconds))
-        times = sorted(
-            trial.fit_seconds[0] + trial.predict_seconds[0] for trial in itertools.islice(fitted, 5)
-        )
-        return times[len(times) // 2] if times else None
+        times = [trial.fit_seconds[0] + trial.predict_seconds[0] for trial in itertools.islice(fitted, 5)]
+        return median_high(times) if times else None
 
     def add(self, trial: Trial) -> None:
         self.running.pop(trial.number, None)
@@ -80,12 +77,9 @@ class Study:
         """The first trial, of those numbered below `before`, that has fitted just the same."""
         wanted = (suggestion.params, spec.seed, spec.rows)
         alike = self._by_internal_params.get(repr(suggestion.internal_params), ())
-        same = (
-            trial
-            for trial in alike
-            if trial.number < before and (trial.params, trial.seed, trial.rows) == wanted
-        )
-        return min(same, key=lambda trial: trial.number, default=None)
+        same = [trial for trial in alike if (trial.params, trial.seed, trial.rows) == wanted]
+        first = min(same, key=lambda trial: trial.number, default=None)
+        return first if first and first.number < before else None
 
 
 def keeps_failing(trials: Sequence[Trial]) -> bool:

@@ -34,46 +34,38 @@ def tune(
     only: Collection[str] = (),
 ) -> list[Study]:
     """Add trials until the budget is spent: of all the candidates, or of `only` those. The pool shares `cache`."""
-    record, settings, folds, context = dataset.record, dataset.settings, len(cache.folds), cache.context
-    seconds = max(timer.left, 0.1)
-    if not record.budget.equal:
+    budget, settings, context = dataset.record.budget, dataset.settings, cache.context
+    folds, seconds = len(cache.folds), max(timer.left, 0.1)
+    if not budget.equal:
         context = replace(context, seconds=fit_limit(seconds, folds, pool.size))
-    studies = [
-        Study(Sampler(candidate, context, cache.scorer.sign), candidate.skip_reason)
-        for candidate in candidates
-    ]
+    sign = cache.scorer.sign
+    studies = [Study(Sampler(candidate, context, sign), candidate.skip_reason) for candidate in candidates]
     for study in studies:
         for trial in dataset.trials_of(study.name):
             study.add(trial)
     recorder = Recorder(dataset, cache, studies, timer)
 
     def seconds_left() -> float:
-        timed = timer.deadline < math.inf
-        return timer.left - (
-            reserved_seconds(dataset, studies, seconds, recorder.scoring_seconds) if timed else 0
-        )
+        if timer.deadline == math.inf:
+            return math.inf
+        return timer.left - reserved_seconds(dataset, studies, seconds, recorder.scoring_seconds)
 
     active = [study for study in studies if not only or study.name in only]
     pruning = settings.racing and not cache.folds.tiny  # a few rows cannot show that a trial is behind
     scheduler: Scheduler
-    if record.budget.equal:
-        scheduler = equal = EqualBudget(
-            active, record.budget, folds, pruning, settings.lookahead, settings.seed
-        )
+    if budget.equal:
+        scheduler = equal = EqualBudget(active, budget, folds, pruning, settings.lookahead, settings.seed)
         if equal.leaves_idle(pool.size):
             tell([f"Most of the {pool.size} workers will wait: raise --lookahead to use them."])
     else:
         scheduler = AdaptiveBudget(active, context, seconds, seconds_left, folds, pool.size, pruning)
 
     timeout, began, shown = fit_timeout(dataset, cache), timer.elapsed, -math.inf
-    for _ in SearchLoop(studies, scheduler, recorder, pool, timer.clock, folds, context.rows, timeout).run(
-        seconds_left
-    ):
+    loop = SearchLoop(studies, scheduler, recorder, pool, timer.clock, folds, context.rows, timeout)
+    for _ in loop.run(seconds_left):
         if timer.elapsed - shown > UPDATE_SECONDS:
             shown, fraction = timer.elapsed, scheduler.fraction_done()
-            by_pace = (
-                (shown - began) * (1 / fraction - 1) if record.budget.equal and fraction > 0.05 else math.inf
-            )
+            by_pace = (shown - began) * (1 / fraction - 1) if budget.equal and fraction > 0.05 else math.inf
             show(_progress(dataset, studies, fraction, max(0, min(by_pace, timer.left))))
     show(None)
     if timer.left > WORTH_CANCELLING:
