@@ -1,6 +1,6 @@
 """Try variants of the `--time` scheduler on a simulated clock, against fits that are recorded once.
 
-    python benchmarks/replay.py SUITE RECORDS GREED=0 LONG_FIT=1,PATIENCE=inf
+    python benchmarks/replay.py SUITE RECORDS GREED=0 NOISE=inf,USABLE_SHARE=1
 
 SUITE is a folder with a manifest.csv. Each variant sets constants of `search/adaptive_budget.py`. A fit that no
 variant has asked for yet is made, timed in CPU seconds and kept in the folder RECORDS. Sampling is random, so that

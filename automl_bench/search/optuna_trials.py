@@ -19,7 +19,7 @@ def as_study(name: str, trials: Sequence[Trial], greater_is_better: bool) -> opt
     import optuna
 
     states = {"ok": "COMPLETE", "pruned": "PRUNED"}
-    direction = "maximize" if greater_is_better else "minimize"
+    direction: Any = "maximize" if greater_is_better else "minimize"
     with quiet_optuna():
         study = optuna.create_study(study_name=name, direction=direction)
         for trial in trials:

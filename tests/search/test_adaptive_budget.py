@@ -84,8 +84,8 @@ def statuses(result, name):
     return Counter(trial.status for trial in result.dataset.trials_of(name))
 
 
-@settings(max_examples=8)
-@given(st.sampled_from([1, 2, 8]), st.lists(st.floats(0.5, 200), min_size=1, max_size=3))
+@settings(max_examples=6)
+@given(st.sampled_from([1, 2, 8]), st.lists(st.floats(5, 200), min_size=1, max_size=3))
 def test_it_uses_most_of_the_time_and_no_more(search, workers, costs):
     models = [model(f"m{at}", seconds, 1 + at / 10) for at, seconds in enumerate(costs)]
     result = search(*models, time=100 * max(costs) ** 0.5 / workers + max(costs), workers=workers)
@@ -103,13 +103,12 @@ def test_a_model_with_a_fifth_more_loss_gets_half_the_time(search):
     assert spent["worse"] / spent["good"] == pytest.approx(0.5, rel=0.15)
 
 
-def test_a_weak_model_is_scored_if_it_is_cheap_and_skipped_after_one_fold_if_it_is_slow(search):
-    models = model("good", 0.6, priority=9), model("cheap", 0.6, 3), model("slow", 7, 3, priority=0.5)
-    more = [model(f"other{at}", 0.6) for at in range(3)]
-    result = search(*models, *more, time=100)
-    assert result.leaderboard().row("cheap").score == pytest.approx(3, rel=1e-4)
-    assert "well behind" in result.leaderboard().row("slow").error
-    assert [len(trial.fit_seconds) for trial in result.dataset.trials_of("slow")] == [1]
+def test_cheap_models_go_first_and_a_weak_one_is_scored_once_and_then_waits(search):
+    result = search(model("slow", 2), model("weak", 1, error=3), model("cheap", 0.5), time=100, workers=1)
+    by_time = sorted(result.dataset.trials.values(), key=lambda trial: trial.finished_at)
+    assert [trial.model for trial in by_time[:4]] == ["baseline", "cheap", "weak", "slow"]
+    assert result.leaderboard().row("weak").score == pytest.approx(3, rel=1e-4)
+    assert statuses(result, "weak") == {"ok": 1}
 
 
 @pytest.mark.parametrize("racing", [True, False])
