@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from automl_bench.analysis.result import Result
-from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.contract import InputError, JobError, Metric, unknown
 from automl_bench.contract.messages import tell
 from automl_bench.data.new_rows import Origin
 from automl_bench.diagnostics.explain import diagnose
@@ -38,7 +38,6 @@ from automl_bench.search.optuna_trials import as_study
 from automl_bench.store.database import Store
 from automl_bench.store.schema import Importance
 from automl_bench.system.paths import expand_home
-from automl_bench.workers.jobs import JobError
 from automl_bench.workers.pool import open_pool
 
 if TYPE_CHECKING:

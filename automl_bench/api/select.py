@@ -16,7 +16,7 @@ from automl_bench.evaluation.fitting import default_timeout
 from automl_bench.report.columns import watch_steps
 from automl_bench.report.files import PAGE, ROWS, Output, write_frame
 from automl_bench.report.messages import showing_notes
-from automl_bench.selection.methods import CRITERIA, Method
+from automl_bench.selection.methods import CRITERIA, Method, default_method
 from automl_bench.selection.model_scorer import SelectionModel
 from automl_bench.selection.nested import NestedSelection
 from automl_bench.selection.result import Selection
@@ -25,8 +25,6 @@ from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
 # The defaults suit the table: wider ones are searched forward, and yet wider ones along the L1 path.
-BACKWARD_COLUMNS = 40
-FORWARD_COLUMNS = 200
 
 
 def select_features(
@@ -79,11 +77,5 @@ def _method(table: Table, problem: Problem, settings: SelectSettings) -> Method:
         allowed = f"from {max(len(pinned), 1)} to {len(positions)}"
         raise InputError(f"--features must be {allowed}, not {settings.features}")
     keep = tuple(sorted(positions[name] for name in pinned))
-    name = settings.method or _default_method(len(problem.y), len(positions))
+    name = settings.method or default_method(len(problem.y), len(positions))
     return Method(name, settings.direction or "both", keep, settings.features)
-
-
-def _default_method(rows: int, columns: int) -> str:
-    if columns <= min(BACKWARD_COLUMNS, rows / 2):
-        return "sbs"
-    return "sfs" if columns <= FORWARD_COLUMNS else "l1"

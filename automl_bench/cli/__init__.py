@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from automl_bench import InputError, __version__
+from automl_bench import InputError, JobError, __version__
 from automl_bench.report.escaping import printable
 from automl_bench.report.messages import showing_everything
 from automl_bench.system.signals import unwind_on_signals
@@ -60,6 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 sys.stdout.flush()  # while a full disk can still be reported
         except (InputError, OSError) as error:
             return _fail(_explained(error))
+        except JobError as error:
+            return _fail(f"the model failed: {error}", status=1)
         except UnicodeEncodeError as error:
             text = error.object[max(0, error.start - 40) : error.end + 40]
             advice = "rename it, or set a locale that suits it"
@@ -84,9 +86,9 @@ def _explained(error: Exception) -> str:
     return str(error)
 
 
-def _fail(message: str) -> int:
+def _fail(message: str, status: int = 2) -> int:
     print(f"automl-bench: error: {printable(message)}", file=sys.stderr)
-    return 2
+    return status
 
 
 def _dispatch(argv: list[str]) -> int:

@@ -3,7 +3,7 @@
 import argparse
 
 from automl_bench.cli import flags
-from automl_bench.cli.select import exit_status, start_workers
+from automl_bench.cli.select import start_workers
 from automl_bench.settings.selection import ImportanceSettings
 
 
@@ -19,4 +19,5 @@ def execute(args: argparse.Namespace) -> int:
     from automl_bench.api.importance import rank_features
     from automl_bench.report.columns import print_ranking
 
-    return exit_status(lambda: print_ranking(rank_features(args.data, **options), args.format))
+    print_ranking(rank_features(args.data, **options), args.format)
+    return 0

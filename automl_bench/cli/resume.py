@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = (
-        "--time adds seconds and --models adds models; --trials and --time-per-model are new totals."
-    )
+    parser.epilog = "--time adds seconds and --models adds models; --trials and --time-per-model are totals."
     parser.add_argument("run", metavar="RUN", help="a run's folder")
     add_format(parser)
     add_settings(parser, RunSettings, only=RESUMABLE)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from automl_bench.cli import STARTED
 from automl_bench.cli.flags import add_format, add_settings, given
-from automl_bench.contract import InputError
 from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
 from automl_bench.system.shell import command_line
@@ -25,8 +24,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> int:
-    if not args.data and not args.config:
-        raise InputError("Name the data: a file, or a built-in data set such as titanic")
     options = given(args, RunSettings)
 
     def start() -> "Run":

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from collections.abc import Callable
 from typing import Any
 
 from automl_bench.cli import STARTED, flags
@@ -21,7 +20,8 @@ def execute(args: argparse.Namespace) -> int:
     from automl_bench.api.select import select_features
     from automl_bench.report.columns import print_selection
 
-    return exit_status(lambda: print_selection(select_features(args.data, **options), args.format))
+    print_selection(select_features(args.data, **options), args.format)
+    return 0
 
 
 def start_workers(args: argparse.Namespace, kind: type[ModelSettings]) -> dict[str, Any]:
@@ -33,16 +33,3 @@ def start_workers(args: argparse.Namespace, kind: type[ModelSettings]) -> dict[s
     if not os.path.isdir(args.data):  # noqa: PTH112 (never raises)
         warm_up(settings.workers)
     return options | {"started": STARTED}
-
-
-def exit_status(command: Callable[[], None]) -> int:
-    """Run `command`, and turn a model's failure into a message and the status 1."""
-    from automl_bench.report.text import note
-    from automl_bench.workers.jobs import JobError
-
-    try:
-        command()
-    except JobError as error:
-        note(f"automl-bench: the model failed: {error}", "red")
-        return 1
-    return 0

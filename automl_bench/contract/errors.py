@@ -1,4 +1,4 @@
-"""Errors that the user can put right."""
+"""Errors that are shown to the user as one line."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -12,6 +12,10 @@ class InputError(ValueError):
 
 class UnavailableError(InputError):
     """A plugin's library is absent or cannot load."""
+
+
+class JobError(RuntimeError):
+    """A worker's job that had to succeed has failed. The message is one line that says why."""
 
 
 def unknown(what: str, name: object, choices: Iterable[str]) -> InputError:

@@ -13,6 +13,7 @@ REGRESSION = frozenset({"regression"})
 ALL_TASKS = CLASSIFICATION | REGRESSION
 
 # In the order applied. A pipeline has at most one preprocessor in each; `no_STAGE` asks for none.
+ENSEMBLE = "ensemble"  # the name of its row in the leaderboard, which no model may take
 COLUMN_STAGES = ("date", "text", "high_cardinality")  # these turn one column of the table into numbers
 STAGES = (*COLUMN_STAGES, "indicate", "impute", "encode", "scale", "expand", "select")
 

@@ -11,7 +11,7 @@ from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.scoring import Targets, mean_score, surrogate_loss
 from automl_bench.store.schema import Ensemble, Member, Trial, TrialKey
 
-PER_MODEL = 4  # a model's best trials are eligible, and only their fitted models are cached
+KEPT_PER_MODEL = 4  # a model's best trials are eligible, and only their fitted models are cached
 MAX_ELIGIBLE = 30
 STEPS = 20
 # On few rows one selection chases noise, so several on reweighted rows are averaged.
@@ -24,7 +24,7 @@ FINAL_ROWS = 40_000
 CROSS_FIT_ROWS = 8000
 WRONG_CLASSES = 4
 
-# From how often each trial has been added, and row weights, to the loss if each were added once more.
+# Given how often each trial has been added, and the row weights: the loss after adding each trial once more.
 Losses = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
@@ -74,7 +74,7 @@ def _eligible(trials: Sequence[Trial], losses: np.ndarray) -> list[TrialKey]:
     for at in np.argsort(losses, kind="stable"):
         by_model.setdefault(trials[at].model, []).append(int(at))
     best = [ranked[0] for ranked in by_model.values()]
-    runners_up = [at for ranked in by_model.values() for at in ranked[1:PER_MODEL]]
+    runners_up = [at for ranked in by_model.values() for at in ranked[1:KEPT_PER_MODEL]]
     runners_up.sort(key=losses.__getitem__)
     return [trials[at].key for at in best + runners_up[: max(0, MAX_ELIGIBLE - len(best))]]
 

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from automl_bench.contract import COLUMN_STAGES, STAGES, InputError, Model, Params, Preprocessor, Task
+from automl_bench.contract import (
+    COLUMN_STAGES,
+    ENSEMBLE,
+    STAGES,
+    InputError,
+    Model,
+    Params,
+    Preprocessor,
+    Task,
+)
 from automl_bench.evaluation.defaults import by_precedence
 from automl_bench.evaluation.fit_spec import FitSpec
 from automl_bench.evaluation.pipeline import PipelineSpec, PipelineStep
@@ -11,7 +20,6 @@ from automl_bench.registry import Entry, Registry
 from automl_bench.registry.models import make_variant
 from automl_bench.settings.run import RunSettings
 
-RESERVED_NAME = "ensemble"
 # For each stage, the preprocessors to choose from by name; `no_STAGE` maps to None.
 Choices = dict[str, dict[str, Preprocessor | None]]
 
@@ -47,13 +55,13 @@ def make_candidates(registry: Registry, settings: RunSettings, task: Task) -> li
     """The baseline, and the named models or else all that are available and suit the task."""
     entries = model_entries(registry, settings)
     known = Registry([*entries.values(), *registry.of_kind("plugin").values()])
-    excluded = {known.entry("model", name).name for name in settings.exclude if name != RESERVED_NAME}
-    named = [known.entry("model", name).name for name in settings.models if name != RESERVED_NAME]
+    excluded = {known.entry("model", name).name for name in settings.exclude if name != ENSEMBLE}
+    named = [known.entry("model", name).name for name in settings.models if name != ENSEMBLE]
     suited = [name for name, entry in entries.items() if not entry.reason and task in entry.plugin.tasks]
     baselines = [name for name in suited if entries[name].plugin.baseline]
     names = [name for name in dict.fromkeys([*baselines, *(named or suited)]) if name not in excluded]
-    if RESERVED_NAME in names:
-        raise InputError(f"A model cannot be named {RESERVED_NAME!r}: that row is the harness's own")
+    if ENSEMBLE in names:
+        raise InputError(f"A model cannot be named {ENSEMBLE!r}: that row is the harness's own")
     if not any(name in suited and name not in excluded for name in named or suited):
         unsuited = f"does not suit a {task} task"
         reasons = "; ".join(f"{name}: {entries[name].reason or unsuited}" for name in named if name in names)

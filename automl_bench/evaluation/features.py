@@ -9,8 +9,8 @@ import numpy as np
 
 from automl_bench.contract import Context, Texts
 from automl_bench.data.problem import Column, Features, Problem
+from automl_bench.evaluation.feature_ranges import Ranges
 from automl_bench.evaluation.pipeline import Matrix, PipelineSpec, dense
-from automl_bench.evaluation.ranges import Ranges
 
 MAX_LEVELS = 64  # a category with more has high cardinality, and keeps codes for its common levels alone
 COMMON_LEVELS = 24

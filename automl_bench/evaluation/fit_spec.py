@@ -49,7 +49,7 @@ class FoldResult:
     training_score: float | None = None
     fit_seconds: float = 0.0
     predict_seconds: float = 0.0
-    # Where no other fold may choose its step or its calibrator: the fit within its training rows that did.
+    # A fit on an inner split of the training rows, which picks the step and calibrator if no other fold may.
     inner: "FoldResult | None" = None
     pruned: bool = False  # the trial ends here, so the model is not kept
     pickled_model: bytes = b""

@@ -34,7 +34,8 @@ def fit_folds(
     for plugin in (spec, *(step.preprocessor for step in spec.pipeline)):
         if reason := missing_requirement(plugin, load=True):
             raise UnavailableError(reason)
-    pending: list[_Unpickled] = []  # pickling can take a quarter of a fit's time, so a pruned trial skips it
+    # Pickling can take a quarter of a fit's time, so a pruned trial skips it.
+    pending: list[_PendingFold] = []
     for count, fold in enumerate(folds, 1):
         data = cache.get(fold, spec.pipeline, spec.rows)
         learner = Learner.build(spec, data)
@@ -43,12 +44,12 @@ def fit_folds(
         if inner := _inner_fit(cache, spec, fold, learner):
             yield None
         stopped_spec = replace(spec, step=inner.best_step) if inner and inner.best_step else spec
-        result = fit_fold(learner, stopped_spec, data, fold, checked=fold > 0)
+        result = fit_fold(learner, stopped_spec, data, fold, validated=fold > 0)
         _set_losses(result, spec, data.valid_targets, cache.scorer)
         if inner:
             result.inner = replace(inner, outputs={})
             result.fit_seconds += inner.fit_seconds
-        pending.append(_Unpickled(result, learner, data))
+        pending.append(_PendingFold(result, learner, data))
         del data, learner  # frees the memory before the next fold is made
         results = [fit.result for fit in pending]
         if count <= len(thresholds) and thresholds[count - 1].prunes(results):
@@ -58,8 +59,8 @@ def fit_folds(
             yield pending.pop(0).finish(cache.scorer)
 
 
-def fit_fold(learner: Learner, spec: FitSpec, data: FoldData, fold: int, checked: bool = False) -> FoldResult:
-    """Fit to the training rows, and predict the validation rows. An earlier fit may have `checked` the parameters."""
+def fit_fold(learner: Learner, spec: FitSpec, data: FoldData, fold: int, validated: bool) -> FoldResult:
+    """Fit to the training rows, and predict the validation rows. An earlier fit may have `validated` the parameters."""
     from sklearn import config_context
 
     result = FoldResult(fold, learner.gives_scores)
@@ -68,7 +69,7 @@ def fit_fold(learner: Learner, spec: FitSpec, data: FoldData, fold: int, checked
     # Copies, so that a plugin that writes to its input cannot spoil the cached fold.
     X, X_valid = data.train.values.copy(order="C"), data.valid.values.copy(order="C")
     start = time.perf_counter()
-    with config_context(skip_parameter_validation=checked):
+    with config_context(skip_parameter_validation=validated):
         if spec.steps and not learner.trivial:
             fit_steps(result, learner, spec, X, X_valid, data)
         else:
@@ -96,7 +97,7 @@ def _inner_fit(cache: FoldCache, spec: FitSpec, fold: int, learner: Learner) -> 
     data = cache.get(fold, spec.pipeline, spec.rows, inner=True)
     learner, seconds = Learner.build(spec, data), spec.seconds and spec.seconds * INNER_FIT_SHARE
     shorter = replace(spec, seconds=seconds, cut_off=spec.cut_off * INNER_FIT_SHARE)
-    result = fit_fold(learner, shorter, data, fold)
+    result = fit_fold(learner, shorter, data, fold, validated=False)
     if spec.steps and learner.trivial:  # those rows hold one class, so they say nothing about the steps
         return replace(result, outputs={spec.steps.patience: np.zeros(0)}, losses={spec.steps.patience: 0.0})
     _set_losses(result, spec, data.valid_targets, cache.scorer)
@@ -118,7 +119,7 @@ def _set_losses(result: FoldResult, spec: FitSpec, targets: Targets, scorer: Sco
     result.surrogate_loss = surrogate_loss(scorer.task, targets, calibrated)
 
 
-class _Unpickled:
+class _PendingFold:
     """A fitted fold of a trial that may yet be pruned, with the few of its rows that are still needed."""
 
     def __init__(self, result: FoldResult, learner: Learner, data: FoldData) -> None:

@@ -13,7 +13,7 @@ from automl_bench.evaluation.scoring import Scorer, Targets, decide
 
 MIN_OF_A_CLASS = 5  # in a fold, for the mean of a ratio such as F1 to be near the ratio itself
 MIN_TO_RANK = 10  # likewise for average precision
-CERTAINTY = 0.9
+PROBE_PROBABILITY = 0.9
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class FoldScorer:
         return not self._can_score(Targets(np.zeros(2, int), None))
 
     def decided(self, predictions: np.ndarray) -> np.ndarray:
-        """What the metric is given: the stacked predictions, or for a metric of two labels 0 and 1."""
+        """What the metric is given: the stacked predictions, thresholded to 0 or 1 if it scores binary labels."""
         if not (self._scores_labels and predictions.ndim == 1):
             return predictions
         if self.threshold is not None:
@@ -134,6 +134,6 @@ class FoldScorer:
             targets = targets.take(np.tile(np.unique(targets.y, return_index=True)[1], 2))
         right = targets.y
         if classes:
-            right = (right[:, None] == np.arange(classes)) * CERTAINTY + (1 - CERTAINTY) / classes
+            right = np.eye(classes)[right] * PROBE_PROBABILITY + (1 - PROBE_PROBABILITY) / classes
         with warnings.catch_warnings(action="ignore"):  # a plugin's metric may warn that it is undefined
             return not math.isnan(self.scorer.score(targets, right[:, 1] if classes == 2 else right, 0.5))

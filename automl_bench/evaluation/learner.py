@@ -8,15 +8,15 @@ import numpy as np
 
 from automl_bench.contract import InputError
 from automl_bench.evaluation.calibration import Calibrator, as_scores
+from automl_bench.evaluation.feature_ranges import LARGEST_OFFSET
 from automl_bench.evaluation.fit_spec import FitSpec
 from automl_bench.evaluation.fold_cache import FoldData
 from automl_bench.evaluation.pipeline import with_params
-from automl_bench.evaluation.ranges import LARGEST_OFFSET
 from automl_bench.evaluation.scoring import Targets
 
-ORDINARY_SPREAD = (1e-4, 1e8)  # a target outside this range is rescaled for every model
+ORDINARY_TARGET_SPREAD = (1e-4, 1e8)  # a target outside this range is rescaled for every model
 UNSEEN_CLASS_MARGIN = 5
-FLOAT32_ABOVE_CELLS = 20_000
+FLOAT32_ABOVE_OUTPUTS = 20_000
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Learner:
         mean, spread = float(y.mean()), float(y.std())
         if spec.scale_target or abs(mean) >= LARGEST_OFFSET * spread:
             return cls(estimator, 0, np.arange(0), mean, spread or 1.0, data.bounds)
-        ordinary = ORDINARY_SPREAD[0] < spread < ORDINARY_SPREAD[1]
+        ordinary = ORDINARY_TARGET_SPREAD[0] < spread < ORDINARY_TARGET_SPREAD[1]
         # It is not centred, because some losses need the true zero.
         return cls(estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread, data.bounds)
 
@@ -94,7 +94,7 @@ class Learner:
 
     def compact(self, output: np.ndarray) -> np.ndarray:
         """An output as it is stored."""
-        return output.astype(np.float32) if self.classes and output.size > FLOAT32_ABOVE_CELLS else output
+        return output.astype(np.float32) if self.classes and output.size > FLOAT32_ABOVE_OUTPUTS else output
 
     def _target(self, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
         y = np.searchsorted(self.seen, targets.y) if self.classes else (targets.y - self.shift) / self.scale

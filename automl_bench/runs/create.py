@@ -122,7 +122,7 @@ class NewRun:
         )
         if holdout and len(holdout.y):
             dataset.snapshot.part("holdout").save_problem(holdout)
-        dataset.save_folds(folds := folds_for_metric(problem, scorer, settings, self.cv))
+        dataset.save_table_and_folds(folds := folds_for_metric(problem, scorer, settings, self.cv))
         if settings.nested or overrides.get("nested"):
             self._save_nested_folds(dataset.snapshot, folds, scorer, settings, single)
 

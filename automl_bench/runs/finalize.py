@@ -9,6 +9,7 @@ import numpy as np
 from automl_bench.analysis.bootstrap import Bootstrap
 from automl_bench.analysis.result import Result
 from automl_bench.analysis.threshold import measure_decision
+from automl_bench.contract import JobError
 from automl_bench.contract.messages import tell
 from automl_bench.data.problem import Problem
 from automl_bench.data.splits.folds import Folds
@@ -21,7 +22,6 @@ from automl_bench.evaluation.scoring import Targets, decide
 from automl_bench.search.deadline import Timer
 from automl_bench.store.dataset import StoredDataset
 from automl_bench.store.schema import ENSEMBLE, Ensemble, Trial
-from automl_bench.workers.jobs import JobError
 
 REFIT_MARGIN = 0.15  # seconds before the deadline
 IMPORTANCE_GRACE = 0.15  # seconds past it. If that is not enough, `importance RUN` measures them itself

@@ -114,5 +114,6 @@ def _inner_dataset(result: Result, fold: int) -> StoredDataset:
     # The user's splitter is not stored, so the inner folds that it made are. Format 1 has none.
     folds = outer.snapshot.part(f"inner{fold}").folds(outer.problem.take(outer.outer_folds.train[fold]))
     inner = StoredDataset(store, record)
-    inner.save_folds(folds or list(nested_folds(outer.outer_folds, result.scorer(), outer.settings))[fold])
+    folds = folds or list(nested_folds(outer.outer_folds, result.scorer(), outer.settings))[fold]
+    inner.save_table_and_folds(folds)
     return inner

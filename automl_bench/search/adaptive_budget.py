@@ -1,12 +1,14 @@
 """The scheduler of `--time`: the time goes to the models that are likely to win.
 
 1. Every fit has the same time limit. An iterative model stops there; any other trains on a sample that fits in it.
-2. The next trial goes to the model that has spent the fewest seconds, weighted by its priority and by how far it is
-   behind the leader. So cheap models are tried first, and a weak one is not dropped but waits long.
+2. The next trial goes to the model that has spent the fewest seconds, weighted by its plugin's `priority` and by
+   how far it is behind the leader. So cheap models are tried first, and a weak one is not dropped but waits long.
 3. A trial is pruned if its first folds are clearly behind those of its model's best trial.
-4. No trial starts, or goes on past its first folds, unless there is time for the rest of them.
+4. No trial starts, or goes on past its first folds, unless there is time for the rest of them. An iterative model
+   can be told to stop sooner, so it needs less.
 
-Models are compared by the surrogate loss (log loss or RMSE), whose ratios mean the same under every metric.
+Models are compared by the surrogate loss (log loss or RMSE), whose ratios mean the same under every metric. A trial's
+`pruning_losses` are the run's own metric, as losses.
 `benchmarks/replay.py` shows what a change to a constant does.
 """
 
@@ -22,12 +24,12 @@ from automl_bench.search.costs import CostModel
 from automl_bench.search.scheduler import TrialRequest
 from automl_bench.search.study import RunningTrial, Study, keeps_failing
 
-TRIALS_IN_BUDGET = 5.6  # if each took the whole time limit in every fold
+TRIALS_IN_BUDGET = 5.6  # that use the whole limit in every fold: with 5 folds on 2 workers, a fit gets 1/14
 MIN_FIT_SECONDS = 0.05
 GREED = 4  # a model with 1.2 times the leader's loss gets 1.2 ** -4, or half, of the time
 MAX_LOSS_RATIO = 1000  # keeps that power finite
 PRUNED_FOLDS = 2
-NOISE = 1.0  # a loss within this / sqrt(rows) of another, as a share, is not behind it
+NOISE = 1.0  # on n rows, a loss is clearly behind another if it is over 1 + NOISE / sqrt(n) times as large
 USABLE_SHARE = 0.85  # of the time left, as fits vary
 SHORTENED_SHARE = 0.5  # near the end, an iterative model may start with this share of its usual time
 MAX_DUPLICATES = 20  # so many in a row show that a model's space has been tried out
@@ -40,8 +42,8 @@ def fit_limit(budget: float, folds: int, workers: int) -> float:
 
 @dataclass
 class AdaptiveBudget:
-    studies: Sequence[Study]  # one for each model
-    context: Context
+    studies: Sequence[Study]  # each model's trials; its `ranked` ones are complete, best first
+    context: Context  # of one training fold
     budget: float
     seconds_left: Callable[[], float]  # for the search, by the injected clock
     folds: int
@@ -54,23 +56,24 @@ class AdaptiveBudget:
         self._earlier_trials = sum(len(study.trials) for study in self.studies)  # of a resumed run
 
     def next_trial(self) -> TrialRequest | None:
-        # The longest that a fit may be: the first fold runs alone, and then the others share the workers.
-        room = USABLE_SHARE * self.seconds_left() / (1 + math.ceil((self.folds - 1) / self.workers))
+        # About the longest fit that there is time for, if one fold runs alone and the rest share the workers.
+        longest = USABLE_SHARE * self.seconds_left() / (1 + math.ceil((self.folds - 1) / self.workers))
         leading_loss = min(map(_loss, self._scored()), default=0)
         for study in sorted(self.studies, key=lambda study: self._weighted_seconds(study, leading_loss)):
             cost = self._costs[study]
-            in_time = cost.fold_seconds() * (SHORTENED_SHARE if cost.iterative else 1) <= room
+            in_time = cost.fold_seconds() * (SHORTENED_SHARE if cost.iterative else 1) <= longest
             if _has_next_trial(study) and (in_time or study.baseline or self._has_nothing_to_show()):
-                history, seconds = list(study.trials.values()), max(MIN_FIT_SECONDS, min(self._limit, room))
+                history = list(study.trials.values())
+                seconds = max(MIN_FIT_SECONDS, min(self._limit, longest))
                 # A new seed makes an iterative model's trials differ more, which helps the ensemble.
                 seed = self.context.seed + (study.next_number if cost.iterative else 0)
                 return TrialRequest(study, history, seed, self._thresholds(study), cost.rows(), seconds)
         return None
 
     def review(self, trial: RunningTrial) -> str | None:
-        """Rule 4, now that the trial's cost is known. The baseline and the first model to be scored are exempt."""
-        waves = math.ceil((self.folds - len(trial.results)) / self.workers)
-        late = waves * max(result.seconds for result in trial.results.values()) > self.seconds_left()
+        """Rule 4, now that the trial's cost is known. The baseline is exempt, as are all until one is scored."""
+        rounds = math.ceil((self.folds - len(trial.results)) / self.workers)
+        late = rounds * max(result.seconds for result in trial.results.values()) > self.seconds_left()
         dispensable = self._scored() and not trial.study.baseline
         return "there was no time for all of its folds" if late and dispensable else None
 

@@ -22,7 +22,7 @@ LIKELY_MEMBERS = 4
 # Under `--time` a fit times out after this share of the budget, or more on a table where one sound fit is long.
 TIMEOUT_SHARE, LARGE_TIMEOUT_SHARE = 1 / 3, 0.7
 LARGE_ROWS = 50_000
-SHORTEST_TIMEOUT = 5
+MIN_TIMED_TIMEOUT = 5
 
 
 @dataclass
@@ -63,4 +63,4 @@ def fit_timeout(dataset: StoredDataset, cache: FoldCache) -> float:
     if not (budget := dataset.record.budget.time):
         return default_timeout(cache)
     share = LARGE_TIMEOUT_SHARE if cache.context.rows > LARGE_ROWS else TIMEOUT_SHARE
-    return max(SHORTEST_TIMEOUT, share * budget)
+    return max(MIN_TIMED_TIMEOUT, share * budget)

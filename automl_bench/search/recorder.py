@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from automl_bench.contract import one_line
-from automl_bench.ensemble.selection import PER_MODEL
+from automl_bench.ensemble.selection import KEPT_PER_MODEL
 from automl_bench.evaluation.fit_spec import FoldResult
 from automl_bench.evaluation.fold_cache import FoldCache
 from automl_bench.evaluation.fold_scoring import FoldScorer
@@ -27,7 +27,7 @@ class Recorder:
         self._dataset, self._studies, self._timer = dataset, studies, timer
         self._fold_scorer, self._fitted = FoldScorer(cache.scorer, cache.folds), FittedModels(dataset)
         self._prediction_bytes = sum(dataset.prediction_sizes().values())
-        kept = (trial.key for study in studies for trial in study.ranked[:PER_MODEL])
+        kept = (trial.key for study in studies for trial in study.ranked[:KEPT_PER_MODEL])
         self._fitted_bytes = sum(map(self._fitted.size, kept))
         self.scoring_seconds = 0.0  # the mean time to score a complete trial
         self._scorings = 0
@@ -104,10 +104,10 @@ class Recorder:
     def _cache_models(self, study: Study, trial: Trial, results: list[FoldResult]) -> None:
         """Keep the fitted models of each model's best trial, and of its runners-up while there is room."""
         size = sum(len(result.pickled_model) for result in results)
-        places = PER_MODEL if self._fitted_bytes + size < FITTED_BYTES else 1
+        places = KEPT_PER_MODEL if self._fitted_bytes + size < FITTED_BYTES else 1
         if any(ranked is trial for ranked in study.ranked[:places]):
             self._fitted.save(trial.key, {result.fold: result.pickled_model for result in results})
-            displaced = study.ranked[places : PER_MODEL + 1]
+            displaced = study.ranked[places : KEPT_PER_MODEL + 1]
             self._fitted_bytes += size - sum(self._fitted.evict(trial.key) for trial in displaced)
 
     def _evict_predictions(self, added: int) -> None:
@@ -117,7 +117,7 @@ class Recorder:
             return
         sizes, studies = self._dataset.prediction_sizes(), self._studies
         pruned = [trial for study in studies for trial in study.trials.values() if trial.status == "pruned"]
-        trailing = [trial for study in studies for trial in study.ranked[PER_MODEL:] if trial.number]
+        trailing = [trial for study in studies for trial in study.ranked[KEPT_PER_MODEL:] if trial.number]
         trailing.sort(key=lambda trial: trial.rank_key(-self._fold_scorer.scorer.sign))
         for trial in pruned + trailing:
             if trial.key in sizes and self._prediction_bytes > 0.8 * PREDICTION_BYTES:

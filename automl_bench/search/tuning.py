@@ -21,7 +21,8 @@ from automl_bench.workers.jobs import Pool
 ShowProgress = Callable[[Progress | None], None]  # None clears the display
 
 UPDATE_SECONDS = 0.2
-WORTH_CANCELLING = 4  # seconds left after the search: a fresh worker must load its libraries and folds again
+# Left after the search. A cancelled worker must load its libraries and folds again.
+MIN_SECONDS_TO_CANCEL = 4
 
 
 def tune(
@@ -68,7 +69,7 @@ def tune(
             by_pace = (shown - began) * (1 / fraction - 1) if budget.equal and fraction > 0.05 else math.inf
             show(_progress(dataset, studies, fraction, max(0, min(by_pace, timer.left))))
     show(None)
-    if timer.left > WORTH_CANCELLING:
+    if timer.left > MIN_SECONDS_TO_CANCEL:
         pool.cancel()  # trials that are still running would hold up the final model
     return studies
 

@@ -25,9 +25,17 @@ from automl_bench.selection.sequential import (
 )
 
 CRITERIA = ("aic", "bic")
+BACKWARD_COLUMNS = 40
+FORWARD_COLUMNS = 200
 L1_ROWS = 20_000
 SENSITIVITY_ROWS = 1000
 RFE_SHARE = 25  # each step drops one column in this many, and at least one
+
+
+def default_method(rows: int, columns: int) -> str:
+    if columns <= min(BACKWARD_COLUMNS, rows / 2):
+        return "sbs"
+    return "sfs" if columns <= FORWARD_COLUMNS else "l1"
 
 
 @dataclass(frozen=True)

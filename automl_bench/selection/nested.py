@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
-from automl_bench.contract import InputError
+from automl_bench.contract import InputError, JobError
 from automl_bench.data.splits.folds import Folds, sample_rows
 from automl_bench.evaluation.features import MAX_LEVELS
 from automl_bench.evaluation.nested import nested_folds
@@ -21,7 +21,7 @@ from automl_bench.selection.result import PathStep, Selection
 from automl_bench.selection.sequential import STAY, ScoredSubset, Subset, best_move, choose, moved
 from automl_bench.settings.selection import SelectSettings
 from automl_bench.store.schema import Estimate
-from automl_bench.workers.jobs import JobError, Pool, map_jobs
+from automl_bench.workers.jobs import Pool, map_jobs
 
 # Shares of `--time`, by which each part must have ended.
 CHOICE_ENDS = 0.45

@@ -147,7 +147,7 @@ class StoredDataset:
         self.record = replace(self.record, **changes)
         self.store.put(self.record.id, "dataset", self.record)
 
-    def save_folds(self, folds: Folds) -> None:
+    def save_table_and_folds(self, folds: Folds) -> None:
         """Write the table and the folds of a new data set, and then its record with the facts about them."""
         fingerprint = self.snapshot.save_problem(folds.problem)
         self.snapshot.save_folds(folds)

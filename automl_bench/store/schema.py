@@ -9,10 +9,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
-from automl_bench.contract import Params, Task
+from automl_bench.contract import ENSEMBLE, Params, Task
 
 FORMAT = 2
-ENSEMBLE = "ensemble"  # the name of its row in the leaderboard
 
 TrialKey = tuple[str, int]  # the model's name and the trial's number
 SlopeAndIntercept = tuple[float, float]  # of a calibrator

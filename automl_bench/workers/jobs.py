@@ -11,15 +11,11 @@ from typing import Any, Literal, Protocol
 
 import cloudpickle
 
-from automl_bench.contract import one_line
+from automl_bench.contract import JobError, one_line
 
 LOG = "workers.log"
 
 Clock = Callable[[], float]  # such as `time.monotonic`
-
-
-class JobError(RuntimeError):
-    """A job that had to succeed has failed. The message is one line that says why."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from automl_bench import ALL_TASKS, Metric
 from automl_bench.data.problem import Column, Features, Problem
 from automl_bench.data.splits.folds import Folds
 from automl_bench.ensemble.predictor import blend
-from automl_bench.ensemble.selection import PER_MODEL, STEPS, build_ensemble
+from automl_bench.ensemble.selection import KEPT_PER_MODEL, STEPS, build_ensemble
 from automl_bench.evaluation.calibration import fit_calibrator, logits
 from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.scoring import Scorer
@@ -155,9 +155,9 @@ def test_a_useless_model_gets_no_weight(classes):
 
 
 def test_only_the_best_few_trials_of_a_model_may_join():
-    y, predictions = witnesses(0, 2000, 0, count=PER_MODEL + 3)  # each would add something to the others
+    y, predictions = witnesses(0, 2000, 0, count=KEPT_PER_MODEL + 3)  # each would add something to the others
     ensemble, _ = build(y, {"many": predictions[::-1]})
-    assert {number for _, number in ensemble.weights} == set(range(3, PER_MODEL + 3))
+    assert {number for _, number in ensemble.weights} == set(range(3, KEPT_PER_MODEL + 3))
 
 
 def test_an_overconfident_model_is_calibrated_before_it_is_weighted():
@@ -199,11 +199,11 @@ def test_a_folds_labels_move_the_predictions_of_every_fold_but_itself(seed, clas
 
 def test_a_folds_labels_have_no_say_in_which_trials_may_predict_it():
     y, first_fold = np.arange(200.0), np.arange(200) < 200 / FOLDS
-    steady = [y + 1] * PER_MODEL
+    steady = [y + 1] * KEPT_PER_MODEL
     # The worst over all rows, but exact on those that choose for the first fold.
     erratic = y + 100 * first_fold
     ensemble, predictions = build(y, {"model": [*steady, erratic]})
-    assert ("model", PER_MODEL) not in ensemble.weights
+    assert ("model", KEPT_PER_MODEL) not in ensemble.weights
     assert predictions[first_fold] == pytest.approx(erratic[first_fold])
 
 
