@@ -13,7 +13,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from automl_bench import InputError, JobError, __version__
+from automl_bench import __version__
+from automl_bench.contract import InputError, JobError
 from automl_bench.report.escaping import printable
 from automl_bench.report.messages import showing_everything
 from automl_bench.system.signals import unwind_on_signals

@@ -57,7 +57,7 @@ class AdaptiveBudget:
 
     def next_trial(self) -> TrialRequest | None:
         # About the longest fit that there is time for, if one fold runs alone and the rest share the workers.
-        longest = USABLE_SHARE * self.seconds_left() / (1 + math.ceil((self.folds - 1) / self.workers))
+        longest = USABLE_SHARE * self._free_seconds() / (1 + math.ceil((self.folds - 1) / self.workers))
         leading_loss = min(map(_loss, self._scored()), default=0)
         for study in sorted(self.studies, key=lambda study: self._weighted_seconds(study, leading_loss)):
             cost = self._costs[study]
@@ -73,7 +73,7 @@ class AdaptiveBudget:
     def review(self, trial: RunningTrial) -> str | None:
         """Rule 4, now that the trial's cost is known. The baseline is exempt, as are all until one is scored."""
         rounds = math.ceil((self.folds - len(trial.results)) / self.workers)
-        late = rounds * max(result.seconds for result in trial.results.values()) > self.seconds_left()
+        late = rounds * self._fold_seconds(trial) > self._free_seconds()
         dispensable = self._scored() and not trial.study.baseline
         return "there was no time for all of its folds" if late and dispensable else None
 
@@ -99,6 +99,17 @@ class AdaptiveBudget:
             PruningThreshold(mean_score(losses[:count]), tolerance * fmean(surrogate_losses[:count]))
             for count in range(1, min(PRUNED_FOLDS, self.folds - 1) + 1)
         ]
+
+    def _free_seconds(self) -> float:
+        """The time that is left once the workers have done the jobs that they already have."""
+        running = (trial for study in self.studies for trial in study.running.values())
+        backlog = sum(trial.jobs * self._fold_seconds(trial) for trial in running)
+        return self.seconds_left() - backlog / self.workers
+
+    def _fold_seconds(self, trial: RunningTrial) -> float:
+        return (
+            trial.seconds / len(trial.results) if trial.results else self._costs[trial.study].fold_seconds()
+        )
 
     def _scored(self) -> list[Study]:
         return [study for study in self.studies if study.ranked and not study.baseline]
