@@ -13,7 +13,7 @@ from automl_bench.evaluation.scoring import Scorer, Targets, decide
 
 MIN_OF_A_CLASS = 5  # in a fold, for the mean of a ratio such as F1 to be near the ratio itself
 MIN_TO_RANK = 10  # likewise for average precision
-PROBE_PROBABILITY = 0.9
+CONFIDENCE = 0.9  # of the right predictions that test whether a metric is defined
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,6 @@ class FoldScorer:
             targets = targets.take(np.tile(np.unique(targets.y, return_index=True)[1], 2))
         right = targets.y
         if classes:
-            right = np.eye(classes)[right] * PROBE_PROBABILITY + (1 - PROBE_PROBABILITY) / classes
+            right = (right[:, None] == np.arange(classes)) * CONFIDENCE + (1 - CONFIDENCE) / classes
         with warnings.catch_warnings(action="ignore"):  # a plugin's metric may warn that it is undefined
             return not math.isnan(self.scorer.score(targets, right[:, 1] if classes == 2 else right, 0.5))

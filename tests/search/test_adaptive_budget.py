@@ -145,12 +145,11 @@ def test_a_trial_that_cannot_finish_gives_its_workers_back(search):
     assert result.ended <= 35
 
 
-@pytest.mark.parametrize("time", range(36, 60, 4))
-def test_no_fold_is_queued_that_would_hold_up_the_end(search, time):
-    """Each first fold ends at 7 s, and the rest of one trial takes 14 s more on both workers."""
-    models = [model(name, 7, stated=0.1, space={}) for name in "abcd"]
-    result = search(*models, model("quick", 0.1, space={}), time=time)
-    assert not [row.model for row in result.leaderboard().rows if "ran out" in (row.error or "")]
+def test_folds_that_are_already_queued_count_against_the_time(search):
+    """Both first folds end at about 7 s. The rest of either trial takes 14 s on both workers, so only one fits."""
+    slow = [model(name, 7, stated=1.5, space={}) for name in "ab"]
+    rows = search(*slow, model("quick", 0.1, space={}), time=27).leaderboard().rows
+    assert Counter(row.error for row in rows) == {None: 3, "there was no time for all of its folds": 1}
 
 
 def test_however_short_the_time_one_model_is_scored(search):
