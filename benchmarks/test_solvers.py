@@ -1,4 +1,4 @@
-"""Our two Newton solvers against SciPy's optimiser, which would be less code."""
+"""The calibrator's Newton solver against SciPy's optimiser, which would be less code."""
 
 import timeit
 
@@ -7,14 +7,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from automl_bench.analysis import ranking
 from automl_bench.evaluation.calibration import fit_calibrator
-
-
-def side_by_side(benchmark, record, ours, theirs):
-    benchmark(ours)
-    seconds = [min(timeit.repeat(solve, number=20, repeat=7)) / 20 for solve in (ours, theirs)]
-    record(ours_ms=1000 * seconds[0], scipy_ms=1000 * seconds[1], speed_up=seconds[1] / seconds[0])
 
 
 @pytest.mark.parametrize("rows", [200, 10_000])
@@ -32,22 +25,6 @@ def test_calibrator(benchmark, record, rows):
         return minimize(loss_and_gradient, [1, 0], jac=True, method="L-BFGS-B", tol=1e-4).x
 
     assert fit_calibrator(scores, y) == pytest.approx(theirs(), abs=0.05)
-    side_by_side(benchmark, record, lambda: fit_calibrator(scores, y), theirs)
-
-
-def test_bradley_terry(benchmark, record):
-    losses = np.random.default_rng(0).standard_normal((12, 20)) + np.linspace(0, 3, 20)
-    wins = ranking.head_to_head(losses).sum(axis=0)
-
-    def loss_and_gradient(strength):
-        lead = strength[:, None] - strength
-        upsets, penalty = wins * expit(-lead), ranking.SHRINKAGE * strength
-        loss = penalty @ strength - (wins * log_expit(lead)).sum()
-        return loss, 2 * penalty + upsets.sum(axis=0) - upsets.sum(axis=1)
-
-    def theirs():
-        strength = minimize(loss_and_gradient, np.zeros(20), jac=True, method="L-BFGS-B").x
-        return ranking.ELO_MEAN + ranking.ELO_PER_LOGIT * strength
-
-    assert ranking.elo(wins) == pytest.approx(theirs(), abs=0.5)
-    side_by_side(benchmark, record, lambda: ranking.elo(wins), theirs)
+    benchmark(ours := lambda: fit_calibrator(scores, y))
+    seconds = [min(timeit.repeat(solve, number=20, repeat=7)) / 20 for solve in (ours, theirs)]
+    record(ours_ms=1000 * seconds[0], scipy_ms=1000 * seconds[1], speed_up=seconds[1] / seconds[0])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations, compress
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, special, stats
 
 from automl_bench.analysis.bootstrap import ALPHA
 from automl_bench.analysis.result import Result
@@ -16,7 +16,6 @@ from automl_bench.store.schema import ENSEMBLE, Leaderboard, none_if_nan
 ELO_MEAN = 1000
 ELO_PER_LOGIT = 400 / math.log(10)
 SHRINKAGE = 0.01  # keeps the rating of a model that never loses finite
-MAX_STEP = 2
 ELO_RESAMPLES = 200
 MAX_COUNTS_LISTED = 6
 MIN_DATASETS = 6  # with fewer data sets a two-sided Wilcoxon test cannot reach 5%
@@ -137,18 +136,15 @@ def elo(wins: np.ndarray, players: int | None = None) -> np.ndarray:
 
 
 def _fit_strengths(wins: np.ndarray, strength: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """By Newton's method. A ranking needs 400 fits, where SciPy's optimisers are too slow: see docs/benchmarks.md."""
-    games = wins + wins.T
-    for _ in range(100 if free.any() else 0):
-        expected = 1 / (1 + np.exp(strength - strength[:, None]))
-        gradient = (wins - games * expected).sum(axis=1) - 2 * SHRINKAGE * strength
-        curve = games * expected * (1 - expected)
-        hessian = np.diag(curve.sum(axis=1) + 2 * SHRINKAGE) - curve
-        change = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
-        strength[free] += change / max(1, np.abs(change).max() / MAX_STEP)
-        if np.abs(change).max() < 1e-8:
-            break
-    return strength
+    """Maximise the penalised likelihood over the `free` strengths."""
+
+    def loss_and_gradient(strength: np.ndarray) -> tuple[float, np.ndarray]:
+        lead, penalty = strength[:, None] - strength, SHRINKAGE * strength
+        upsets = wins * special.expit(-lead)
+        gradient = 2 * penalty + upsets.sum(axis=0) - upsets.sum(axis=1)
+        return penalty @ strength - (wins * special.log_expit(lead)).sum(), gradient * free
+
+    return optimize.minimize(loss_and_gradient, strength, jac=True, method="L-BFGS-B", tol=1e-12).x
 
 
 def mean_ranks(losses: np.ndarray) -> np.ndarray:

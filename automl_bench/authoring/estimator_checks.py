@@ -15,6 +15,7 @@ from automl_bench.authoring.corners import corners
 from automl_bench.authoring.samples import Check, Samples, require
 from automl_bench.contract import COLUMN_STAGES, STAGES, Context, Model, Params, Preprocessor, Task, Texts
 from automl_bench.evaluation.candidates import default_choices, make_candidate, make_pipeline
+from automl_bench.evaluation.features import encoded_kinds
 from automl_bench.evaluation.fit_spec import FoldResult
 from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.learner import Learner
@@ -104,7 +105,8 @@ def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task
 
     def fit(params: Params) -> None:
         used, transformer = deepcopy(case), PipelineStep(preprocessor, params).build(context)
-        expected = (len(X_new), dense(transformer.fit_transform(used.X, used.y)).shape[1])
+        fitted = dense(transformer.fit_transform(used.X, used.y))
+        expected = (len(X_new), len(encoded_kinds(transformer, fitted)))
         output = used.output(transformer)
         complaint = f"transform returned the wrong shape: {output.shape}, not {expected}"
         require(output.shape == expected, complaint)
@@ -115,7 +117,7 @@ def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task
         "defaults fit, with finite output of the right shape",
         partial(fit, {}),
         "Return from `build` a transformer whose `fit_transform(X, y)` and `transform(X)` give finite 2-D "
-        "arrays of equal width, with one row per row of X. Missing values arrive as NaN.",
+        "arrays of equal width, with one row per row of X. Missing values arrive as NaN, or as empty text.",
         essential=True,
     )
     yield _builds(case)

@@ -3,11 +3,11 @@
 import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
-from automl_bench.contract import Context, Texts
+from automl_bench.contract import Context, FeatureKind, Texts
 from automl_bench.data.problem import Column, Features, Problem
 from automl_bench.evaluation.feature_ranges import Ranges
 from automl_bench.evaluation.pipeline import Matrix, PipelineSpec, dense
@@ -87,14 +87,25 @@ class Featurizer:
             X = Texts(np.nan_to_num(values, nan=len(column.levels)).astype(np.intp), (*column.levels, ""))
         if (encoder := self.encoders.get(at)) is not None:
             encoded = dense(_fit_transform(encoder, X, training, rows) if training else encoder.transform(X))
-            kinds = getattr(encoder, "kinds_", ["number"] * encoded.shape[1])
-            yield Matrix(encoded, tuple(kinds), (at,) * encoded.shape[1])
+            yield Matrix(encoded, encoded_kinds(encoder, encoded), (at,) * encoded.shape[1])
 
 
 def column_stage(column: Column) -> str:
     """The column's kind, which for a date or a text is also the name of the stage that encodes it."""
     many = column.kind == "category" and len(column.levels) > MAX_LEVELS
     return "high_cardinality" if many else column.kind
+
+
+def encoded_kinds(encoder: Any, output: np.ndarray) -> tuple[FeatureKind, ...]:
+    """The kind of each column of a fitted encoder's output."""
+    if output.ndim != 2:
+        raise ValueError(f"it returned the wrong shape: {output.shape} is not 2-D")
+    kinds: Any = tuple(getattr(encoder, "kinds_", ["number"] * output.shape[1]))
+    if len(kinds) != output.shape[1] or set(kinds) - set(get_args(FeatureKind)):
+        raise ValueError(
+            f"`kinds_` must give each of {output.shape[1]} columns one of {get_args(FeatureKind)}"
+        )
+    return kinds
 
 
 def _fit_transform(encoder: Any, X: Any, problem: Problem, rows: Rows) -> Any:

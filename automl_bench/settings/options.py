@@ -58,6 +58,8 @@ def _as_typed(value: Any, hint: Any) -> Any:
         return dict([value.rsplit("=", 1)])  # KEY=VALUE, as in the flag
     if isinstance(value, str) and any(typing.get_origin(part) is tuple for part in typing.get_args(hint)):
         return value.split(",")
+    if isinstance(value, str) and re.fullmatch(r"\.\d+", value) and "float" in str(hint):
+        return float(value)  # msgspec wants a digit before the point
     if hint == Names:
         if isinstance(value, Mapping):  # as COL=VALUE entries
             return [f"{key}={item}" for key, items in value.items() for item in _as_typed(items, Names)]

@@ -28,7 +28,9 @@ def _from_format_1(name: str, record: Record) -> Record:
         ]
         blended = {"geometric": blend["geometric"], "calibrator": _pair(blend["calibration"])}
         return {"members": members, **blended, "seconds": record["seconds"]}
-    if name == "trial" and "finishes" in record:
+    if name in ("trial", "built-in trial") and "finishes" in record:
+        if (name, record["model"]) == ("built-in trial", "lightgbm"):  # so that a refit has the old default
+            record = record | {"params_literal": repr({"colsample_bytree": 0.7} | record["params"])}
         record = {key: value for key, value in record.items() if key not in ("members", "blend")}
         postprocessing = [(fold["step"], _pair(fold["calibration"])) for fold in record.pop("finishes")]
         record = _renamed(record, draws="internal_params", copy_of="duplicate_of")
@@ -42,7 +44,10 @@ STEPS: dict[int, Callable[[str, Record], Record]] = {1: _from_format_1}
 
 _NAME = "replace(name, 'standings', 'leaderboard')"
 _KIND = f"CASE WHEN kind = 'search' AND model = '{ENSEMBLE}' THEN 'ensemble' ELSE kind END"
-_RECORD = f"CASE WHEN kind = 'nested' THEN kind WHEN model = '{ENSEMBLE}' THEN 'ensemble' ELSE 'trial' END"
+_BUILT_IN = """SELECT json_extract(value, '$.name') FROM main.documents AS d, json_each(d.json, '$.models')
+    WHERE d.dataset = trials.dataset AND d.name = 'dataset' AND json_extract(value, '$.source') = 'automl-bench'"""
+_RECORD = f"""CASE WHEN kind = 'nested' THEN kind WHEN model = '{ENSEMBLE}' THEN 'ensemble'
+    WHEN model IN ({_BUILT_IN}) THEN 'built-in trial' ELSE 'trial' END"""
 # By table: the columns that stay, and the SQL that upgrades each of the others.
 _TABLES = {
     "documents": ("dataset", {"name": _NAME, "json": f"upgraded({_NAME}, json)"}),

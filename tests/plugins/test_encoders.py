@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 from automl_bench import REGRESSION, InputError, Run, open_run
+from automl_bench.evaluation.features import encoded_kinds
 
 LEVELS, ROWS = 80, 800
 DAYS = 18_000 + 3 * np.arange(LEVELS)  # since 1970
@@ -138,3 +140,12 @@ def test_a_default_encoder_for_another_task_leaves_the_built_in_one(encode):
 
 def test_an_encoder_that_is_neither_named_nor_the_default_is_left_alone(encode):
     assert not encode("text").noted("cells")
+
+
+@pytest.mark.parametrize(
+    ("shape", "kinds", "cause"),
+    [((3,), None, "wrong shape"), ((3, 2), ["number"], "each of 2"), ((3, 1), ["numeric"], "indicator")],
+)
+def test_an_output_that_its_kinds_do_not_describe_is_refused(shape, kinds, cause):
+    with pytest.raises(ValueError, match=cause):
+        encoded_kinds(SimpleNamespace(kinds_=kinds), np.zeros(shape))

@@ -76,9 +76,7 @@ def test_it_predicts_as_it_did(stored):
         for model, predictions in dataset["predictions"].items():
             options = {"model": model, "dataset": dataset["name"], "proba": dataset["task"] != "regression"}
             now = last_column(run.predictions(pd.DataFrame(printed["rows"]), **options))
-            # LightGBM's default parameters have changed on tables this narrow.
-            changed = any(name == "lightgbm" for name, _ in run.result(dataset["name"]).best(model).weights)
-            assert now == pytest.approx(predictions, abs=0.15 if changed else 1e-3)
+            assert now == pytest.approx(predictions, abs=1e-3)
     assert format_of(run.folder) == 1
 
 

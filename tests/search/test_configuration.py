@@ -122,3 +122,8 @@ print(*sorted(run.leaderboard().query("status == 'ok'").model))
     from automl_bench import open_run
 
     assert open_run(tmp_path / "run").predict("diabetes", model="Median")[0] == pytest.approx(140.5, abs=3)
+
+
+def test_a_fraction_needs_no_leading_zero(cli, tmp_path):
+    options = ("--models", "knn", "--trials", 1, "--no-report", "--format", "json", "--out", tmp_path / "run")
+    assert cli("run", "iris", "--holdout", ".2", *options).json["datasets"][0]["rows"] == 120
