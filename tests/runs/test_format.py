@@ -113,7 +113,7 @@ from automl_bench.store import migrations
 step, calls = migrations.STEPS[1], []
 def dying(name, record):
     calls.append(name)
-    return os._exit(9) if calls.count("trial") == 5 else step(name, record)
+    return os._exit(9) if sum(call.endswith("trial") for call in calls) == 5 else step(name, record)
 run = open_run({str(run.folder)!r})
 migrations.STEPS[1] = dying
 run.resume()
