@@ -133,7 +133,9 @@ def summary(results: pd.DataFrame) -> str:
 
 
 def main() -> None:
-    experiments = {name: lambda seed, own=own: simulate(own, seed) for name, own in SETTINGS.items()}
+    experiments = {
+        name: lambda seed, setting=setting: simulate(setting, seed) for name, setting in SETTINGS.items()
+    }
     experiments |= {"twins": twins, "handicap": handicap}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=40)

@@ -73,7 +73,8 @@ def test_ten_times_the_work(benchmark, watched, record, synthetic, tmp_path, gro
     )
     # Start-up flatters those ratios, so this one is of the cost of each further row, trial or table.
     each = [
-        (own[0] - fixed[0]) / (count - least[grown]) for own, count in ((small, size), (large, 10 * size))
+        (measured[0] - fixed[0]) / (count - least[grown])
+        for measured, count in ((small, size), (large, 10 * size))
     ]
     record(unit_cost_growth=each[1] / each[0])
     if grown == "trials":

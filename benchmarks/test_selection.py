@@ -100,8 +100,8 @@ def test_the_quoted_score_on_noise(record_property):
     for seed in range(12):
         table = pd.DataFrame(np.random.default_rng(seed).normal(size=(100, 200))).assign(y=np.arange(100) % 2)
         found.append(select_features(table, "y", features=5, repeats=1))
-    quoted = [own.expected.score for own in found]
-    record_property("AUC on the path", np.mean([own.path[-1].score for own in found]))
+    quoted = [selection.expected.score for selection in found]
+    record_property("AUC on the path", np.mean([selection.path[-1].score for selection in found]))
     record_property("quoted", np.mean(quoted))
     record_property("its standard error", np.std(quoted, ddof=1) / len(quoted) ** 0.5)
     assert np.mean(quoted) == pytest.approx(0.5, abs=0.06)

@@ -115,8 +115,8 @@ def publish(results, not_run, args):
     )
     summary, cells = [], []
     for model, row in by_model.iterrows():
-        own = results[results["model"] == model].set_index("table")
-        signs = np.sign(own["change"].round(6))
+        found = results[results["model"] == model].set_index("table")
+        signs = np.sign(found["change"].round(6))
         summary.append(
             {
                 "model": model,
@@ -125,7 +125,7 @@ def publish(results, not_run, args):
                 "better / same / worse": " / ".join(str((signs == sign).sum()) for sign in (-1, 0, 1)),
             }
         )
-        marked = own["change"].map(percent) + np.where(own["clear"], "★", "")
+        marked = found["change"].map(percent) + np.where(found["clear"], "★", "")
         marked = dict(marked) | {table: "not run" for table, name in not_run if name == model}
         cells.append({"model": model} | {table: marked.get(table) for table in results["table"].unique()})
     print_table(summary, "markdown")
@@ -148,7 +148,7 @@ def main():
 
     args.results.touch()
     results = [json.loads(line) for line in args.results.read_text(encoding="utf-8").splitlines()]
-    done = {(own["table"], own["model"]) for own in results}
+    done = {(found["table"], found["model"]) for found in results}
     manifest = csv.DictReader((args.suite / "manifest.csv").read_text(encoding="utf-8").splitlines())
     models = load_registry().available("model")
     pairs = {

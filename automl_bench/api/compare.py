@@ -12,9 +12,9 @@ from automl_bench.report.progress import watch
 from automl_bench.runs.create import NewRun
 from automl_bench.runs.objects import name_objects, registry_with, save_objects
 from automl_bench.runs.runner import finish_run
-from automl_bench.settings.config import BUDGETS, read_config
+from automl_bench.settings.config import read_config
 from automl_bench.settings.options import build
-from automl_bench.settings.run import RunSettings
+from automl_bench.settings.run import BUDGETS, RunSettings
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 

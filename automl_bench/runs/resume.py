@@ -13,9 +13,9 @@ from automl_bench.registry.loading import BUILT_IN
 from automl_bench.runs.create import file_stamp
 from automl_bench.runs.objects import SOURCE
 from automl_bench.runs.registration import RESTART, describe_models, has_changed
-from automl_bench.settings.config import BUDGETS, to_plain
+from automl_bench.settings.config import to_plain
 from automl_bench.settings.options import build
-from automl_bench.settings.run import RESUMABLE, RestartSettings, RunSettings
+from automl_bench.settings.run import BUDGETS, RESUMABLE, RestartSettings, RunSettings
 from automl_bench.store.database import Store
 from automl_bench.store.dataset import StoredDataset
 from automl_bench.store.schema import Budget

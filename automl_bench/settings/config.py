@@ -11,7 +11,6 @@ from automl_bench.contract import InputError
 from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings
 
-BUDGETS = ("time", "trials", "time_per_model")
 RUN_WIDE = {"data", "dataset", "out", "plugin", "workers", "memory", "scheduler", "report"}
 
 

@@ -121,15 +121,6 @@ class RestartSettings:
     restart: Names = option((), "MODEL,...", "ignore these models' stored trials and search them again")
 
 
+BUDGETS = ("time", "trials", "time_per_model")
 # The settings that `resume` may change. None of them alters the meaning of a stored trial.
-RESUMABLE = (
-    "time",
-    "trials",
-    "time_per_model",
-    "models",
-    "plugin",
-    "workers",
-    "scheduler",
-    "fit_timeout",
-    "memory",
-)
+RESUMABLE = (*BUDGETS, "models", "plugin", "workers", "scheduler", "fit_timeout", "memory")

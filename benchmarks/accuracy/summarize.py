@@ -36,9 +36,9 @@ def plot(results: pd.DataFrame, errors: pd.DataFrame, path: Path) -> None:
     common = first_seed.dropna(axis=1, thresh=len(first_seed) // 2).dropna()  # not entries with few tables
     results = results[results.entry.isin(common.columns)]
     axes = Figure(figsize=(6.5, 4), layout="constrained").subplots()
-    for system, own in results.drop_duplicates("entry").sort_values("seconds").groupby("system"):
-        relative = [gmean(common[entry] / common[REFERENCE]) for entry in own.entry]
-        axes.plot(own.seconds, relative, "o-", label="automl-bench" if system == "ours" else system)
+    for system, mine in results.drop_duplicates("entry").sort_values("seconds").groupby("system"):
+        relative = [gmean(common[entry] / common[REFERENCE]) for entry in mine.entry]
+        axes.plot(mine.seconds, relative, "o-", label="automl-bench" if system == "ours" else system)
     budgets = sorted(results.seconds.unique())
     axes.set(xscale="log", xlabel="time budget (s)", ylabel="test error, relative to best_quality at 30 s")
     axes.set_xticks(budgets, [f"{budget:g}" for budget in budgets])
@@ -59,7 +59,7 @@ def main() -> None:
     errors = results.pivot_table("error", ["table", "seed"], "entry", sort=False)
     ours = results[results.system == "ours"]
     peers = [entry for entry in errors if entry not in set(ours.entry)]
-    pairs = [(own, peer) for own in ours.entry.unique() for peer in peers]
+    pairs = [(mine, peer) for mine in ours.entry.unique() for peer in peers]
     pairs += list(zip(ours.entry.unique()[1:], ours.entry.unique(), strict=False))
     sections = {
         "Error ratios": pd.DataFrame([duel(errors, *pair) for pair in pairs]).set_index("automl-bench"),

@@ -53,7 +53,10 @@ def test_a_suite_ranks_its_models_and_one_bad_table_stops_no_other(cli, churn, s
     )
     flags = ["--models", "ridge,decision_tree,broken", "--plugin", broken, "--trials", 1, "--no-ensemble"]
     done = cli("run", tmp_path / "manifest.csv", *flags, "--out", tmp_path / "run", "--format", "json")
-    assert (done.status, [bool(own["error"]) for own in done.json["datasets"]]) == (0, [False, True, False])
+    assert (done.status, [bool(dataset["error"]) for dataset in done.json["datasets"]]) == (
+        0,
+        [False, True, False],
+    )
     ranks = {rank["model"]: rank for rank in done.json["ranking"]}
     assert (ranks["ridge"]["mean_rank"], ranks["ridge"]["wins"]) == (1, 2)
     (baseline,) = done.json["references"]

@@ -22,7 +22,7 @@ def scores(run):
 
 def test_words_in_free_text_are_used(run):
     title = random.choice(["Mr", "Mrs", "Dr"], 300)
-    names = [f"{own}. Given{n} Family{n * 7 % 299}" for n, own in enumerate(title)]
+    names = [f"{value}. Given{n} Family{n * 7 % 299}" for n, value in enumerate(title)]
     table = pd.DataFrame(
         {"name": names, "noise": random.normal(size=300), "y": (title == "Mrs") ^ (random.random(300) < 0.1)}
     )
@@ -39,7 +39,9 @@ def test_date_parts_are_used(run):
 def test_a_many_valued_category_is_used_without_leaking(run, effect, low, high):
     shop = random.integers(300, size=3000)
     y = effect * random.normal(size=300)[shop] > random.logistic(size=3000)
-    table = pd.DataFrame({"shop": [f"shop-{own}" for own in shop], "noise": random.normal(size=3000), "y": y})
+    table = pd.DataFrame(
+        {"shop": [f"shop-{value}" for value in shop], "noise": random.normal(size=3000), "y": y}
+    )
     assert low < scores(run(table, "y", models=["logistic"], preprocess=["target_encode"]))["logistic"] < high
 
 

@@ -17,7 +17,7 @@ def problem(rows, seed, **arrays):
 
 keys = (
     st.lists(st.integers(0, 30), min_size=20, max_size=120)
-    .filter(lambda own: len(set(own)) > 7)
+    .filter(lambda values: len(set(values)) > 7)
     .map(np.array)
 )
 

@@ -108,7 +108,9 @@ def test_every_built_in_conforms():
     assert {finding.kind for finding in findings} == {"model", "preprocessor", "metric", "dataset"}
 
 
-@pytest.mark.parametrize(("plugin", "check", "reason"), MISTAKES, ids=[own.name for own, *_ in MISTAKES])
+@pytest.mark.parametrize(
+    ("plugin", "check", "reason"), MISTAKES, ids=[plugin.name for plugin, *_ in MISTAKES]
+)
 def test_a_mistake_fails_the_check_that_names_it(failures, plugin, check, reason):
     first = failures[plugin.name][0]
     assert check in first.check
@@ -148,7 +150,7 @@ def test_the_listing_says_why_a_library_cannot_load(tmp_path, capsys, monkeypatc
         encoding="utf-8",
     )
     assert main(["plugins", "--plugin", str(file), "--format", "json"]) == 0
-    listed = {own["name"]: own for own in json.loads(capsys.readouterr().out)["plugins"]}
+    listed = {plugin["name"]: plugin for plugin in json.loads(capsys.readouterr().out)["plugins"]}
     assert (listed["ridge"]["available"], listed["ridge"]["source"]) == (True, "automl-bench")
     assert not listed["fragile"]["available"]
     assert "libomp not found" in listed["fragile"]["reason"]

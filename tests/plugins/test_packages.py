@@ -35,14 +35,18 @@ def install(tmp_path, monkeypatch):
 
 def test_the_example_package_installs_and_all_four_kinds_conform(install, tmp_path):
     install(shutil.copytree(EXAMPLE, tmp_path / "example"))
-    found = {(own.kind, own.name) for own in load_registry().entries if own.source == "automl-bench-example"}
+    found = {
+        (entry.kind, entry.name)
+        for entry in load_registry().entries
+        if entry.source == "automl-bench-example"
+    }
     assert found == {
         ("model", "lda"),
         ("preprocessor", "scale_power"),
         ("metric", "cohen_kappa"),
         ("dataset", "breast_cancer"),
     }
-    assert {(own.kind, own.name) for own in check_plugin("automl-bench-example", workers=1)} == found
+    assert {(entry.kind, entry.name) for entry in check_plugin("automl-bench-example", workers=1)} == found
 
 
 def test_a_new_plugin_installs_and_its_test_passes(install, tmp_path):

@@ -35,18 +35,18 @@ class Page:
     path: Path
 
     @property
-    def own(self):
+    def markup(self):
         """Everything but plotly.js."""
         return self.path.read_text(encoding="utf-8").partition("</footer>")[0]
 
     @property
     def text(self):
-        without_code = re.sub(r"<(script|style).*?</\1>", " ", self.own, flags=re.DOTALL)
+        without_code = re.sub(r"<(script|style).*?</\1>", " ", self.markup, flags=re.DOTALL)
         return " ".join(html.unescape(re.sub("<[^>]*>", " ", without_code)).split())
 
     @property
     def charts(self):
-        found = re.findall(r'data-name="([^"]*)"[^>]*><script[^>]*>(.*?)</script>', self.own)
+        found = re.findall(r'data-name="([^"]*)"[^>]*><script[^>]*>(.*?)</script>', self.markup)
         return {name: json.loads(figure) for name, figure in found}
 
 
@@ -75,7 +75,7 @@ def private(customers, names):
     )
     return table.assign(
         customer_id=[f"secret{row:05}" for row in range(200)],
-        remark=[f"{' '.join(own)} call {row}" for row, own in enumerate(words)],
+        remark=[f"{' '.join(chosen)} call {row}" for row, chosen in enumerate(words)],
         branch=["secretbranch", *["north", "south"] * 99, "north"],
     )
 

@@ -53,7 +53,7 @@ def test_the_leaderboard_sorts_switches_metric_and_prints(visit, binary, full_bi
     board = binary.leaderboard("log_loss").query("status == 'ok'")
     assert models(page) == list(board.model)
     assert page.locator(".leaderboard:visible td.strong").all_inner_texts() == [
-        f"{own:.4f}" for own in board.adjusted
+        f"{score:.4f}" for score in board.adjusted
     ]
 
     dark = page.evaluate("getComputedStyle(document.body).backgroundColor")
@@ -76,4 +76,4 @@ def test_a_suite_opens_on_its_overview_and_fits_a_phone(visit, full_suite, read)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         page.click("header a:visible")
     assert set(drawn) == set(read(full_suite).charts)
-    assert len(drawn) == read(full_suite).own.count('class="plot"')
+    assert len(drawn) == read(full_suite).markup.count('class="plot"')

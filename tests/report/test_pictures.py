@@ -21,7 +21,7 @@ def describe(cli, read, tmp_path):
 
 
 def formula(page):
-    return re.search('class="formula">(.*?)<', page.own)[1]
+    return re.search('class="formula">(.*?)<', page.markup)[1]
 
 
 def test_a_linear_boundary_has_its_equation_in_the_columns_own_units(describe, customers):
@@ -35,7 +35,7 @@ def test_a_linear_boundary_has_its_equation_in_the_columns_own_units(describe, c
         r"log odds of churn being yes = −(\S+) \+ (\S+) × visits \+ (\S+) × age", formula(page)
     )
     expected = [slopes @ scaler.mean_ - fit.intercept_[0], *slopes]
-    assert [float(own) for own in found.groups()] == pytest.approx(expected, rel=5e-3)
+    assert [float(text) for text in found.groups()] == pytest.approx(expected, rel=5e-3)
     assert [trace["name"] for trace in page.charts["tsne"]["data"]] == ["no", "yes"]
     assert "visits × age" in formula(describe(table, *flags, "--preprocess", "polynomial"))
 
@@ -63,7 +63,7 @@ def test_no_identifier_free_text_or_one_off_value_is_quoted(describe, private, n
     flags = ["--target", names["churn"], "--plot", f"branch,{names['visits']}", "--model", "lightgbm"]
     page = describe(private.head(80), *flags)
     assert "north" in page.charts["boundary"]["layout"]["xaxis"]["ticktext"]
-    assert "secret" not in page.own
+    assert "secret" not in page.markup
 
 
 @pytest.mark.parametrize(

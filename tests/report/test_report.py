@@ -58,8 +58,8 @@ def test_slow_views_come_only_with_full(page, full_binary, read):
 
 
 def test_no_identifier_free_text_or_one_off_value_is_quoted(binary, full_binary, read):
-    assert "branch = north" in read(full_binary).own
-    assert "secret" not in read(full_binary).own + binary._repr_html_()
+    assert "branch = north" in read(full_binary).markup
+    assert "secret" not in read(full_binary).markup + binary._repr_html_()
 
 
 def test_every_figure_is_valid_and_has_labelled_axes(figures, suite, full_suite, read):
@@ -86,7 +86,7 @@ def test_the_error_charts_agree_with_scikit_learn(binary, figures):
 
 
 def test_a_model_keeps_its_colour(binary, figures, page):
-    colours = set(re.findall(r'style="--colour:(#\w+)">(\w+)<', page.own))
+    colours = set(re.findall(r'style="--colour:(#\w+)">(\w+)<', page.markup))
     assert len(colours) == len(dict(colours)) == len({name for _, name in colours})
     assert (figures["lightgbm.history"]["data"][0]["line"]["color"], "lightgbm") in colours
 
@@ -103,8 +103,8 @@ def test_further_metrics_give_way_to_the_deadline(binary, full_binary, read, tmp
     pages.write_report(
         open_run(binary.folder).results, Output(tmp_path / "late.html"), diagnose, deadline=time.monotonic()
     )
-    assert re.findall('<div data-metric="(.*?)"', read(tmp_path / "late.html").own) == ["roc_auc"]
-    assert '<div data-metric="mcc"' in read(full_binary).own
+    assert re.findall('<div data-metric="(.*?)"', read(tmp_path / "late.html").markup) == ["roc_auc"]
+    assert '<div data-metric="mcc"' in read(full_binary).markup
 
 
 def test_five_thousand_trials_stay_under_eight_megabytes(binary, tmp_path):

@@ -63,17 +63,17 @@ def test_a_config_runs_flags_override_it_and_the_saved_one_repeats_it(cli, tmp_p
     )
     trials = cli("trials", tmp_path / "a", "--format", "json").json["trials"]
     assert all(
-        20 <= own["params"]["n_neighbors"] <= 30
-        for own in trials
-        if own["model"] == "wide_knn" and own["trial"]
+        20 <= record["params"]["n_neighbors"] <= 30
+        for record in trials
+        if record["model"] == "wide_knn" and record["trial"]
     )
 
     assert tomllib.loads((tmp_path / "a" / "config.toml").read_text())["trials"] == 3
     again = cli(
         "run", "--config", tmp_path / "a" / "config.toml", "--out", tmp_path / "b", "--format", "json"
     )
-    assert [own["expected"] for own in again.json["datasets"]] == [
-        own["expected"] for own in first.json["datasets"]
+    assert [record["expected"] for record in again.json["datasets"]] == [
+        record["expected"] for record in first.json["datasets"]
     ]
 
 

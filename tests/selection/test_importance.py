@@ -96,7 +96,7 @@ def test_the_l1_path_starts_at_zero_and_solves_each_penalty(classes):
 
 def test_with_no_time_the_columns_given_up_are_the_unpromising_ones():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 300))).assign(
-        y=lambda own: own[7] + own[9] / 3
+        y=lambda frame: frame[7] + frame[9] / 3
     )
     found = rank_features(table, target="y", model="decision_tree", folds=2, time=1e-3)
     assert found["name"][0] == "7"

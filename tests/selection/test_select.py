@@ -70,7 +70,7 @@ def test_logistic_scores_are_those_of_the_converged_model(churn):
 
 @pytest.mark.parametrize("direction", ["forward", "backward", "both"])
 def test_aic_counts_a_category_by_its_levels_and_moves_it_whole(spend, direction):
-    table = spend.dropna().assign(noise=lambda own: np.resize(list("abcde"), len(own)))
+    table = spend.dropna().assign(noise=lambda frame: np.resize(list("abcde"), len(frame)))
     found = select_features(table, "spend", method="aic", direction=direction, **QUICK)
     assert found.selected == ("age", "visits", "plan")
     design = sm.add_constant(pd.get_dummies(table[list(found.selected)], drop_first=True, dtype=float))

@@ -59,7 +59,7 @@ def test_scores_are_those_of_cross_val_score(estimator, scoring):
     y = np.where(X[:, 0] + random.normal(size=60) > 0, 1, -1)
     found = SequentialSelector(estimator, cv=3, scoring=scoring).fit(X, y)
     expected = [
-        cross_val_score(estimator, X[:, own], y, cv=3, scoring=scoring).mean() for own in found.subsets_
+        cross_val_score(estimator, X[:, subset], y, cv=3, scoring=scoring).mean() for subset in found.subsets_
     ]
     assert found.scores_ == pytest.approx(expected, abs=1e-9)
 

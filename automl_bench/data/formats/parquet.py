@@ -21,8 +21,8 @@ def read_parquet(data: bytes) -> Table:
         while any(map(pyarrow.types.is_struct, columns.schema.types)):
             columns = columns.flatten()
         # By default, integers beside a null become floats, which rounds long keys.
-        gapped = [column.type for column in columns.columns if column.null_count]
-        integers = filter(pyarrow.types.is_integer, gapped)
+        nullable = [column.type for column in columns.columns if column.null_count]
+        integers = filter(pyarrow.types.is_integer, nullable)
         exact = {kind: pd.UInt64Dtype() if kind == pyarrow.uint64() else pd.Int64Dtype() for kind in integers}
         frame: pd.DataFrame = columns.to_pandas(types_mapper=exact.get)
     except (pyarrow.ArrowException, OSError) as error:

@@ -81,7 +81,7 @@ class Folds:
             by_fold = self.split(np.arange(self.sizes.sum()))
             members = [np.flatnonzero(self._block == block) for block in np.unique(self._block)]
             positions = [np.concatenate([by_fold[fold] for fold in folds]) for folds in members]
-            may_tune = [[self.may_tune[np.ix_(own, other)].any() for other in members] for own in members]
+            may_tune = [[self.may_tune[np.ix_(one, other)].any() for other in members] for one in members]
             return Blocks(positions, np.array(may_tune), members)
         rows, order = self.rows, self.problem.order
         if order is None:
