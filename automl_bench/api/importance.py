@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from automl_bench.api.single_model import choose_model, make_cache, read_settings
-from automl_bench.contract import COLUMN_STAGES
+from automl_bench.contract import COLUMN_STAGES, InputError
 from automl_bench.contract.messages import tell
 from automl_bench.data.problem import Problem
 from automl_bench.data.sources import load_table
@@ -23,7 +23,7 @@ from automl_bench.evaluation.pipeline import PipelineSpec
 from automl_bench.registry import Registry
 from automl_bench.settings.selection import ImportanceSettings
 from automl_bench.store.database import DATABASE
-from automl_bench.store.schema import Importance
+from automl_bench.store.schema import DatasetRecord, Importance
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
@@ -56,6 +56,7 @@ def rank_features(
             stored = run.importances(chosen.dataset, trusted=False)
             description = _shuffling(str(leaderboard.chosen), leaderboard.metric)
             return _ranking(stored, dataset.problem, registry, description)
+        _check_encoders(dataset.record, registry)
         chosen = replace(chosen, metric=chosen.metric or dataset.record.metric, costs=dataset.settings.costs)
         problem, cv = dataset.problem, cv or list(zip(dataset.folds.train, dataset.folds.valid, strict=True))
     else:
@@ -74,6 +75,14 @@ def rank_features(
             description = MEASURES[chosen.method]
     frame = pd.DataFrame(map(asdict, found), columns=[field.name for field in fields(Importance)])
     return _ranking(frame, problem, registry, description)
+
+
+def _check_encoders(record: DatasetRecord, registry: Registry) -> None:
+    """Without the plugin that encoded a run's dates, text or categories, a built-in would silently take its place."""
+    used = {model.pipeline.get(stage, ["no_"])[0] for model in record.models for stage in COLUMN_STAGES}
+    for name in used - registry.available("preprocessor").keys():
+        if not name.startswith("no_"):
+            raise InputError(f"The run's columns were encoded by {name}: give its --plugin file")
 
 
 def _encoders(problem: Problem, registry: Registry) -> PipelineSpec:

@@ -15,7 +15,7 @@ from automl_bench.authoring.corners import corners
 from automl_bench.authoring.samples import Check, Samples, require
 from automl_bench.contract import COLUMN_STAGES, STAGES, Context, Model, Params, Preprocessor, Task, Texts
 from automl_bench.evaluation.candidates import default_choices, make_candidate, make_pipeline
-from automl_bench.evaluation.features import encoded_kinds
+from automl_bench.evaluation.features import encoded_kinds, fit_transform
 from automl_bench.evaluation.fit_spec import FoldResult
 from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.learner import Learner
@@ -41,7 +41,7 @@ class _Case:
 
     def fit(self) -> Any:
         estimator = self.make()
-        getattr(estimator, "fit_transform" if "transform" in self.methods else "fit")(self.X, self.y)
+        (partial(fit_transform, estimator) if "transform" in self.methods else estimator.fit)(self.X, self.y)
         return estimator
 
     def output(self, estimator: Any) -> np.ndarray:
@@ -105,7 +105,7 @@ def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task
 
     def fit(params: Params) -> None:
         used, transformer = deepcopy(case), PipelineStep(preprocessor, params).build(context)
-        fitted = dense(transformer.fit_transform(used.X, used.y))
+        fitted = dense(fit_transform(transformer, used.X, used.y))
         expected = (len(X_new), len(encoded_kinds(transformer, fitted)))
         output = used.output(transformer)
         complaint = f"transform returned the wrong shape: {output.shape}, not {expected}"

@@ -6,6 +6,7 @@ import numpy as np
 
 from automl_bench.analysis.result import Result
 from automl_bench.contract import InputError
+from automl_bench.contract.messages import tell
 from automl_bench.data.problem import Column
 from automl_bench.data.splits.folds import sample_rows
 from automl_bench.diagnostics.maps import make_maps
@@ -50,6 +51,7 @@ def diagnose(result: Result, full: bool = False) -> Diagnostics:
         _refit_best(result, [at for at in ranked if columns[at].kind == "number"][:2], diagnostics)
     except InputError as error:
         diagnostics.error = str(error)
+        tell(warnings=[f"The report has no learning curve or decision boundary: {error}."])
     if dataset.record.finished and not diagnostics.error:
         diagnostics.save(dataset.diagnostics_file)
     return diagnostics

@@ -86,7 +86,11 @@ class Featurizer:
         else:
             X = Texts(np.nan_to_num(values, nan=len(column.levels)).astype(np.intp), (*column.levels, ""))
         if (encoder := self.encoders.get(at)) is not None:
-            encoded = dense(_fit_transform(encoder, X, training, rows) if training else encoder.transform(X))
+            if training:
+                groups = None if training.units is None else training.units[rows]
+                encoded = dense(fit_transform(encoder, X, training.y[rows].copy(), groups))
+            else:
+                encoded = dense(encoder.transform(X))
             yield Matrix(encoded, encoded_kinds(encoder, encoded), (at,) * encoded.shape[1])
 
 
@@ -108,10 +112,8 @@ def encoded_kinds(encoder: Any, output: np.ndarray) -> tuple[FeatureKind, ...]:
     return kinds
 
 
-def _fit_transform(encoder: Any, X: Any, problem: Problem, rows: Rows) -> Any:
+def fit_transform(transformer: Any, X: Any, y: np.ndarray, groups: np.ndarray | None = None) -> Any:
     """Rows with one number in `groups` are a group or copies, so a target encoder must hold them out together."""
-    y = problem.y[rows].copy()
-    if "groups" not in inspect.signature(encoder.fit_transform).parameters:
-        return encoder.fit_transform(X, y)
-    groups = np.arange(len(y)) if problem.units is None else problem.units[rows]
-    return encoder.fit_transform(X, y, groups=groups)
+    if "groups" not in inspect.signature(transformer.fit_transform).parameters:
+        return transformer.fit_transform(X, y)
+    return transformer.fit_transform(X, y, groups=np.arange(len(y)) if groups is None else groups)

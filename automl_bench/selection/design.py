@@ -58,13 +58,18 @@ def _features(problem: Problem, rows: np.ndarray, encoders: PipelineSpec) -> Ite
     for values, kind, source in zip(matrix.values.T, matrix.kinds, matrix.sources, strict=True):
         column, missing = problem.features.columns[source], np.isnan(values)
         seen[source] += 1
+        name = column.name if counts[source] == 1 else f"{column.name} (part {seen[source]})"
         if kind == "category":
-            codes = np.flatnonzero(~np.isnan(featurizer.codes[source]))
-            dummies = [(column.levels[code], values == at) for at, code in enumerate(codes)]
+            if (
+                column.kind == "category" and seen[source] == 1
+            ):  # the column itself, and not an encoder's output
+                name, kept = column.name, np.flatnonzero(~np.isnan(featurizer.codes[source]))
+                dummies = [(column.levels[level], values == code) for code, level in enumerate(kept)]
+            else:
+                dummies = [(f"{code:g}", values == code) for code in np.unique(values[~missing])]
             dummies += [("(other)", missing)] if missing.any() else []
             for level, dummy in dummies[len(dummies) == 2 :]:  # two levels need only one dummy
-                yield _Feature(source, f"{column.name} = {level}", dummy.astype(float))
+                yield _Feature(source, f"{name} = {level}", dummy.astype(float))
         elif not missing.all():
-            name = column.name if counts[source] == 1 else f"{column.name} (part {seen[source]})"
             filled = np.where(missing, np.median(values[~missing]), values) if missing.any() else values
             yield _Feature(source, name, filled)

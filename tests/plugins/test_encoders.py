@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import KFold
 
-from automl_bench import REGRESSION, InputError, Run, open_run
+from automl_bench import REGRESSION, InputError, Run, check_plugin, open_run, rank_features, select_features
 from automl_bench.evaluation.features import encoded_kinds
 
 LEVELS, ROWS = 80, 800
@@ -149,3 +149,48 @@ def test_an_encoder_that_is_neither_named_nor_the_default_is_left_alone(encode):
 def test_an_output_that_its_kinds_do_not_describe_is_refused(shape, kinds, cause):
     with pytest.raises(ValueError, match=cause):
         encoded_kinds(SimpleNamespace(kinds_=kinds), np.zeros(shape))
+
+
+CATEGORICAL = """
+    import numpy as np
+    from sklearn.base import BaseEstimator
+
+    class Third(BaseEstimator):
+        def fit_transform(self, X, y, groups=None):
+            assert len(groups) == len(y)
+            self.kinds_ = ["category"]
+            return self.transform(X)
+
+        def transform(self, X):
+            return np.array([[sum(map(ord, text)) % 3] for text in X], float)
+
+    @hookimpl
+    def automl_bench_preprocessors():
+        yield Preprocessor("third", "text", lambda context: Third(), default=True)
+"""
+
+
+@pytest.fixture
+def by_thirds():
+    """The target depends on the category that `Third` makes of the text, and not in a straight line."""
+    random = np.random.default_rng(0)
+    notes = random.choice(VALUES["text"], 300)
+    y = [sum(map(ord, text)) % 3 == 1 for text in notes] + random.normal(0, 0.1, 300)
+    return pd.DataFrame({"note": notes, "noise": random.normal(size=300), "y": y})
+
+
+def test_an_encoders_category_is_dummy_coded_for_aic_and_bic(by_thirds, plugin_file):
+    found = select_features(by_thirds, "y", method="bic", plugin=[plugin_file(CATEGORICAL)], workers=1)
+    assert list(found.selected) == ["note"]
+    assert found.expected.score == pytest.approx(0.1, rel=0.2)
+
+
+def test_check_gives_an_encoder_its_groups(plugin_file):
+    findings = check_plugin(str(plugin_file(CATEGORICAL)), workers=1)
+    assert {finding.status for finding in findings} == {"passed"}
+
+
+def test_importance_refuses_to_swap_a_runs_encoder_for_the_built_in_one(run, by_thirds, plugin_file):
+    folder = run(by_thirds, "y", models=["ridge"], plugin=[plugin_file(CATEGORICAL)]).folder
+    with pytest.raises(InputError, match="encoded by third"):
+        rank_features(folder, model="ridge")
