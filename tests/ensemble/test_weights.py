@@ -7,7 +7,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, logit, softmax
-from sklearn.linear_model import LogisticRegression
 
 from automl_bench import ALL_TASKS, Metric
 from automl_bench.data.problem import Column, Features, Problem
@@ -18,6 +17,7 @@ from automl_bench.evaluation.calibration import fit_calibrator, logits
 from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.scoring import Scorer
 from automl_bench.store.schema import Trial
+from automl_bench_plugins.estimators.versions import logistic_regression
 
 UNBAGGED_ROWS = 8000  # enough for one plain selection, and not a mean of several on reweighted rows
 FOLDS = 4
@@ -173,7 +173,7 @@ def test_the_blend_is_calibrated_so_that_a_logistic_regression_would_leave_it_as
     y, predictions = witnesses(0, 2000, 2)  # a mean of independent witnesses is too timid
     ensemble, _ = build(y, named(predictions))
     final = blend(ensemble, lambda key: named(predictions)[key[0]])
-    line = LogisticRegression(C=1e9).fit(logit(final)[:, None], y)
+    line = logistic_regression(C=1e9, l1_ratio=0).fit(logit(final)[:, None], y)
     assert (line.coef_.item(), line.intercept_.item()) == pytest.approx((1, 0), abs=0.02)
 
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
 
 from automl_bench import REGRESSION, Metric, Model, Steps
 from automl_bench.data.problem import Column, Features, Problem
@@ -17,6 +16,7 @@ from automl_bench.evaluation.fitting import fit_folds
 from automl_bench.evaluation.fold_cache import FoldCache
 from automl_bench.evaluation.postprocessing import FoldModel, cross_fit
 from automl_bench.evaluation.scoring import Scorer
+from automl_bench_plugins.estimators.versions import logistic_regression
 
 ROWS = 20  # in a fold
 CHECKPOINTS = [1, 3, 5, 8, 11, 15, 20, 26, 33, 41, 51, 63, 77, 94]  # each is 1.2 times the last, plus 2
@@ -160,5 +160,5 @@ def test_each_folds_calibrator_is_a_logistic_regression_on_the_other_folds():
     results = [FoldResult(at, False, {0: expit(scores[fold == at])}, {0: 0.0}) for at in range(3)]
     predictions, _ = cross_fit(results, make_folds(y, 3, classes=(0, 1)), calibrate=True)
     for at, found in enumerate(predictions):
-        line = LogisticRegression(C=1e9).fit(scores[fold != at, None], y[fold != at])
+        line = logistic_regression(C=1e9, l1_ratio=0).fit(scores[fold != at, None], y[fold != at])
         assert logit(found) == pytest.approx(line.decision_function(scores[fold == at, None]), abs=0.03)
