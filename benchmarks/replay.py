@@ -25,8 +25,9 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as i
 import numpy as np
 import pandas as pd
 
+from automl_bench.evaluation.fitting import fit_one_fold
 from automl_bench.search import adaptive_budget, sampling
-from simulation import SimulatedPool, real_fit, simulate
+from simulation import SimulatedPool, simulate
 
 METRICS = {"binary": "log_loss", "multiclass": "log_loss", "regression": "rmse"}
 
@@ -43,7 +44,7 @@ class RecordedFits:
         key = repr((spec.name, spec.params, steps, spec.seed, spec.rows, spec.steps and spec.seconds, fold))
         if key not in self.records:
             with mock.patch("time.perf_counter", time.process_time):  # a busy machine changes nothing
-                self.records[key] = replace(real_fit(cache, spec, fold), pickled_model=b"")
+                self.records[key] = replace(fit_one_fold(cache, spec, fold), pickled_model=b"")
         return self.records[key]
 
 

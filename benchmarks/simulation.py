@@ -75,10 +75,6 @@ class SimulatedPool:
                 return
 
 
-def real_fit(cache, spec, fold):
-    return next(result for result in fit_folds(cache, spec, [fold]) if result)
-
-
 @contextmanager
 def simulate(table, pool, registry=None, **options):
     """Search `table` with `compare`'s options, and yield the result."""

@@ -148,19 +148,30 @@ def _with_ties(bootstrap: Bootstrap, entries: Sequence[Entry]) -> list[Row]:
     for place, (row, score) in enumerate(entries):
         difference = (row.adjusted or 0) - (first.adjusted or 0)
         margin = bootstrap.margin(score, first_score, max(len(entries) - 1, 1))
-        interval = Estimate(difference, difference - margin, difference + margin)
+        low, high = sorted([difference, bootstrap.scorer.sign * _behind(bootstrap, (row, score), entries[0])])
+        interval = Estimate(difference, low - margin, high + margin)
         rows.append(replace(row, tied=not all(worse[place:]), difference=interval))
     return rows
 
 
+def _behind(bootstrap: Bootstrap, entry: Entry, other: Entry) -> float:
+    """How much worse the first is, both before and after the adjustments, which are only estimates."""
+    adjusted, raw = (entry[0].adjusted or 0) - (other[0].adjusted or 0), entry[1].score - other[1].score
+    return min(bootstrap.scorer.sign * adjusted, bootstrap.scorer.sign * raw)
+
+
 def _is_worse(bootstrap: Bootstrap, entry: Entry, other: Entry, rows: int) -> bool:
     """Whether the first is worse by more than chance, in a leaderboard of this many rows."""
-    (row, score), (other_row, other_score), comparisons = entry, other, max(rows - 1, 1)
-    behind = bootstrap.scorer.sign * ((row.adjusted or 0) - (other_row.adjusted or 0))
-    extra_luck = behind - bootstrap.scorer.sign * (score.score - other_score.score)
+    behind, score, other_score, comparisons = (
+        _behind(bootstrap, entry, other),
+        entry[1],
+        other[1],
+        max(rows - 1, 1),
+    )
     if behind > bootstrap.margin(score, other_score, comparisons):
         return True
-    return behind > 0 and bootstrap.mostly_worse(score, other_score, extra_luck, comparisons)
+    handicap = behind - bootstrap.scorer.sign * (score.score - other_score.score)
+    return behind > 0 and bootstrap.mostly_worse(score, other_score, handicap, comparisons)
 
 
 def _expected(scored: ScoredTrials, rows: Sequence[Row], unpicked: set[str]) -> tuple[Estimate, int]:

@@ -10,6 +10,7 @@ from automl_bench.analysis.leaderboard import make_leaderboard, with_outer_score
 from automl_bench.analysis.luck import ScoredTrials
 from automl_bench.analysis.threshold import threshold_metric, tune_threshold
 from automl_bench.contract import InputError, Metric, unknown
+from automl_bench.evaluation.fold_cache import FoldCache
 from automl_bench.evaluation.fold_scoring import FoldScorer
 from automl_bench.evaluation.scoring import Scorer, decide, make_scorer
 from automl_bench.registry import Registry, load_registry
@@ -42,6 +43,10 @@ class Result:
         signature, settings = self.dataset.signature, self.dataset.settings
         metric = metric or self.record.metric
         return make_scorer(self.registry, signature.task, settings, metric, classes=len(signature.classes))
+
+    def fold_cache(self) -> FoldCache:
+        """An empty cache of its folds, for the workers to fit on."""
+        return FoldCache(self.dataset.folds, self.scorer(), self.dataset.settings.seed)
 
     def leaderboard(self, metric: Metric | str | None = None) -> Leaderboard:
         """Under the tuned metric, or any other."""

@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,10 @@ from automl_bench.evaluation.candidates import default_choices, make_pipeline
 from automl_bench.evaluation.fitting import default_timeout
 from automl_bench.evaluation.pipeline import PipelineSpec
 from automl_bench.registry import Registry
+from automl_bench.report.documents import importance_frame
 from automl_bench.settings.selection import ImportanceSettings
 from automl_bench.store.database import DATABASE
-from automl_bench.store.schema import DatasetRecord, Importance
+from automl_bench.store.schema import DatasetRecord
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
 
@@ -73,8 +74,7 @@ def rank_features(
             encoders = _encoders(problem, registry)
             found = measure(pool, cache, encoders, chosen.method, chosen.params(), timeout, deadline)
             description = MEASURES[chosen.method]
-    frame = pd.DataFrame(map(asdict, found), columns=[field.name for field in fields(Importance)])
-    return _ranking(frame, problem, registry, description)
+    return _ranking(importance_frame(found), problem, registry, description)
 
 
 def _check_encoders(record: DatasetRecord, registry: Registry) -> None:
@@ -94,8 +94,6 @@ def _shuffling(model: str, metric: str) -> str:
 
 
 def _ranking(frame: pd.DataFrame, problem: Problem, registry: Registry, description: str) -> pd.DataFrame:
-    frame = frame.astype({"importance": float, "low": float, "high": float})
-    frame = frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
     correlated = correlated_sets(problem, _encoders(problem, registry), frame["name"].tolist())
     warnings = [
         f"{listed(names)} are strongly correlated (up to {strength:.2f}), and can hide each other's importance."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,11 +32,9 @@ from automl_bench.runs.create import file_stamp
 from automl_bench.runs.objects import load_objects, name_objects, registry_with, save_objects
 from automl_bench.runs.resume import changed_models, extend, extended_settings, plugin_files
 from automl_bench.runs.runner import REPORT, finish_run, open_results
-from automl_bench.runs.search import fold_cache
 from automl_bench.search.deadline import fit_timeout
 from automl_bench.search.optuna_trials import as_study
 from automl_bench.store.database import Store
-from automl_bench.store.schema import Importance
 from automl_bench.system.paths import expand_home
 from automl_bench.workers.pool import open_pool
 
@@ -181,7 +179,7 @@ class Run:
                 except JobError as error:
                     failed = f"{result.best().model} failed while its importances were measured"
                     raise InputError(f"{failed}: {error}") from None
-        return pd.DataFrame(map(asdict, found), columns=[field.name for field in fields(Importance)])
+        return documents.importance_frame(found)
 
     def estimator(self, model: str | None = None, dataset: str | None = None) -> FittedModel:
         """The best model, or the row named, as a fitted scikit-learn estimator that takes the raw table."""
@@ -297,5 +295,5 @@ class Run:
             settings = replace(settings, models=tuple(needed), exclude=(), model=variants)
         candidates = make_candidates(result.registry, settings, dataset.signature.task)
         with open_pool(settings.workers, settings.memory_bytes()) as pool:
-            pool.share(cache := fold_cache(result))
+            pool.share(cache := result.fold_cache())
             yield Refitter(dataset, candidates, pool, fit_timeout(dataset, cache), trusted)

@@ -13,9 +13,8 @@ from automl_bench.data.splits.shuffle_check import make_checked_problem
 from automl_bench.data.table import Table
 from automl_bench.data.wording import listed
 from automl_bench.evaluation.fitting import default_timeout
-from automl_bench.report.columns import watch_steps
 from automl_bench.report.files import PAGE, ROWS, Output, write_frame
-from automl_bench.report.messages import showing_notes
+from automl_bench.report.progress import watch
 from automl_bench.selection.methods import CRITERIA, Method, default_method
 from automl_bench.selection.model_scorer import SelectionModel
 from automl_bench.selection.nested import NestedSelection
@@ -23,8 +22,6 @@ from automl_bench.selection.result import Selection
 from automl_bench.settings.selection import SelectSettings
 from automl_bench.workers.pool import open_pool
 from automl_bench.workers.process import warm_up
-
-# The defaults suit the table: wider ones are searched forward, and yet wider ones along the L1 path.
 
 
 def select_features(
@@ -54,9 +51,9 @@ def select_features(
     method = _method(table, cache.problem, chosen)
     model, spec = choose_model(cache, chosen, registry, "criterion" if method.name in CRITERIA else "select")
     scoring, timeout = SelectionModel(cache, spec, model.plain), chosen.fit_timeout or default_timeout(cache)
-    with open_pool(chosen.workers, chosen.memory_bytes()) as pool, watch_steps(verbose) as show:
+    with open_pool(chosen.workers, chosen.memory_bytes()) as pool, watch(verbose) as show:
         selection = NestedSelection(scoring, method, chosen, cv, pool, timeout, deadline, show).run()
-    with showing_notes(verbose):
+        show(None)
         tell(selection.notes, selection.warnings)
     if chosen.out:
         kept = {*selection.selected, *find_roles(table, chosen).names}

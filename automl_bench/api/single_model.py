@@ -9,7 +9,6 @@ from automl_bench.contract import InputError, Model, one_line
 from automl_bench.data.problem import Problem
 from automl_bench.data.splits.splitting import follow_splitter
 from automl_bench.evaluation.candidates import make_candidate
-from automl_bench.evaluation.defaults import by_precedence
 from automl_bench.evaluation.fit_spec import FitSpec
 from automl_bench.evaluation.fold_cache import FoldCache, describe_problem
 from automl_bench.evaluation.nested import folds_for_metric
@@ -50,7 +49,7 @@ def choose_model(
 ) -> tuple[Model, FitSpec]:
     """The model that the user named, or else the default for this `job`, with its first choice of preprocessing."""
     task, context = cache.problem.task, describe_problem(cache.problem)
-    suited = {name: model for name, model in by_precedence(registry, "model").items() if task in model.tasks}
+    suited = {name: model for name, model in registry.by_precedence("model").items() if task in model.tasks}
     declared = ((name, model.default_for) for name, model in suited.items())
     defaults = (name for name, default_for in declared if default_for and job in default_for(context))
     choices = f"Choices: {', '.join(suited)}"

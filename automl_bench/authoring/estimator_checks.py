@@ -17,7 +17,7 @@ from automl_bench.contract import COLUMN_STAGES, STAGES, Context, Model, Params,
 from automl_bench.evaluation.candidates import default_choices, make_candidate, make_pipeline
 from automl_bench.evaluation.features import encoded_kinds, fit_transform
 from automl_bench.evaluation.fit_spec import FoldResult
-from automl_bench.evaluation.fitting import fit_folds
+from automl_bench.evaluation.fitting import fit_one_fold
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import PipelineStep, dense, step_inputs
 from automl_bench.evaluation.postprocessing import FoldModel
@@ -61,7 +61,7 @@ def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
     X, y, X_new = data.train.values, data.train_targets.y, data.valid.values
 
     def fit(params: Params, step: int | None = FEW_STEPS) -> FoldResult:
-        return next(filter(None, fit_folds(cache, replace(candidate.spec(params, seed=0), step=step), [0])))
+        return fit_one_fold(cache, replace(candidate.spec(params, seed=0), step=step), 0)
 
     def fit_alone(weight: np.ndarray | None = None) -> Learner:
         (fitted := Learner.build(short_spec, data)).fit(X.copy(), Targets(y, weight))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from automl_bench.cli import flags, pictures
 from automl_bench.contract.messages import tell
+from automl_bench.data.wording import counted
 from automl_bench.settings.options import build
 from automl_bench.settings.table import TableSettings
 
@@ -48,8 +49,6 @@ def execute(args: argparse.Namespace) -> int:
 
 
 def _headline(summary: "Summary") -> str:
-    from automl_bench.data.wording import counted
-
     shape = f"{summary.name}: {counted(summary.rows, 'row')}, {counted(len(summary.columns), 'column')}"
     return f"{shape}; target {summary.target} ({summary.task})" if summary.task else shape
 
@@ -61,6 +60,8 @@ def _full(column: "ColumnSummary") -> dict[str, Any]:
 
 def _brief(column: "ColumnSummary") -> dict[str, Any]:
     """The part of a column's summary that fits a terminal 80 characters wide."""
+    from automl_bench.report.text import short
+
     values = ""
     if column.top:
         labels = [str(value.label) for value in column.top]
@@ -70,13 +71,9 @@ def _brief(column: "ColumnSummary") -> dict[str, Any]:
     elif column.earliest and column.latest:
         values = f"{column.earliest[:10]} to {column.latest[:10]}"
     elif column.min is not None and column.max is not None:
-        values = f"{_short(column.min)} to {_short(column.max)}"
+        values = f"{short(column.min)} to {short(column.max)}"
     kept = ("name", "kind", "missing", "distinct", "mean")
     return {key: getattr(column, key) for key in kept} | {"values": values}
-
-
-def _short(value: float) -> str:
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def _class_shares(summary: "Summary") -> str:

@@ -2,8 +2,9 @@
 
 import inspect
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 from warnings import warn
 
 LOGGER = logging.getLogger("automl_bench")
@@ -15,13 +16,14 @@ class InputWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Progress:
-    """How far a search has got."""
+    """How far a search or a selection has got."""
 
-    dataset: str
-    metric: str
-    models: list[tuple[str, float | None, int]]  # each one's name, best score and trials, best first
+    headline: str
     fraction: float
-    seconds_left: float | None
+    leaders: Sequence[dict[str, Any]] = ()  # the rows of a table
+
+
+ShowProgress = Callable[[Progress | None], None]  # None clears the display
 
 
 def tell(notes: Iterable[str] = (), warnings: Iterable[str] = ()) -> None:

@@ -12,9 +12,9 @@ CLASSIFICATION = frozenset({"binary", "multiclass"})
 REGRESSION = frozenset({"regression"})
 ALL_TASKS = CLASSIFICATION | REGRESSION
 
-# In the order applied. A pipeline has at most one preprocessor in each; `no_STAGE` asks for none.
 ENSEMBLE = "ensemble"  # the name of its row in the leaderboard, which no model may take
 COLUMN_STAGES = ("date", "text", "high_cardinality")  # these turn one column of the table into numbers
+# In the order applied. A pipeline has at most one preprocessor in each; `no_STAGE` asks for none.
 STAGES = (*COLUMN_STAGES, "indicate", "impute", "encode", "scale", "expand", "select")
 
 # A category holds codes 0, 1, ... with NaN for a missing or an unseen value. An indicator holds 0 or 1.

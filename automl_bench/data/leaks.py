@@ -6,7 +6,7 @@ import numpy as np
 
 from automl_bench.data.limits import MAX_CLASSES
 from automl_bench.data.problem import Problem
-from automl_bench.data.profiles import centered_ranks
+from automl_bench.data.profiles import centered_ranks, midranks
 from automl_bench.data.wording import listed
 
 SAMPLE_ROWS = 5_000
@@ -62,14 +62,12 @@ def tracks_target(counter: np.ndarray, problem: Problem) -> bool:
 
 def _near_perfect_predictors(sample: Problem) -> Iterator[str]:
     """Columns along which neighbouring rows have the same target."""
-    y, regression = sample.y, sample.task == "regression"
+    y, regression, counts = sample.y, sample.task == "regression", np.unique_counts(sample.y).counts
     if regression:
-        _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-        y = (counts.cumsum() - counts / 2)[codes]  # ranks, so that no outlier dominates
+        y = midranks(y)  # so that no outlier dominates
         chance, unavoidable = 2 * y.var() * len(y), np.sum(np.diff(np.sort(y)) ** 2)
     else:
-        counts = np.bincount(y)
-        chance, unavoidable = len(y) - np.sum(counts**2) / len(y), np.count_nonzero(counts) - 1
+        chance, unavoidable = len(y) - np.sum(counts**2) / len(y), len(counts) - 1
     if len(y) - counts.max() < MIN_OF_A_CLASS:
         return
     for column, values in zip(sample.features.columns, sample.features.values.T, strict=True):

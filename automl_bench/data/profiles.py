@@ -1,6 +1,7 @@
 """Each column's statistics in training, and the bounds of a regression target."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,6 +44,12 @@ def sample_positions(rows: int) -> np.ndarray:
     if rows <= SAMPLE_ROWS:
         return np.arange(rows)
     return np.sort(np.random.default_rng(0).integers(rows, size=SAMPLE_ROWS))
+
+
+def midranks(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Ranks from 0, where ties share the mean of theirs. SciPy's `rankdata` is slow to import."""
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts + 1) / 2)[positions]
 
 
 def centered_ranks(values: np.ndarray) -> np.ndarray:

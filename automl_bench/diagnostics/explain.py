@@ -12,9 +12,8 @@ from automl_bench.data.splits.folds import sample_rows
 from automl_bench.diagnostics.maps import make_maps
 from automl_bench.diagnostics.privacy import masked
 from automl_bench.diagnostics.refits import fit_surface, learning_curve
-from automl_bench.ensemble.refit import check_preprocessors
+from automl_bench.ensemble.refit import stored_spec
 from automl_bench.evaluation.candidates import make_candidates
-from automl_bench.evaluation.fold_cache import FoldCache
 from automl_bench.selection.design import Design, make_design
 from automl_bench.store.dataset import StoredDataset
 from automl_bench.store.diagnostics import Diagnostics, Weights
@@ -79,9 +78,7 @@ def _refit_best(result: Result, plane: list[int], diagnostics: Diagnostics) -> N
     assert isinstance(trial, Trial)
     one_model = replace(settings, models=(diagnostics.model,), exclude=())
     candidate = make_candidates(result.registry, one_model, dataset.signature.task)[-1]
-    check_preprocessors(dataset, candidate)
-    spec = candidate.spec(dataset.params(trial, trusted=False), trial.seed, trial.rows)
-    cache = FoldCache(dataset.folds, result.scorer(), settings.seed)
+    spec, cache = stored_spec(dataset, candidate, trial, trusted=False), result.fold_cache()
     with open_pool(settings.workers, settings.memory_bytes()) as pool:
         diagnostics.learning_curve = learning_curve(pool, cache, spec, trial)
         if len(plane) == 2:

@@ -11,8 +11,8 @@ from automl_bench.data.plotting import grid_over
 from automl_bench.data.problem import Features, Problem
 from automl_bench.data.splits.folds import sample_rows
 from automl_bench.data.splits.splitting import make_folds
-from automl_bench.evaluation.fit_spec import FitSpec, FoldResult
-from automl_bench.evaluation.fitting import fit_folds
+from automl_bench.evaluation.fit_spec import FitSpec
+from automl_bench.evaluation.fitting import fit_one_fold
 from automl_bench.evaluation.fold_cache import ALL_ROWS, FoldCache
 from automl_bench.evaluation.postprocessing import FoldModel, PostProcessing
 from automl_bench.evaluation.scoring import Scorer, Targets, mean_score
@@ -60,13 +60,9 @@ def _successes(pool: Pool, cache: FoldCache, spec: FitSpec, jobs: list[Job]) -> 
     return [reply for reply in replies if not reply.failure]
 
 
-def _fit(cache: FoldCache, spec: FitSpec, fold: int) -> FoldResult:
-    return next(filter(None, fit_folds(cache, spec, [fold])))
-
-
 def _fit_model(cache: FoldCache, spec: FitSpec, fold: int, postprocessing: PostProcessing) -> FoldModel:
     step, calibrator = postprocessing
-    result = _fit(cache, replace(spec, step=step or None), fold)
+    result = fit_one_fold(cache, replace(spec, step=step or None), fold)
     return FoldModel.load(result.pickled_model, (max(result.outputs), calibrator))
 
 
@@ -83,7 +79,7 @@ def _scores(
 
 
 def _surface(cache: FoldCache, spec: FitSpec, grid: Features) -> Iterator[Surface]:
-    step = _fit(cache, spec, 0).best_step if spec.steps else 0  # chosen on validation rows
+    step = fit_one_fold(cache, spec, 0).best_step if spec.steps else 0  # chosen on validation rows
     model = _fit_model(cache, spec, ALL_ROWS, (step, None))
     X, estimator = model.pipeline.transform(grid), model.learner.estimator
     prediction, linear = model.predict(X), None

@@ -75,12 +75,6 @@ class Refitter:
     timeout: float
     trusted: bool = True  # whether the run's pickles may be opened
 
-    def spec(self, trial: Trial) -> FitSpec:
-        candidate = next(candidate for candidate in self.candidates if candidate.name == trial.model)
-        check_preprocessors(self.dataset, candidate)
-        params = self.dataset.params(trial, trusted=self.trusted)
-        return candidate.spec(params, trial.seed, trial.rows, trial.fit_limit)
-
     def fit(self, fits: Sequence[tuple[TrialKey, int]], until: tuple[float, Clock] | None = None) -> Pickles:
         """Fit these trials on these folds, and cache them. Given a time to stop, fits are optional and may fail."""
         pickles, fitted = {}, FittedModels(self.dataset)
@@ -104,17 +98,20 @@ class Refitter:
 
     def _job(self, key: TrialKey, fold: int) -> Job:
         trial = self.dataset.trials[key]
-        spec = replace(self.spec(trial), step=_postprocessing(trial, fold)[0] or None)
+        candidate = next(candidate for candidate in self.candidates if candidate.name == trial.model)
+        spec = stored_spec(self.dataset, candidate, trial, trusted=self.trusted)
+        spec = replace(spec, step=_postprocessing(trial, fold)[0] or None)
         return Job((key, fold), fit_folds, (spec, [fold]), max(self.timeout, 10 * max(trial.fit_seconds)))
 
 
-def check_preprocessors(dataset: StoredDataset, candidate: Candidate) -> None:
-    """A stage's default depends on the plugins at hand, and a fit under another would not be the same trial."""
+def stored_spec(dataset: StoredDataset, candidate: Candidate, trial: Trial, *, trusted: bool) -> FitSpec:
+    """The trial as it was fitted. It is refused if the plugins at hand would give a stage another default."""
     scored = next(model for model in dataset.record.models if model.name == candidate.name)
     for stage, names in scored.pipeline.items():
         if candidate.choices.get(stage, {}).keys().isdisjoint(names):
             cause = f"{candidate.name} was scored with {names[0]}, which it would not use now"
             raise InputError(f"{cause}: give the run's --plugin files, or resume the run to score it again")
+    return candidate.spec(dataset.params(trial, trusted=trusted), trial.seed, trial.rows, trial.fit_limit)
 
 
 def refit_seconds(trial: Trial) -> float:

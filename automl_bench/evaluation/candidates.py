@@ -13,7 +13,6 @@ from automl_bench.contract import (
     Preprocessor,
     Task,
 )
-from automl_bench.evaluation.defaults import by_precedence
 from automl_bench.evaluation.fit_spec import FitSpec
 from automl_bench.evaluation.pipeline import PipelineSpec, PipelineStep
 from automl_bench.registry import Entry, Registry
@@ -112,7 +111,7 @@ def make_candidate(
 def default_choices(registry: Registry, task: Task, stages: Sequence[str] = STAGES) -> Choices:
     """In each stage, the one default that takes precedence among those that suit the task."""
     choices: Choices = {}
-    for name, preprocessor in by_precedence(registry, "preprocessor").items():
+    for name, preprocessor in registry.by_precedence("preprocessor").items():
         if preprocessor.default and task in preprocessor.tasks:
             choices.setdefault(preprocessor.stage, {name: preprocessor})
     return _in_order(choices, stages)

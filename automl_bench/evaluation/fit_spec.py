@@ -68,7 +68,7 @@ class FoldResult:
 class PruningThreshold:
     """A trial is pruned when its mean loss and its mean surrogate loss so far are both above these."""
 
-    loss: float = -math.inf
+    loss: float
     surrogate_loss: float = -math.inf
 
     def prunes(self, results: Sequence[FoldResult]) -> bool:

@@ -59,6 +59,11 @@ def fit_folds(
             yield pending.pop(0).finish(cache.scorer)
 
 
+def fit_one_fold(cache: FoldCache, spec: FitSpec, fold: int) -> FoldResult:
+    """`fit_folds` for code that already runs in a worker."""
+    return next(filter(None, fit_folds(cache, spec, [fold])))
+
+
 def fit_fold(learner: Learner, spec: FitSpec, data: FoldData, fold: int, validated: bool) -> FoldResult:
     """Fit to the training rows, and predict the validation rows. An earlier fit may have `validated` the parameters."""
     from sklearn import config_context

@@ -12,7 +12,6 @@ import numpy as np
 from automl_bench.contract import InputError, Metric, Task, unknown
 from automl_bench.data.problem import Problem
 from automl_bench.evaluation.calibration import FLOOR, true_class_probability
-from automl_bench.evaluation.defaults import by_precedence
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
 
@@ -137,7 +136,7 @@ def make_scorer(
 
 def default_metric(registry: Registry, purpose: str) -> Metric | None:
     """The metric that declares `purpose` in its `default_for`."""
-    metrics = by_precedence(registry, "metric").values()
+    metrics = registry.by_precedence("metric").values()
     return next((metric for metric in metrics if purpose in metric.default_for), None)
 
 

@@ -47,6 +47,11 @@ class Registry:
     def available(self, kind: str) -> dict[str, Any]:
         return {name: entry.plugin for name, entry in self.of_kind(kind).items() if not entry.reason}
 
+    def by_precedence(self, kind: str) -> dict[str, Any]:
+        """The available plugins, with the built-in ones last, so that any other can take their place as a default."""
+        entries = sorted(self.of_kind(kind).values(), key=lambda entry: entry.source == BUILT_IN)
+        return Registry(entries).available(kind)
+
     def entry(self, kind: str, name: str) -> Entry:
         entries = self.of_kind(kind)
         for spelling in (name, name.strip().lower().replace("-", "_")):

@@ -1,41 +1,16 @@
-"""A selection and a ranking of columns in the terminal, and the progress towards them."""
+"""A selection and a ranking of columns in the terminal."""
 
 import math
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from automl_bench.data.wording import counted, listed
-from automl_bench.report.text import console, note, print_json, print_table, say
+from automl_bench.report.text import console, print_json, print_table, say
 from automl_bench.report.verdict import with_interval
 from automl_bench.selection.result import PathStep, Selection
 
-PLAIN_PROGRESS_SECONDS = 10
 BAR_WIDTH = 20
-
-
-@contextmanager
-def watch_steps(verbose: bool | None) -> Iterator[Callable[[str, float], None]]:
-    """Show a progress bar in a terminal. In a notebook, or elsewhere if `verbose`, print a line at intervals."""
-    screen = console(stderr=True)
-    live = screen.is_interactive and verbose is not False
-    verbose = screen.is_jupyter if verbose is None else verbose
-    columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=screen, transient=True, redirect_stdout=False, disable=not live) as bar:
-        task, last_printed = bar.add_task("Selecting", total=1), time.monotonic()
-
-        def report(text: str, done: float) -> None:
-            nonlocal last_printed
-            bar.update(task, description=text, completed=done)
-            if verbose and not live and time.monotonic() - last_printed > PLAIN_PROGRESS_SECONDS:
-                last_printed = time.monotonic()
-                note(text)
-
-        yield report
 
 
 def print_selection(selection: Selection, format: str) -> None:

@@ -6,10 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from automl_bench.analysis.result import Result
 from automl_bench.contract import Metric
 from automl_bench.report.verdict import verdict
-from automl_bench.store.schema import Trial
+from automl_bench.store.schema import Importance, Trial
 
 Metrics = Sequence[Metric | str]
 
@@ -69,6 +71,13 @@ def trial_records(results: Sequence[Result], folds: bool) -> list[dict[str, Any]
                 scores = {"score": trial.score, "fold_scores": trial.fold_scores, "seconds": trial.seconds}
                 records.append(head | scores | tail | {"traceback": trial.traceback})
     return records
+
+
+def importance_frame(importances: Sequence[Importance]) -> pd.DataFrame:
+    """The largest first."""
+    frame = pd.DataFrame(map(asdict, importances), columns=["name", "importance", "low", "high"])
+    frame = frame.astype(dict.fromkeys(frame.columns[1:], float))
+    return frame.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
 def _fold_records(trial: Trial) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from automl_bench import __version__
 from automl_bench.data.wording import counted
 from automl_bench.report.escaping import printable
 from automl_bench.report.files import Output
-from automl_bench.report.text import cell, number
+from automl_bench.report.text import cell, number, short
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -36,7 +36,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(cell=cell, number=number, counted=counted, json=_json, short=_short)
+    environment.filters.update(cell=cell, number=number, counted=counted, json=_json, short=short)
     environment.globals.update(asset=_asset, plotly=_plotly, version=__version__, zip=zip)
     return environment
 
@@ -55,10 +55,3 @@ def _plotly() -> Markup:
 def _json(value: Any) -> Markup:
     """JSON that cannot end the script element which holds it."""
     return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
-
-
-def _short(value: Any) -> str:
-    """A statistic or a parameter, with no trailing zeros."""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
-    return str(value)

@@ -57,6 +57,13 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - len(str(int(size))) + (size < 10))}f}"
 
 
+def short(value: Any) -> str:
+    """A statistic or a parameter, with no trailing zeros."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+    return str(value)
+
+
 def difference(value: float, score: float) -> str:
     """A signed difference, in the precision in which `score` is shown."""
     shown = number(score)
@@ -71,8 +78,7 @@ def cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, Mapping):
-        items = {key: f"{item:.4g}" if isinstance(item, float) else item for key, item in value.items()}
-        return ", ".join(f"{key}={item}" for key, item in items.items())
+        return ", ".join(f"{key}={short(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
         return ", ".join(map(cell, value))
     return number(value) if isinstance(value, float) else str(value)

@@ -61,7 +61,7 @@ def _explanations(result: Result, leaderboard: Leaderboard) -> list[str]:
         sentences.append(f"What to expect leaves out {early}.")
     elif leaderboard.close_models and number(leaderboard.expected.score) != number(first.adjusted):
         luck = f"the luck of being picked among {leaderboard.close_models} close models"
-        sentences.append(f"That is its adjusted score, {number(first.adjusted)}, less {luck}.")
+        sentences.append(f"That is its adjusted score, {number(first.adjusted)}, after allowing for {luck}.")
     return sentences
 
 

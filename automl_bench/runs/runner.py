@@ -11,7 +11,7 @@ from typing import Any
 
 from automl_bench.analysis.result import Result
 from automl_bench.contract import InputError, one_line
-from automl_bench.contract.messages import tell
+from automl_bench.contract.messages import ShowProgress, tell
 from automl_bench.data.wording import counted
 from automl_bench.diagnostics.explain import diagnose
 from automl_bench.evaluation.candidates import make_candidates
@@ -21,7 +21,6 @@ from automl_bench.report.pages import write_report
 from automl_bench.runs.finalize import warn
 from automl_bench.runs.registration import describe_models
 from automl_bench.runs.search import Search
-from automl_bench.search.tuning import ShowProgress
 from automl_bench.settings.config import to_toml
 from automl_bench.settings.options import build
 from automl_bench.settings.run import RunSettings

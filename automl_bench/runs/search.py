@@ -9,6 +9,7 @@ import numpy as np
 
 from automl_bench.analysis.result import Result
 from automl_bench.contract import InputError
+from automl_bench.contract.messages import ShowProgress
 from automl_bench.data.problem import Features
 from automl_bench.ensemble.refit import Refitter
 from automl_bench.evaluation.candidates import Candidate
@@ -17,7 +18,7 @@ from automl_bench.evaluation.nested import nested_folds
 from automl_bench.runs.finalize import add_ensemble, finalize, warn
 from automl_bench.runs.registration import register
 from automl_bench.search.deadline import Timer, fit_timeout
-from automl_bench.search.tuning import ShowProgress, tune
+from automl_bench.search.tuning import tune
 from automl_bench.store.dataset import ANY_MODEL, StoredDataset
 from automl_bench.store.schema import ModelRecord, Variant
 from automl_bench.workers.jobs import Clock, Pool
@@ -44,7 +45,7 @@ class Search:
                 return timer
             timer.deadline, only = started + (budget.time if new_models else 0), new_models
         dataset.reopen()
-        self.pool.share(cache := fold_cache(result))
+        self.pool.share(cache := result.fold_cache())
         studies = tune(dataset, cache, self.candidates, self.pool, timer, self.show, only)
         reasons = {study.name: study.skip_reason for study in studies}
         late = [study.name for study in studies if study.running and not study.trials]
@@ -83,7 +84,7 @@ class Search:
 
     def _predict(self, inner: Result, features: Features) -> dict[tuple[str, Variant], np.ndarray]:
         """With each model of an inner search, tuned and at its defaults. One that fails gets no outer score."""
-        self.pool.share(cache := fold_cache(inner))
+        self.pool.share(cache := inner.fold_cache())
         refitter, leaderboard = self._refitter(inner.dataset, cache), inner.leaderboard()
         found: dict[tuple[str, Variant], np.ndarray] = {}
         for row in (row for row in leaderboard.rows if row.status == "ok"):
@@ -98,10 +99,6 @@ class Search:
 
     def _refitter(self, dataset: StoredDataset, cache: FoldCache) -> Refitter:
         return Refitter(dataset, self.candidates, self.pool, fit_timeout(dataset, cache))
-
-
-def fold_cache(result: Result) -> FoldCache:
-    return FoldCache(result.dataset.folds, result.scorer(), result.dataset.settings.seed)
 
 
 def _inner_dataset(result: Result, fold: int) -> StoredDataset:

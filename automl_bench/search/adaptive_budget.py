@@ -43,7 +43,7 @@ def fit_limit(budget: float, folds: int, workers: int) -> float:
 @dataclass
 class AdaptiveBudget:
     studies: Sequence[Study]  # each model's trials; its `ranked` ones are complete, best first
-    context: Context  # of one training fold
+    context: Context  # of one training fold; its `seconds` are the `fit_limit`
     budget: float
     seconds_left: Callable[[], float]  # for the search, by the injected clock
     folds: int
@@ -51,8 +51,8 @@ class AdaptiveBudget:
     pruning: bool
 
     def __post_init__(self) -> None:
-        limit = self._limit = fit_limit(self.budget, self.folds, self.workers)
-        self._costs = {study: CostModel(study, self.context, limit) for study in self.studies}
+        self._limit = self.context.seconds or math.inf
+        self._costs = {study: CostModel(study, self.context, self._limit) for study in self.studies}
         self._earlier_trials = sum(len(study.trials) for study in self.studies)  # of a resumed run
 
     def next_trial(self) -> TrialRequest | None:
@@ -107,9 +107,8 @@ class AdaptiveBudget:
         return self.seconds_left() - backlog / self.workers
 
     def _fold_seconds(self, trial: RunningTrial) -> float:
-        return (
-            trial.seconds / len(trial.results) if trial.results else self._costs[trial.study].fold_seconds()
-        )
+        measured = trial.results and trial.seconds / len(trial.results)
+        return measured or self._costs[trial.study].fold_seconds()
 
     def _scored(self) -> list[Study]:
         return [study for study in self.studies if study.ranked and not study.baseline]

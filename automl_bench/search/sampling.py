@@ -117,7 +117,7 @@ class Sampler:
     def _loss(self, trial: Trial) -> float:
         """A pruned trial counts as behind the best so far by as much as it was on the folds that it ran."""
         if trial.status == "ok":
-            self._best = min(self._best or trial, trial, key=lambda trial: self.sign * (trial.score or 0))
+            self._best = min(self._best or trial, trial, key=lambda trial: trial.rank_key(self.sign))
             return self.sign * (trial.score or 0)
         if trial.failed or self._best is None:
             return math.inf

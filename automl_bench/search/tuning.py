@@ -1,10 +1,10 @@
 """Setting up one data set's search: a study for each model, the scheduler that its budget calls for, and the loop."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from automl_bench.contract.messages import Progress, tell
+from automl_bench.contract.messages import Progress, ShowProgress, tell
 from automl_bench.evaluation.candidates import Candidate
 from automl_bench.evaluation.fold_cache import FoldCache
 from automl_bench.search.adaptive_budget import AdaptiveBudget, fit_limit
@@ -17,8 +17,6 @@ from automl_bench.search.scheduler import Scheduler
 from automl_bench.search.study import Study
 from automl_bench.store.dataset import StoredDataset
 from automl_bench.workers.jobs import Pool
-
-ShowProgress = Callable[[Progress | None], None]  # None clears the display
 
 UPDATE_SECONDS = 0.2
 # Left after the search. A cancelled worker must load its libraries and folds again.
@@ -75,12 +73,11 @@ def tune(
 
 
 def _progress(dataset: StoredDataset, studies: Sequence[Study], fraction: float, left: float) -> Progress:
-    def best_first(study: Study) -> float:
-        return study.ranked[0].rank_key(study.sampler.sign)[0] if study.ranked else math.inf
-
-    models = [
-        (study.name, study.ranked[0].score if study.ranked else None, len(study.trials))
-        for study in sorted(studies, key=best_first)
+    scored = [study for study in studies if study.ranked]
+    scored.sort(key=lambda study: study.ranked[0].rank_key(study.sampler.sign))
+    name, metric = dataset.record.name, dataset.record.metric or ""
+    leaders = [
+        {"model": study.name, metric: study.ranked[0].score, "trials": len(study.trials)} for study in scored
     ]
-    record = dataset.record
-    return Progress(record.name, record.metric or "", models, fraction, left if left < math.inf else None)
+    headline = f"{name}: {sum(len(study.trials) for study in studies)} trials"
+    return Progress(f"{headline}, {left:.0f} s left" if left < math.inf else headline, fraction, leaders)

@@ -60,9 +60,7 @@ def _features(problem: Problem, rows: np.ndarray, encoders: PipelineSpec) -> Ite
         seen[source] += 1
         name = column.name if counts[source] == 1 else f"{column.name} (part {seen[source]})"
         if kind == "category":
-            if (
-                column.kind == "category" and seen[source] == 1
-            ):  # the column itself, and not an encoder's output
+            if column.kind == "category" and seen[source] == 1:  # the column itself, not an encoder's output
                 name, kept = column.name, np.flatnonzero(~np.isnan(featurizer.codes[source]))
                 dummies = [(column.levels[level], values == code) for code, level in enumerate(kept)]
             else:

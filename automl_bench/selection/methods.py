@@ -33,6 +33,7 @@ RFE_SHARE = 25  # each step drops one column in this many, and at least one
 
 
 def default_method(rows: int, columns: int) -> str:
+    """Wider tables are searched forward, and yet wider ones along the L1 path."""
     if columns <= min(BACKWARD_COLUMNS, rows / 2):
         return "sbs"
     return "sfs" if columns <= FORWARD_COLUMNS else "l1"

@@ -3,13 +3,14 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 from automl_bench.contract import InputError, JobError
+from automl_bench.contract.messages import Progress, ShowProgress
 from automl_bench.data.splits.folds import Folds, sample_rows
 from automl_bench.evaluation.features import MAX_LEVELS
 from automl_bench.evaluation.nested import nested_folds
@@ -29,8 +30,6 @@ CHECKS_END = 0.8
 ROWS_PER_SECOND = 300  # sampled per second of `--time`: a whole search on a sample beats one step on all rows
 MIN_SAMPLED = 3000
 USUAL_SAMPLE = 10_000
-
-ShowProgress = Callable[[str, float], None]  # what is going on, and the share of the work that is done
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ class NestedSelection:
                 self._check(step, first=not steps)
                 steps.append(step)
                 done = (number + min(len(steps) / len(self._names), 1)) / (self._outer_folds + 1)
-                self.show(f"{stage}: {len(step.subset)} of {len(self._names)} columns", done)
+                self.show(Progress(f"{stage}: {len(step.subset)} of {len(self._names)} columns", done))
         except OutOfTimeError:
             max_steps = len(steps)
         size = self.method.size

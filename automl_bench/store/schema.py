@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from statistics import median_high
 from typing import Any, ClassVar, Literal
 
 from automl_bench.contract import ENSEMBLE, Params, Task
@@ -130,8 +131,7 @@ class Trial:
     @property
     def best_step(self) -> int:
         """The median number of rounds or epochs that its fold models use; 0 if it is not iterative."""
-        steps = sorted(step for step, _ in self.postprocessing) or [0]
-        return steps[len(steps) // 2]
+        return median_high([step for step, _ in self.postprocessing] or [0])
 
     @property
     def weights(self) -> dict[TrialKey, float]:

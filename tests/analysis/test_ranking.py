@@ -4,8 +4,7 @@ import choix
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy import stats
 from sklearn.neighbors import KNeighborsClassifier
 from statsmodels.stats.multitest import multipletests

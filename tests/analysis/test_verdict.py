@@ -1,7 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyRegressor
 from sklearn.metrics import f1_score, precision_score, roc_auc_score
+
+from automl_bench import REGRESSION, Model
 
 
 def noise(rows, columns, seed=0):
@@ -107,3 +110,22 @@ def test_nested_scores_are_those_of_separate_searches_on_each_training_fold(run,
         outer.append(roc_auc_score(valid.churn, inner.predict_proba(valid, "knn")["yes"]))
     assert audited.leaderboard().set_index("model").nested["knn"] == pytest.approx(np.mean(outer))
     assert audited.expected()["score"] == pytest.approx(np.mean(outer))
+
+
+def test_a_model_with_the_first_rows_predictions_is_tied_whatever_luck_it_was_docked(run):
+    """The tuned model's best trial is the untuned model, so only the adjustment for luck parts them."""
+    table = noise(200, 10).assign(y=np.random.default_rng(1).normal(size=200))
+
+    def constant(value):
+        return lambda context: DummyRegressor(strategy="constant", constant=value)
+
+    best, others = table.y.mean(), [{"constant": table.y.mean() + step} for step in (-0.05, 0.05, 0.1)]
+    models = [
+        Model("plain", REGRESSION, constant(best)),
+        Model("tuned", REGRESSION, constant(best), starts=others),
+    ]
+    options = {"trials": 4, "racing": False, "ensemble": False, "exclude": "baseline", "metric": "mse"}
+    plain, tuned = run(table, "y", models=models, **options).leaderboard().itertuples()
+    assert plain.score == tuned.score < tuned.adjusted
+    assert tuned.tied
+    assert tuned.difference["low"] <= 0 < tuned.difference["high"]

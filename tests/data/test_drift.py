@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from automl_bench.data.new_rows import Origin, read_new_rows
 from automl_bench.settings.table import ReadSettings

@@ -7,8 +7,7 @@ import io
 import msgspec
 import numpy as np
 import pandas as pd
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from automl_bench import InputError, describe
 from automl_bench.data.make_problem import make_problem

@@ -6,8 +6,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from automl_bench.analysis.ranking import Pair
 from automl_bench.report.charts.chart import label, rounded

@@ -3,8 +3,7 @@ import json
 
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from automl_bench import open_run
 from automl_bench.report import escaping

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from automl_bench import REGRESSION, Model, Steps
+from automl_bench.evaluation.fitting import fit_one_fold
 from automl_bench.runs.objects import registry_with
-from simulation import SimulatedPool, real_fit, simulate
+from simulation import SimulatedPool, simulate
 
 ROWS = 5000  # 4,000 in each training fold
 
@@ -61,7 +61,7 @@ def search(tmp_path_factory):
         def fit(cache, spec, fold):
             needed = seconds.get(spec.name, 0) * (spec.rows or 4000) / 4000
             taken = min(needed, spec.seconds) if spec.steps else needed
-            return replace(real_fit(cache, spec, fold), fit_seconds=taken, predict_seconds=0)
+            return replace(fit_one_fold(cache, spec, fold), fit_seconds=taken, predict_seconds=0)
 
         pool, registry = SimulatedPool(workers, fit), registry_with([], [model for model, _ in models])
         options = {

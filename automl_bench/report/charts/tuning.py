@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from automl_bench.data.profiles import midranks
 from automl_bench.report.charts import draw
 from automl_bench.report.charts.chart import Chart, Trace, rounded, significant
 from automl_bench.report.charts.palette import GREY, Palette, translucent
@@ -55,10 +56,10 @@ def explained_share(values: Sequence[Any], losses: np.ndarray) -> float:
     This is Kelley's epsilon squared. Unlike fANOVA it needs no model of the search, and ignores interactions.
     """
     if all(map(_is_number, values)) and len(set(values)) > 4:
-        groups = (_ranks(values) * min(5, max(2, len(values) // 5)) // len(values)).astype(int)
+        groups = (midranks(values) * min(5, max(2, len(values) // 5)) // len(values)).astype(int)
     else:
         groups = np.unique([str(value) for value in values], return_inverse=True)[1]
-    ranks, groups = _ranks(losses), np.unique(groups, return_inverse=True)[1]
+    ranks, groups = midranks(losses), np.unique(groups, return_inverse=True)[1]
     freedom = len(ranks) - groups.max() - 1
     if not freedom or not ranks.var():
         return 0.0
@@ -156,7 +157,7 @@ def _complexity_parameter(trials: Sequence[Trial], declared: str | None) -> str 
         with_value = _with_number(trials, name)
         if len({trial.params[name] for trial in with_value}) >= MIN_VALUES_FOR_CURVE:
             pairs = np.array([(trial.params[name], trial.training_score) for trial in with_value])
-            covariances[name] = abs(np.cov(_ranks(pairs[:, 0]), _ranks(pairs[:, 1]))[0, 1])
+            covariances[name] = abs(np.cov(midranks(pairs[:, 0]), midranks(pairs[:, 1]))[0, 1])
     if declared in covariances:
         return declared
     return max(covariances, key=covariances.__getitem__, default=None)
@@ -187,9 +188,3 @@ def _with_number(trials: Sequence[Trial], name: str) -> list[Trial]:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _ranks(values: Any) -> np.ndarray:
-    """Ranks start from 0, and ties share the mean of their ranks."""
-    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts + 1) / 2)[positions]

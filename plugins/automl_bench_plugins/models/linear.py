@@ -49,16 +49,14 @@ def _logistic_space(trial: Any, context: Context) -> Params:
     return log_range(trial, "C", 1e-3, 1e3) | class_weight(trial, context)
 
 
-def _lasso(context: Context) -> Any:
-    from sklearn.linear_model import Lasso
-
-    return Lasso(alpha=0.003) if context.task == "regression" else _logistic(context, l1_ratio=1.0)
+def _lasso(context: Context, l1_ratio: float = 1.0, name: str = "Lasso", alpha: float = 0.003) -> Any:
+    if context.task == "regression":
+        return sklearn_class(f"linear_model.{name}")(alpha=alpha)
+    return _logistic(context, l1_ratio)
 
 
 def _elastic_net(context: Context) -> Any:
-    from sklearn.linear_model import ElasticNet
-
-    return ElasticNet(alpha=0.005) if context.task == "regression" else _logistic(context, l1_ratio=0.5)
+    return _lasso(context, 0.5, "ElasticNet", 0.005)
 
 
 def _lasso_space(trial: Any, context: Context) -> Params:
