@@ -40,7 +40,8 @@ are the defaults. A preprocessor's parameter is written `NAME.parameter`.
 
 Each agrees with scikit-learn's, with and without `--weight`. In a binary task they describe the `--positive` class.
 With more classes, ranking metrics, `precision`, `recall` and `f1` are the unweighted mean over the classes present in
-the fold. A fold on which a metric is undefined is left out of the mean.
+the fold. A fold on which a metric is undefined is left out of the mean. Unlike scikit-learn's, `mape` is undefined
+for a target of zero.
 
 {metrics}
 
@@ -74,6 +75,7 @@ def _model(model) -> dict[str, str]:
         "What it is": markdown(model.description),
         "Tuned": ", ".join(filter(None, [_tuned(model), *steps])),
         "Default preprocessing": _names(model.preprocess),
+        "Also tries": _names(model.tries),
         "Max rows": f"{model.max_rows:,}" if model.max_rows else "",
     }
 

@@ -46,15 +46,15 @@ def make_leaderboard(
     rows.sort(key=lambda row: math.inf if row.adjusted is None else bootstrap.scorer.sign * row.adjusted)
     entries = [(row, scores[row.model, row.trial]) for row in rows if row.trial is not None]
     if not entries:
-        return Leaderboard(metric.name, metric.greater_is_better, rows)
+        return Leaderboard(metric.name, bool(metric.greater_is_better), rows)
 
     # The ensemble is used unless the best single model is clearly better, since picking among many is mostly luck.
     preferred = next((entry for entry in entries if entry[0].model == ENSEMBLE and not chosen), entries[0])
-    if not _is_worse(bootstrap, preferred, entries[0], len(entries)):
+    if not _is_worse(*_where_it_counts(scored, preferred, entries[0]), len(entries)):
         entries.sort(key=lambda entry: entry is not preferred)
     rows = [*_with_ties(bootstrap, entries), *rows[len(entries) :]]
     used = chosen or (rows[0].model, rows[0].trial or 0)
-    leaderboard = Leaderboard(metric.name, metric.greater_is_better, rows, used[0])
+    leaderboard = Leaderboard(metric.name, bool(metric.greater_is_better), rows, used[0])
     if used not in scores or math.isnan(scores[used].score):
         return leaderboard
     if chosen:  # expect no more of the trial than its model's adjusted score
@@ -174,6 +174,26 @@ def _is_worse(bootstrap: Bootstrap, entry: Entry, other: Entry, rows: int) -> bo
     return behind > 0 and bootstrap.mostly_worse(score, other_score, handicap, comparisons)
 
 
+def _where_it_counts(scored: ScoredTrials, *entries: Entry) -> tuple[Bootstrap, Entry, Entry]:
+    """Two rows as scored on the recent periods, if there are any. In the first, the ensemble has no weights yet."""
+    fold_scorer, rescored = scored.bootstrap.fold_scorer, list(entries)
+    bootstrap = _recent_bootstrap(fold_scorer)
+    for at, (row, score) in enumerate(entries if bootstrap else ()):
+        assert bootstrap and row.adjusted is not None
+        decided = fold_scorer.decided(scored.load((row.model, row.trial or 0)))
+        recent = bootstrap.score(decided[-len(bootstrap.fold_scorer.folds.rows) :])
+        rescored[at] = replace(row, adjusted=row.adjusted - score.score + recent.score), recent
+    return bootstrap or scored.bootstrap, rescored[0], rescored[1]
+
+
+def _recent_bootstrap(fold_scorer: FoldScorer) -> Bootstrap | None:
+    """For the periods whose models learnt from most of the rows, if those have every class. It takes labels."""
+    folds = fold_scorer.folds.recent()
+    if folds is None or len(np.unique(folds.problem.y[folds.rows])) < len(folds.problem.classes):
+        return None
+    return Bootstrap(FoldScorer(fold_scorer.scorer, folds, threshold=0.5))
+
+
 def _expected(scored: ScoredTrials, rows: Sequence[Row], unpicked: set[str]) -> tuple[Estimate, int]:
     """The first row's estimate, less the luck of picking it among close models, and how many those are."""
     first, scorer, luck = rows[0], scored.bootstrap.scorer, 0.0
@@ -190,11 +210,9 @@ def _expected(scored: ScoredTrials, rows: Sequence[Row], unpicked: set[str]) -> 
 
 def _on_recent_folds(fold_scorer: FoldScorer, predictions: np.ndarray, adjustment: float) -> Estimate | None:
     """The expected score without the early periods, whose models learnt from far fewer rows than the final one."""
-    if (folds := fold_scorer.folds.recent()) is None:
+    if (bootstrap := _recent_bootstrap(fold_scorer)) is None:
         return None
-    bootstrap = Bootstrap(FoldScorer(fold_scorer.scorer, folds, threshold=0.5))
-    decided = fold_scorer.decided(predictions)[-len(folds.rows) :]
-    score, classes = bootstrap.score(decided), len(np.unique(bootstrap.fold_scorer.targets.y))
-    if classes < len(folds.problem.classes) or math.isnan(score.score):
+    decided = fold_scorer.decided(predictions)[-len(bootstrap.fold_scorer.folds.rows) :]
+    if math.isnan((score := bootstrap.score(decided)).score):
         return None
     return bootstrap.estimate(score, decided, fold_scorer.scorer.sign * adjustment)

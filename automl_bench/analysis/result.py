@@ -42,7 +42,8 @@ class Result:
     def scorer(self, metric: Metric | str | None = None) -> Scorer:
         signature, settings = self.dataset.signature, self.dataset.settings
         metric = metric or self.record.metric
-        return make_scorer(self.registry, signature.task, settings, metric, classes=len(signature.classes))
+        scorer = make_scorer(self.registry, signature.task, settings, metric, labels=signature.classes)
+        return replace(scorer, loss=self.record.loss)
 
     def fold_cache(self) -> FoldCache:
         """An empty cache of its folds, for the workers to fit on."""

@@ -13,7 +13,7 @@ from automl_bench.evaluation.fit_spec import FitSpec
 from automl_bench.evaluation.fold_cache import FoldCache, describe_problem
 from automl_bench.evaluation.nested import folds_for_metric
 from automl_bench.evaluation.pipeline import with_params
-from automl_bench.evaluation.scoring import make_scorer
+from automl_bench.evaluation.scoring import scorer_for
 from automl_bench.registry import Registry
 from automl_bench.runs.objects import name_objects, registry_with
 from automl_bench.settings.options import build
@@ -37,7 +37,7 @@ def read_settings(kind: type[Settings], options: dict[str, Any]) -> tuple[Settin
 
 
 def make_cache(problem: Problem, settings: ModelSettings, registry: Registry, cv: Any) -> FoldCache:
-    scorer = make_scorer(registry, problem.task, settings, classes=len(problem.classes))
+    scorer = scorer_for(problem, registry, settings)
     if cv is not None:
         cv = list(cv) if isinstance(cv, Iterator) else cv
         problem = follow_splitter(problem, cv)

@@ -18,6 +18,7 @@ from automl_bench.evaluation.candidates import default_choices, make_candidate, 
 from automl_bench.evaluation.features import encoded_kinds, fit_transform
 from automl_bench.evaluation.fit_spec import FoldResult
 from automl_bench.evaluation.fitting import fit_one_fold
+from automl_bench.evaluation.fold_cache import FoldData
 from automl_bench.evaluation.learner import Learner
 from automl_bench.evaluation.pipeline import PipelineStep, dense, step_inputs
 from automl_bench.evaluation.postprocessing import FoldModel
@@ -93,8 +94,11 @@ def model_checks(samples: Samples, model: Model, task: Task) -> Iterator[Check]:
 def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task) -> Iterator[Check]:
     cache, earlier = samples.caches[task], STAGES[: STAGES.index(preprocessor.stage)]
     data = cache.get(0, make_pipeline(default_choices(samples.preprocessors, task, earlier), {}))
+    if preprocessor.stage == "target":
+        yield from _target_checks(preprocessor, data)
+        return
     X: Any
-    if preprocessor.stage in COLUMN_STAGES:
+    if preprocessor.stage in (*COLUMN_STAGES, "weight"):
         X, X_new = (_column(preprocessor.stage, len(part.values)) for part in (data.train, data.valid))
         context = replace(cache.context, features=1)
     else:
@@ -125,8 +129,25 @@ def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task
     yield from _extremes(preprocessor, cache.context, fit)
 
 
+def _target_checks(preprocessor: Preprocessor, data: FoldData) -> Iterator[Check]:
+    X, y, context = data.train.values, data.train_targets.y, data.model_context
+
+    def round_trip(params: Params, weight: np.ndarray | None = None) -> None:
+        transformer = PipelineStep(preprocessor, params).build(context)
+        fitted = transformer.fit_transform(X.copy(), y.copy(), weight)
+        restored = pickle.loads(cloudpickle.dumps(transformer)).inverse_transform(X.copy(), fitted)
+        require(_same(restored, y), "inverse_transform did not give the targets back")
+
+    fix = "Give it `fit_transform(X, y, sample_weight)`, and an `inverse_transform(X, y)` that undoes it."
+    yield Check("undoes its own transform", partial(round_trip, {}), fix, essential=True)
+    yield Check("fits with row weights", partial(round_trip, {}, np.resize([1.0, 3.0], len(y))), fix)
+    yield from _extremes(preprocessor, context, round_trip)
+
+
 def _column(stage: str, rows: int) -> Any:
-    """The input of an encoder of texts, of dates or of category codes, with some values missing."""
+    """The input of an encoder of texts, of dates or of category codes, with some values missing; or times."""
+    if stage == "weight":
+        return np.linspace(0, 1, rows)[:, None]
     codes = np.random.default_rng(rows).integers(70, size=rows)
     if stage == "text":
         sentences = (f"Order {code} came {('late', 'on time')[code % 2]}" for code in range(69))

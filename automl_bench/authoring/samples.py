@@ -50,7 +50,7 @@ def make_samples(registry: Registry, plugins: Sequence[Any]) -> Samples:
         caches[problem.task] = FoldCache(make_folds(problem, settings), scorer)
     # Workers get only the preprocessors needed, so an unpicklable one fails no other plugin's checks.
     models = [plugin for plugin in plugins if isinstance(plugin, Model)]
-    named = {name for model in models for name in (*model.preprocess, *model.overrides)}
+    named = {name for model in models for name in (*model.preprocess, *model.overrides, *model.tries)}
     entries = registry.of_kind("preprocessor").values()
     needed = [entry for entry in entries if entry.plugin.default or entry.name in named]
     return Samples(caches, Registry(needed))

@@ -12,6 +12,7 @@ from automl_bench.contract.plugins import (
     Context,
     Dataset,
     FeatureKind,
+    Loss,
     Metric,
     Model,
     Params,

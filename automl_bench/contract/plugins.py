@@ -15,11 +15,13 @@ ALL_TASKS = CLASSIFICATION | REGRESSION
 ENSEMBLE = "ensemble"  # the name of its row in the leaderboard, which no model may take
 COLUMN_STAGES = ("date", "text", "high_cardinality")  # these turn one column of the table into numbers
 # In the order applied. A pipeline has at most one preprocessor in each; `no_STAGE` asks for none.
-STAGES = (*COLUMN_STAGES, "indicate", "impute", "encode", "scale", "expand", "select")
+STAGES = (*COLUMN_STAGES, "indicate", "impute", "encode", "scale", "expand", "select", "weight", "target")
 
 # A category holds codes 0, 1, ... with NaN for a missing or an unseen value. An indicator holds 0 or 1.
 FeatureKind = Literal["number", "category", "indicator"]
 
+# What a regression is trained to minimise. "relative" is the absolute error as a share of the target.
+Loss = Literal["squared", "absolute", "relative", "squared_log", "poisson"]
 Params = dict[str, Any]
 # Optuna distributions by parameter, or a function of `(trial)` or `(trial, context)` that returns parameters.
 Space = Mapping[str, Any] | Callable[..., Params]
@@ -45,6 +47,10 @@ class Context:
     kinds: tuple[FeatureKind, ...] = ()
     sources: tuple[int, ...] = ()  # each feature's column in the table, or -1 if it mixes several
     seconds: float | None = None  # under `--time`, how long one fit should take at most
+    loss: Loss = "squared"  # that suits the metric
+    ordered: bool = False  # it is validated forward in time
+    skewed: bool = False  # a regression target has a long tail of large values
+    has_text: bool = False
 
     def positions(self, kind: FeatureKind) -> list[int]:
         """Where the features of one kind are in the array."""
@@ -101,6 +107,9 @@ class Model:
     params: Mapping[str, Any] = field(default_factory=dict)  # fixed in every trial
     starts: Sequence[Params] | Callable[[Context], Sequence[Params]] = ()  # tried right after the defaults
     preprocess: Sequence[str] = ()  # replaces the default of each stage named; several in one are searched
+    tries: Sequence[
+        str
+    ] = ()  # preprocessors that are searched against their stage's default, where they suit
     requires: Mapping[str, str] | Sequence[str] = ()  # modules to import, optionally each with its cure
     scale_target: bool = False  # standardise a regression target for the fit
     calibrate: bool = False  # always rescale its probabilities, as `--calibrate` does for every model
@@ -124,7 +133,7 @@ class Model:
         >>> get_model("svm").variant("svm_pca", preprocess=["pca"])  # doctest: +SKIP
         """
         if "space" in changes:
-            changes.setdefault("starts", ())
+            changes = {"starts": (), "tries": (), **changes}
         changes["params"] = {**self.params, **changes.get("params", {})}
         changes["overrides"] = changes.pop("preprocess", self.overrides)
         return replace(self, name=name, **changes)
@@ -137,7 +146,9 @@ class Preprocessor:
     `date`, `text` and `high_cardinality` get one column of the table at a time, as days since 1970, as `Texts`
     and as codes. Their `fit_transform` gets `groups=` if it names them, and may set `kinds_` for its outputs.
     `indicate`, `impute` and `scale` get the number features; `encode` gets one category feature at a time;
-    `expand` and `select` get everything. `numbers_only` narrows those two as well.
+    `expand` and `select` get everything. `numbers_only` narrows those two as well. `weight` turns each row's
+    place in time, from 0 to 1, into its weight. `target` has `fit_transform(X, y, sample_weight)`, which returns
+    the values to fit, and `inverse_transform(X, y)`.
     """
 
     name: str
@@ -151,12 +162,15 @@ class Preprocessor:
     appends: bool = False  # its output is added to its input instead of replacing it
     numbers_only: bool = False
     default: bool = False  # used in its stage unless a model or the user names another
+    suits: Callable[[Context], bool] | None = (
+        None  # whether a model that `tries` it should do so on this table
+    )
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A score of `(y, prediction)`, which gets `sample_weight=` when the run has weights, and `costs=` or
-    the number of `classes=` if its signature names them.
+    """A score of `(y, prediction)`, which gets `sample_weight=` when the run has weights, and `costs=`,
+    the number of `classes=` or their `class_labels=` if its signature names them.
 
     `needs="probability"` gives it the positive class's probability, or one column per class in a multiclass
     task; `"prediction"` gives it class numbers or values. Return NaN or raise where the score is undefined.
@@ -166,7 +180,8 @@ class Metric:
     tasks: Collection[str]
     score: Callable[..., float]
     _: KW_ONLY
-    greater_is_better: bool = True
+    greater_is_better: bool | None = True  # None: found by scoring right and wrong predictions
+    loss: Loss | None = None  # what a regression is trained for; None: found by scoring constants
     needs: Literal["prediction", "probability"] = "prediction"
     description: str = ""
     requires: Mapping[str, str] | Sequence[str] = ()

@@ -15,7 +15,14 @@ from automl_bench.data.copies import PARTED, SHARED, find_copies
 from automl_bench.data.leaks import find_leaks, is_copy, tracks_target
 from automl_bench.data.problem import Features, Problem
 from automl_bench.data.profiles import with_profiles
-from automl_bench.data.roles import Roles, find_roles, read_weights, validation_warnings, with_roles
+from automl_bench.data.roles import (
+    Roles,
+    find_roles,
+    read_weights,
+    validation_warnings,
+    with_roles,
+    with_spans,
+)
 from automl_bench.data.table import Table
 from automl_bench.data.target import read_target
 from automl_bench.data.wording import abridged, counted, listed
@@ -91,6 +98,7 @@ def _make_problem(table: Table, settings: TableSettings) -> Problem:
     notes, warnings = collect_messages(table, (readings[name] for name in readings if name in used))
     problem = Problem(table.name, target.task, target.column, target.classes, features, target.y, rows)
     problem = with_roles(problem, table, readings, roles)
+    problem = with_spans(problem, None if roles.order_by is None else readings[roles.order_by], settings)
     problem = replace(problem, copies=find_copies(problem))
     leaks = find_leaks(problem)
 

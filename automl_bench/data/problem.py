@@ -85,6 +85,10 @@ class Problem:
     groups: np.ndarray | None = None  # codes 0, 1, ...: rows with one code share a fold
     copies: np.ndarray | None = None  # rows with one code are copies of each other
     order: np.ndarray | None = None  # ranks in time; equal times have equal ranks
+    horizon_start: np.ndarray | None = (
+        None  # the rank at which a period of `--horizon` starts, if the row ends it
+    )
+    gap_start: np.ndarray | None = None  # the rank at which the `--gap` before the row starts
     fold_ids: np.ndarray | None = None  # codes of the folds that the user gave
     notes: tuple[str, ...] = ()  # how the table was read
     warnings: tuple[str, ...] = ()  # what may make the scores misleading
@@ -100,6 +104,16 @@ class Problem:
         ends = (self.groups, self.groups.max() + 1 + self.copies)
         links = coo_array((np.ones(len(self.y)), ends), shape=(ends[1].max() + 1,) * 2)
         return csgraph.connected_components(links, directed=False)[1][self.groups]
+
+    def first_unknown(self, rows: np.ndarray) -> int:
+        """The first rank in time whose targets are not yet known when these rows are predicted."""
+        ranks = self.order if self.gap_start is None else self.gap_start
+        assert ranks is not None
+        return int(ranks[rows].min())
+
+    def known_before(self, rows: np.ndarray, later: np.ndarray) -> np.ndarray:
+        """Those of `rows` that may train a model for the `later` ones. Without a time order, all may."""
+        return rows if self.order is None else rows[self.order[rows] < self.first_unknown(later)]
 
     @property
     def labels(self) -> np.ndarray | None:

@@ -17,6 +17,7 @@ CALENDAR_REACH = 100  # the same, above the range, for a column that counts year
 DATE_REACH_DAYS = 50 * 365
 TREND_CORRELATION = 0.7  # the rank correlation with the column of `--order-by`
 LARGEST = 1e300
+SKEWED = 2
 CROWDED = 0.4  # a target whose median is below this share of its maximum is bounded by zero
 PILED = 0.01  # a value at the end of the range is a bound if this share of the rows have it
 _CALENDAR_NAME = re.compile(
@@ -55,6 +56,12 @@ def midranks(values: Sequence[float] | np.ndarray) -> np.ndarray:
 def centered_ranks(values: np.ndarray) -> np.ndarray:
     ranks = np.searchsorted(np.sort(values), values)
     return ranks - ranks.mean()
+
+
+def is_skewed(y: np.ndarray) -> bool:
+    """Whether the values reach much further above their median than below it."""
+    low, middle, high = np.quantile(y[sample_positions(len(y))], [0.02, 0.5, 0.98])
+    return bool(high - middle > SKEWED * (middle - low))
 
 
 def target_bounds(y: np.ndarray) -> tuple[float | None, float | None]:

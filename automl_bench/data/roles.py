@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from automl_bench.data.columns.kinds import TypedColumn
 from automl_bench.data.columns.labels import match_levels, sorted_levels
 from automl_bench.data.columns.reading import Reading
 from automl_bench.data.problem import Problem
+from automl_bench.data.spans import ranks_back
 from automl_bench.data.table import Table
 from automl_bench.data.wording import counted, listed
 from automl_bench.settings.table import TableSettings
@@ -69,6 +71,21 @@ def with_roles(problem: Problem, table: Table, readings: Mapping[str, Reading], 
         order=None if roles.order_by is None else _read_order(readings[roles.order_by], rows),
         fold_ids=None if roles.fold_column is None else _read_folds(readings[roles.fold_column], rows),
     )
+
+
+def with_spans(problem: Problem, order: Reading | None, settings: TableSettings) -> Problem:
+    """The problem with its `--horizon` and `--gap`, measured along the column of `--order-by`."""
+    spans: dict[str, Any] = {}
+    for name, span in (("horizon", settings.horizon), ("gap", settings.gap)):
+        if span is None:
+            continue
+        if order is None:
+            raise InputError(f"--{name} needs --order-by")
+        times = order.values[problem.rows]
+        spans[f"{name}_start"] = ranks_back(times, order.column, f"--{name}", span, inclusive=name == "gap")
+    if "horizon_start" in spans and (spans["horizon_start"] > problem.order).any():
+        raise InputError("--horizon must be above zero")
+    return replace(problem, **spans)
 
 
 def _read_groups(table: Table, reading: Reading, rows: np.ndarray) -> np.ndarray:

@@ -117,7 +117,7 @@ def stored_spec(dataset: StoredDataset, candidate: Candidate, trial: Trial, *, t
 def refit_seconds(trial: Trial) -> float:
     """About how long a fit on all rows takes. An iterative one needs no steps beyond those that it uses."""
     trained = trial.curve[-1][0] if trial.curve else 0
-    return 1.25 * trial.fit_seconds[0] * (trial.best_step / trained if trained else 1)
+    return 1.25 * max(trial.fit_seconds) * (trial.best_step / trained if trained else 1)
 
 
 def _predict(cache: FoldCache, predictor: PickledPredictor, features: Features) -> Iterator[np.ndarray]:

@@ -1,13 +1,15 @@
 """Greedy ensemble selection with replacement, on out-of-fold predictions (Caruana et al. 2004)."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
+from automl_bench.contract import Loss
 from automl_bench.ensemble.predictor import blend
 from automl_bench.evaluation.calibration import FLOOR, fit_calibrator, logits, true_class_probability
 from automl_bench.evaluation.fold_scoring import FoldScorer
+from automl_bench.evaluation.losses import ROW_LOSSES
 from automl_bench.evaluation.scoring import Targets, mean_score, surrogate_loss
 from automl_bench.store.schema import Ensemble, Member, Trial, TrialKey
 
@@ -43,7 +45,7 @@ def build_ensemble(
         eligible = _eligible(trials, np.nan_to_num(scorer.sign * np.array(scores, float)))
         cost_per_row = max(load(eligible[0])[0].size / 10, 1)
         rows = rows[:: 1 + int(len(rows) * cost_per_row / most_rows)]
-        fit = _fit_values if scorer.task == "regression" else _fit_probabilities
+        fit = partial(_fit_values, loss=scorer.loss) if scorer.task == "regression" else _fit_probabilities
         return fit({key: load(key)[rows] for key in eligible}, targets.take(rows))
 
     def predict(block: int) -> np.ndarray:
@@ -56,7 +58,9 @@ def build_ensemble(
         rows = np.concatenate([blocks.positions[other] for other in others])
         if blocks.folds is None or fold_scorer.pooled:  # the folds' own scores will not do
             tuning = targets.take(rows)
-            losses = (surrogate_loss(scorer.task, tuning, load(trial.key)[rows]) for trial in trials)
+            losses = (
+                surrogate_loss(scorer.task, tuning, load(trial.key)[rows], scorer.loss) for trial in trials
+            )
             scores = [scorer.sign * loss for loss in losses]
         else:
             folds = np.concatenate([blocks.folds[other] for other in others])
@@ -79,9 +83,13 @@ def _eligible(trials: Sequence[Trial], losses: np.ndarray) -> list[TrialKey]:
     return [trials[at].key for at in best + runners_up[: max(0, MAX_ELIGIBLE - len(best))]]
 
 
-def _fit_values(predictions: Mapping[TrialKey, np.ndarray], targets: Targets) -> Ensemble:
-    errors = np.array(list(predictions.values())) - targets.y
-    weights = _greedy(list(predictions), targets, _squared_losses(errors))
+def _fit_values(predictions: Mapping[TrialKey, np.ndarray], targets: Targets, loss: Loss) -> Ensemble:
+    values = np.array(list(predictions.values()))
+
+    def losses(counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
+        return ROW_LOSSES[loss](targets.y, (values + counts @ values) / (counts.sum() + 1)) @ weight
+
+    weights = _greedy(list(predictions), targets, losses)
     return Ensemble([Member(key, weight) for key, weight in weights.items()])
 
 
@@ -100,10 +108,6 @@ def _fit_probabilities(predictions: Mapping[TrialKey, np.ndarray], targets: Targ
         loss = surrogate_loss("multiclass", targets, last(mean))
         options.append((loss, Ensemble(members, geometric, last)))
     return min(options, key=lambda option: option[0])[1]
-
-
-def _squared_losses(errors: np.ndarray) -> Losses:
-    return lambda counts, weight: np.square(errors + counts @ errors) @ weight
 
 
 def _plain_losses(predictions: list[np.ndarray], y: np.ndarray) -> Losses:

@@ -31,6 +31,7 @@ class Candidate:
     model: Model
     choices: Choices
     skip_reason: str | None = None
+    optional: frozenset[str] = frozenset()  # the choices that the model only `tries`, where they suit
 
     @property
     def name(self) -> str:
@@ -96,10 +97,15 @@ def make_candidate(
     if any(option for stage in ("expand", "select") for option in requested.get(stage, {}).values()):
         # These stages need complete, scaled numbers, even where the model itself does not.
         preferred = {stage: options for stage, options in preferred.items() if any(options.values())}
-    choices = default_choices(registry, task) | preferred | requested
+    choices, optional = default_choices(registry, task) | preferred | requested, set()
+    for name, tried in registry.available("preprocessor").items():
+        if name in model.tries and task in tried.tasks and tried.stage not in requested:
+            options = choices.get(tried.stage, {f"no_{tried.stage}": None})
+            optional |= {name} - options.keys()
+            choices[tried.stage] = options | {name: tried}
     if model.baseline:  # with the same encoders as the other models, it shares their cached folds
         choices = default_choices(registry, task, COLUMN_STAGES)
-    candidate = Candidate(entry, model, _in_order(choices, STAGES), entry.reason)
+    candidate = Candidate(entry, model, _in_order(choices, STAGES), entry.reason, frozenset(optional))
     prefixes = {"preprocess", *(preprocessor.name for preprocessor in candidate.preprocessors)}
     for name in model.params if not entry.reason else ():
         if "." in name and name.partition(".")[0] not in prefixes:

@@ -27,7 +27,7 @@ def fit_steps(
     deadline = time.perf_counter() + min(seconds, spec.cut_off)
 
     def checkpoint(step: int, training_loss: float | None) -> float:
-        output = learner.checkpoint(len(X_valid))
+        output = learner.checkpoint(X_valid)
         result.outputs[step] = learner.compact(output)
         if len(result.outputs) > max(4, CHECKPOINT_CELLS / output.size):
             del result.outputs[min(result.outputs)]
@@ -36,11 +36,11 @@ def fit_steps(
         if spec.calibrate and learner.classes:
             scores = logits(output)
             output = fit_calibrator(scores, *targets)(scores)
-        result.losses[step] = surrogate_loss(data.context.task, targets, output)
+        result.losses[step] = surrogate_loss(data.context.task, targets, output, data.context.loss)
         return result.losses[step]
 
     step, due, best_step, best_loss, training_loss = 0, spec.step or 1, 0, math.inf, None
-    with contextlib.closing(learner.fit_steps(X, data.train_targets, X_valid)) as training:
+    with contextlib.closing(learner.fit_steps(X, data.fit_targets, X_valid)) as training:
         for step, training_loss in enumerate(training, 1):
             last = step >= (spec.step or steps.limit) or time.perf_counter() > deadline
             if step < due and not last:

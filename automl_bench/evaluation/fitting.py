@@ -78,7 +78,7 @@ def fit_fold(learner: Learner, spec: FitSpec, data: FoldData, fold: int, validat
         if spec.steps and not learner.trivial:
             fit_steps(result, learner, spec, X, X_valid, data)
         else:
-            learner.fit(X, data.train_targets)
+            learner.fit(X, data.fit_targets)
             predicting = time.perf_counter()
             result.outputs[0], result.losses[0] = learner.compact(learner.output(X_valid)), 0.0
             result.predict_seconds = time.perf_counter() - predicting
@@ -121,7 +121,7 @@ def _set_losses(result: FoldResult, spec: FitSpec, targets: Targets, scorer: Sco
             prediction, result.calibrator = calibrated, calibrator
     (threshold,) = scorer.thresholds([targets], [prediction])
     result.loss = scorer.sign * scorer.score(targets, prediction, threshold)
-    result.surrogate_loss = surrogate_loss(scorer.task, targets, calibrated)
+    result.surrogate_loss = surrogate_loss(scorer.task, targets, calibrated, scorer.loss)
 
 
 class _PendingFold:

@@ -4,16 +4,25 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from automl_bench.contract import COLUMN_STAGES, Context
+from automl_bench.contract import COLUMN_STAGES, Context, InputError
 from automl_bench.data.problem import Problem
-from automl_bench.data.profiles import target_bounds
+from automl_bench.data.profiles import is_skewed, midranks, target_bounds
 from automl_bench.data.splits.folds import Folds, sample_rows
 from automl_bench.evaluation.features import Featurizer
-from automl_bench.evaluation.pipeline import FittedPipeline, FittedStep, Matrix, PipelineSpec, PipelineStep
+from automl_bench.evaluation.losses import Log1p, lowest_prediction
+from automl_bench.evaluation.pipeline import (
+    FittedPipeline,
+    FittedStep,
+    Matrix,
+    PipelineSpec,
+    PipelineStep,
+    dense,
+)
 from automl_bench.evaluation.scoring import Scorer, Targets
 
 CACHE_BYTES = 350 * 2**20
@@ -31,6 +40,9 @@ class FoldData:
     valid_targets: Targets
     context: Context
     bounds: tuple[float | None, float | None]  # that no predicted value may pass
+    train_rows: np.ndarray  # positions in the problem
+    fit_targets: Targets  # what a model is fitted to: `train_targets`, reweighted or on another scale
+    target_steps: tuple[Any, ...] = ()  # their `inverse_transform`s, in turn, lead back from that scale
 
     @cached_property
     def pickled_pipeline(self) -> bytes:
@@ -39,6 +51,22 @@ class FoldData:
     @property
     def nbytes(self) -> int:
         return self.train.values.nbytes + self.valid.values.nbytes + 2**16
+
+    @property
+    def model_context(self) -> Context:
+        """For building the model. The Poisson loss is for counts, which a transformed target no longer is."""
+        context = self.train.describe(self.context)
+        return (
+            replace(context, loss="squared") if self.target_steps and context.loss == "poisson" else context
+        )
+
+    def reweighted(self, factor: np.ndarray) -> "FoldData":
+        y, weight = self.fit_targets
+        return replace(self, fit_targets=Targets(y, factor if weight is None else factor * weight))
+
+    def retargeted(self, y: np.ndarray, transformer: Any) -> "FoldData":
+        targets, steps = Targets(y, self.fit_targets.weight), (transformer, *self.target_steps)
+        return replace(self, fit_targets=targets, target_steps=steps)
 
 
 @dataclass
@@ -98,14 +126,37 @@ class FoldCache:
         bounds = target_bounds(problem.y[train]) if forward else problem.target.bounds
         matrices = matrix, featurizer.transform(problem.features, valid)
         targets = Targets.of(problem, train), Targets.of(problem, valid)
-        return FoldData(FittedPipeline(featurizer.transform), *matrices, *targets, self.context, bounds)
+        pipeline = FittedPipeline(featurizer.transform)
+        return _for_loss(FoldData(pipeline, *matrices, *targets, self.context, bounds, train, targets[0]))
 
     def _apply(self, step: PipelineStep, before: FoldData) -> FoldData:
         np.random.seed(self.seed)  # for plugins that ignore the context's seed
-        y = before.train_targets.y.copy()
+        y, weight = before.fit_targets.y.copy(), before.fit_targets.weight
+        if step.preprocessor.stage == "weight":
+            if self.problem.order is None:
+                raise InputError(
+                    f"{step.preprocessor.name} weights rows by their time, so it needs --order-by"
+                )
+            places = midranks(self.problem.order[before.train_rows])[:, None] / len(y)
+            return before.reweighted(dense(step.build(self.context).fit_transform(places, y)).reshape(len(y)))
+        if step.preprocessor.stage == "target":
+            transformer = step.build(before.train.describe(self.context))
+            return before.retargeted(
+                transformer.fit_transform(before.train.values.copy(), y, weight), transformer
+            )
         fitted, train = FittedStep.fit_transform(step, before.train, y, self.context)
         pipeline = replace(before.pipeline, steps=(*before.pipeline.steps, fitted))
         return replace(before, pipeline=pipeline, train=train, valid=fitted.transform(before.valid))
+
+
+def _for_loss(data: FoldData) -> FoldData:
+    """The part of training for the metric's loss that every model gets: weights, a scale or a floor."""
+    loss, y, (low, high) = data.context.loss, data.train_targets.y, data.bounds
+    if (floor := lowest_prediction(loss, y)) is not None:
+        data = replace(data, bounds=(max(floor, low or 0), high))
+    if loss == "relative":
+        return data.reweighted(1 / np.abs(y))
+    return data.retargeted(np.log1p(y), Log1p()) if loss == "squared_log" else data
 
 
 def describe_problem(problem: Problem, seed: int = 0, scorer: Scorer | None = None, rows: int = 0) -> Context:
@@ -118,4 +169,8 @@ def describe_problem(problem: Problem, seed: int = 0, scorer: Scorer | None = No
         features=len(problem.features.columns),
         classes=len(problem.classes),
         labels=problem.classes,
+        loss=scorer.loss if scorer else "squared",
+        ordered=problem.order is not None,
+        skewed=not problem.classes and is_skewed(problem.y),
+        has_text=any(column.kind == "text" for column in problem.features.columns),
     )

@@ -29,11 +29,12 @@ class Learner:
     shift: float = 0.0
     scale: float = 1.0
     bounds: tuple[float | None, float | None] = (None, None)  # of a value
+    target_steps: tuple[Any, ...] = ()  # as in `FoldData`
 
     @classmethod
     def build(cls, spec: FitSpec, data: FoldData) -> "Learner":
-        context = replace(data.train.describe(data.context), seed=spec.seed, seconds=spec.seconds)
-        estimator, y = with_params(spec.build(context), spec.params), data.train_targets.y
+        context = replace(data.model_context, seed=spec.seed, seconds=spec.seconds)
+        estimator, y = with_params(spec.build(context), spec.params), data.fit_targets.y
         if not hasattr(estimator, "fit"):
             raise InputError(f"build returned {type(estimator).__name__}, which has no fit method")
         if context.classes:
@@ -42,10 +43,12 @@ class Learner:
             return cls(estimator, context.classes, seen)
         mean, spread = float(y.mean()), float(y.std())
         if spec.scale_target or abs(mean) >= LARGEST_OFFSET * spread:
-            return cls(estimator, 0, np.arange(0), mean, spread or 1.0, data.bounds)
+            return cls(estimator, 0, np.arange(0), mean, spread or 1.0, data.bounds, data.target_steps)
         ordinary = ORDINARY_TARGET_SPREAD[0] < spread < ORDINARY_TARGET_SPREAD[1]
         # It is not centred, because some losses need the true zero.
-        return cls(estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread, data.bounds)
+        return cls(
+            estimator, 0, np.arange(0), 0.0, 1.0 if ordinary else spread, data.bounds, data.target_steps
+        )
 
     @property
     def trivial(self) -> bool:
@@ -76,16 +79,16 @@ class Learner:
     def fit_steps(self, X: np.ndarray, targets: Targets, X_valid: np.ndarray) -> Generator[float | None]:
         return self.estimator.fit_steps(X, *self._target(targets), X_valid)
 
-    def checkpoint(self, rows: int) -> np.ndarray:
-        return self._standardized(self.estimator.checkpoint(), rows, "checkpoint")
+    def checkpoint(self, X_valid: np.ndarray) -> np.ndarray:
+        return self._standardized(self.estimator.checkpoint(), X_valid, "checkpoint")
 
     def output(self, X: np.ndarray) -> np.ndarray:
         if self.trivial:
-            return self._standardized(np.ones((len(X), 1)), len(X), "predict_proba")
+            return self._standardized(np.ones((len(X), 1)), X, "predict_proba")
         methods = ("predict_proba", "decision_function") if self.classes else ("predict",)
         for method in methods:
             if hasattr(self.estimator, method):
-                return self._standardized(getattr(self.estimator, method)(X), len(X), method)
+                return self._standardized(getattr(self.estimator, method)(X), X, method)
         raise InputError(f"the estimator has no {' or '.join(methods)} method")
 
     def predict(self, X: np.ndarray, calibrator: Calibrator | None) -> np.ndarray:
@@ -100,8 +103,8 @@ class Learner:
         y = np.searchsorted(self.seen, targets.y) if self.classes else (targets.y - self.shift) / self.scale
         return y, None if targets.weight is None else targets.weight / (targets.weight.mean() or 1)
 
-    def _standardized(self, output: Any, rows: int, method: str) -> np.ndarray:
-        output = np.asarray(output, dtype=float)
+    def _standardized(self, output: Any, X: np.ndarray, method: str) -> np.ndarray:
+        output, rows = np.asarray(output, dtype=float), len(X)
         if output.shape == (rows,) and method == "decision_function":
             output = np.column_stack([np.zeros(rows), output])
         elif output.shape == (rows, 1) and not self.classes:
@@ -112,7 +115,10 @@ class Learner:
         if not np.isfinite(output).all():
             raise InputError(f"{method} returned NaN or infinite values")
         if not self.classes:
-            return np.clip(output * self.scale + self.shift, *self.bounds)
+            output = output * self.scale + self.shift
+            for step in self.target_steps:
+                output = step.inverse_transform(X, output)
+            return np.clip(output, *self.bounds)
         if not self.gives_scores:
             if output.min() < -1e-6 or np.abs(output.sum(axis=1) - 1).max() > 1e-2:
                 raise InputError(f"{method} must return probabilities: none negative, each row summing to 1")

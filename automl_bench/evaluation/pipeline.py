@@ -137,4 +137,5 @@ def _described(values: np.ndarray, given: Matrix, stage: str, transformer: Any) 
         return replace(given, values=values)
     binary = stage in {"indicate", "encode"} and ((values == 0) | (values == 1)).all()
     source = given.sources[0] if len(set(given.sources)) == 1 else -1
-    return Matrix.of(values, "indicator" if binary else "number", (source,) * width)
+    kinds = getattr(transformer, "kinds_", ["indicator" if binary else "number"] * width)
+    return Matrix(values, tuple(kinds), (source,) * width)

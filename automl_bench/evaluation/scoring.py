@@ -1,17 +1,20 @@
 """Scoring predictions with a metric. A prediction is a value, the positive class's probability, or one per class."""
 
+import contextlib
 import inspect
 import math
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from automl_bench.contract import InputError, Metric, Task, unknown
+from automl_bench.contract import InputError, Loss, Metric, Task, one_line, unknown
 from automl_bench.data.problem import Problem
 from automl_bench.evaluation.calibration import FLOOR, true_class_probability
+from automl_bench.evaluation.losses import ROW_LOSSES, closest_loss, unusable_targets
 from automl_bench.registry import Registry
 from automl_bench.settings.run import ValidationSettings
 
@@ -37,7 +40,8 @@ class Scorer:
     metric: Metric
     task: Task
     costs: tuple[float, float] | None = None
-    classes: int = 0
+    labels: tuple = ()  # the classes, as the user wrote them
+    loss: Loss = "squared"
 
     @property
     def sign(self) -> int:
@@ -106,7 +110,7 @@ class Scorer:
     @cached_property
     def _extras(self) -> dict[str, Any]:
         named = inspect.signature(self.metric.score).parameters
-        offered = {"costs": self.costs, "classes": self.classes}
+        offered = {"costs": self.costs, "classes": len(self.labels), "class_labels": self.labels}
         return {name: value for name, value in offered.items() if value and name in named}
 
 
@@ -116,7 +120,7 @@ def make_scorer(
     settings: ValidationSettings,
     metric: Metric | str | None = None,
     *,
-    classes: int = 0,
+    labels: tuple = (),
 ) -> Scorer:
     """The scorer for `metric`, else the one that the settings name or imply."""
     suited = {name: found for name, found in registry.available("metric").items() if task in found.tasks}
@@ -131,7 +135,42 @@ def make_scorer(
     if task not in metric.tasks:
         choices = ", ".join(suited)
         raise InputError(f"The metric {metric.name!r} does not suit a {task} task. Choices: {choices}")
-    return Scorer(metric, task, settings.costs, classes)
+    scorer = Scorer(metric, task, settings.costs, labels)
+    return scorer if metric.greater_is_better is not None else _with_direction(scorer)
+
+
+def scorer_for(problem: Problem, registry: Registry, settings: ValidationSettings) -> Scorer:
+    """The scorer of a new search, with the loss that its models are trained for."""
+    scorer = make_scorer(registry, problem.task, settings, labels=problem.classes)
+    if problem.classes:
+        return scorer
+    if declared := scorer.metric.loss:
+        if kind := unusable_targets(declared, problem.y):
+            cause = f"{scorer.metric.name} is undefined where the target is {kind}, as {problem.target.name!r} can be"
+            raise InputError(f"{cause}: choose another metric, such as mae")
+        return replace(scorer, loss=declared)
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):  # its trials will say why
+        loss = closest_loss(lambda y, constant: scorer.sign * scorer.score(Targets(y, None), constant))
+        return scorer if unusable_targets(loss, problem.y) else replace(scorer, loss=loss)
+    return scorer
+
+
+def _with_direction(scorer: Scorer) -> Scorer:
+    """Whether greater is better shows when predictions that are nearly right are set against random ones."""
+    random, classes = np.random.default_rng(0), len(scorer.labels)
+    y: Any = np.arange(20 * classes) % classes if classes else random.lognormal(size=100)
+    good = 0.9 * np.eye(classes)[y] + 0.1 / classes if classes else y * random.uniform(0.99, 1.01, len(y))
+    good, metric = good[:, 1] if classes == 2 else good, scorer.metric
+    try:
+        right, wrong = (
+            scorer.call(metric.score, Targets(y, None), p, 0.5) for p in (good, random.permutation(good))
+        )
+        if not (right > wrong or right < wrong):
+            raise ValueError("right and random predictions score the same")
+    except Exception as error:
+        advice = "wrap it in make_scorer or Metric, and say whether greater is better"
+        raise InputError(f"Cannot tell which way {metric.name} runs ({one_line(error)}): {advice}") from None
+    return replace(scorer, metric=replace(metric, greater_is_better=bool(right > wrong)))
 
 
 def default_metric(registry: Registry, purpose: str) -> Metric | None:
@@ -145,11 +184,12 @@ def decide(probability: np.ndarray, threshold: float) -> np.ndarray:
     return (probability > threshold).astype(np.intp) if probability.ndim == 1 else probability.argmax(axis=1)
 
 
-def surrogate_loss(task: Task, targets: Targets, prediction: np.ndarray) -> float:
-    """Log loss or RMSE. They are less noisy than most metrics, so the search and the ensemble minimise them."""
+def surrogate_loss(task: Task, targets: Targets, prediction: np.ndarray, loss: Loss = "squared") -> float:
+    """What the search and the ensemble minimise: a regression's `loss`, or log loss, which is steadier than AUC."""
     weight = targets.weight if targets.weight is None or targets.weight.any() else None
     if task == "regression":
-        return math.sqrt(np.average((prediction - targets.y) ** 2, weights=weight))
+        mean = float(np.average(ROW_LOSSES[loss](targets.y, prediction), weights=weight))
+        return mean if loss in ("absolute", "relative") else math.sqrt(max(mean, 0))
     right = np.maximum(true_class_probability(prediction, targets.y), FLOOR)
     return -float(np.average(np.log(right), weights=weight))
 

@@ -94,8 +94,10 @@ class Contents:
         rows = Predicted(y, predictions, np.ones(len(y)) if weight is None else weight)
         if not signature.classes:
             return regression_charts(rows, signature.target.name, colour)
-        threshold = self.result.threshold(best)
-        return classification_charts(rows, signature.classes, colour, threshold, dataset.settings.costs)
+        threshold, labels = self.result.threshold(best), self.result.labels(best)[: len(y)]
+        return classification_charts(
+            rows, labels, signature.classes, colour, threshold, dataset.settings.costs
+        )
 
     @cached_property
     def features(self) -> list[Chart]:

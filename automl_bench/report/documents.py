@@ -10,6 +10,7 @@ import pandas as pd
 
 from automl_bench.analysis.result import Result
 from automl_bench.contract import Metric
+from automl_bench.registry.metrics import as_metric
 from automl_bench.report.verdict import verdict
 from automl_bench.store.schema import Importance, Trial
 
@@ -19,7 +20,8 @@ Metrics = Sequence[Metric | str]
 def metric_list(metric: Metric | str | Metrics | None) -> Metrics:
     if isinstance(metric, str):
         return [name.strip() for name in metric.split(",")]
-    return [metric] if isinstance(metric, Metric) else metric or []
+    listed = [metric] if isinstance(metric, Metric) or callable(metric) else metric or []
+    return [given if isinstance(given, str) else as_metric(given) for given in listed]
 
 
 def _metrics_for(result: Result, metrics: Metrics, alone: bool) -> Metrics:

@@ -40,6 +40,8 @@ def new_rows(result: Result) -> str:
     """A phrase for the kind of rows on which the scores can be expected."""
     group, order = result.dataset.settings.group, result.dataset.settings.order_by
     later = f"later rows by {order!r}" if order else "new rows"
+    if horizon := result.dataset.settings.horizon:
+        later += f", up to {horizon} ahead"
     return f"{later if order else 'rows'} with a new {group!r}" if group else later
 
 

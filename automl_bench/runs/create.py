@@ -22,7 +22,7 @@ from automl_bench.data.splits.splitting import follow_splitter, split_holdout
 from automl_bench.data.summary import summarize
 from automl_bench.evaluation.candidates import make_candidates
 from automl_bench.evaluation.nested import folds_for_metric, nested_folds
-from automl_bench.evaluation.scoring import Scorer, make_scorer
+from automl_bench.evaluation.scoring import Scorer, scorer_for
 from automl_bench.registry import Registry
 from automl_bench.runs.folder import draft_folder, free_name
 from automl_bench.runs.registration import versions
@@ -82,7 +82,7 @@ class NewRun:
         problem, overrides = replace(problem, name=name), overrides | stricter
         settings = build(RunSettings, base | overrides)
         dataset.summary = summary = replace(summarize(table, settings), warnings=problem.warnings)
-        scorer = make_scorer(self.registry, problem.task, settings, classes=len(problem.classes))
+        scorer = scorer_for(problem, self.registry, settings)
 
         holdout, test = None, settings.test if self.test is None else self.test
         if hasattr(self.cv, "split"):
@@ -112,6 +112,7 @@ class NewRun:
             settings=overrides,
             task=problem.task,
             metric=scorer.metric.name,
+            loss=scorer.loss,
             budget=budget,
             notes=(*problem.notes, *test_notes),
             warnings=(*problem.warnings, *test_warnings, *self._plugin_warnings(problem, settings)),

@@ -12,6 +12,7 @@ import cloudpickle
 from automl_bench.contract import Metric, Model
 from automl_bench.registry import Entry, Registry, load_registry
 from automl_bench.registry.loading import unavailable_reason
+from automl_bench.registry.metrics import as_metric
 from automl_bench.registry.models import as_model
 from automl_bench.report.files import Output
 from automl_bench.runs.folder import free_name
@@ -23,8 +24,8 @@ SOURCE = "Python"
 def name_objects(options: dict[str, Any]) -> list[Model | Metric]:
     """Replace the objects in `options` by their names, and return them."""
     objects: list[Model | Metric] = []
-    if isinstance(metric := options.get("metric"), Metric):
-        objects.append(metric)
+    if isinstance(given := options.get("metric"), Metric) or callable(given):
+        objects.append(metric := as_metric(given))
         options["metric"] = metric.name
     models = options.get("models")
     if models is None or isinstance(models, str):

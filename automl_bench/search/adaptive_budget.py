@@ -3,12 +3,15 @@
 1. Every fit has the same time limit. An iterative model stops there; any other trains on a sample that fits in it.
 2. The next trial goes to the model that has spent the fewest seconds, weighted by its plugin's `priority` and by
    how far it is behind the leader. So cheap models are tried first, and a weak one is not dropped but waits long.
+   A very cheap one first gets all its starting configurations.
 3. A trial is pruned if its first folds are clearly behind those of its model's best trial.
 4. No trial starts, or goes on past its first folds, unless there is time for the rest of them. An iterative model
    can be told to stop sooner, so it needs less.
+5. There is no time for every model to test the preprocessors that it `tries`. One scout does, first, in short trials
+   that are not pruned. The others wait for it, and start from what it found best.
 
-Models are compared by the surrogate loss (log loss or RMSE), whose ratios mean the same under every metric. A trial's
-`pruning_losses` are the run's own metric, as losses.
+Models are compared by the surrogate loss, such as log loss or RMSE, whose ratios mean the same under every metric. A
+trial's `pruning_losses` are the run's own metric, as losses.
 `benchmarks/replay.py` shows what a change to a constant does.
 """
 
@@ -27,11 +30,13 @@ from automl_bench.search.study import RunningTrial, Study, keeps_failing
 TRIALS_IN_BUDGET = 5.6  # that use the whole limit in every fold: with 5 folds on 2 workers, a fit gets 1/14
 MIN_FIT_SECONDS = 0.05
 GREED = 4  # a model with 1.2 times the leader's loss gets 1.2 ** -4, or half, of the time
+CHEAP = 0.005  # of the budget, for one trial
 MAX_LOSS_RATIO = 1000  # keeps that power finite
 PRUNED_FOLDS = 2
 NOISE = 1.0  # on n rows, a loss is clearly behind another if it is over 1 + NOISE / sqrt(n) times as large
 USABLE_SHARE = 0.85  # of the time left, as fits vary
 SHORTENED_SHARE = 0.5  # near the end, an iterative model may start with this share of its usual time
+SCOUT_SHARE = 0.2  # of the time limit
 MAX_DUPLICATES = 20  # so many in a row show that a model's space has been tried out
 
 
@@ -54,6 +59,10 @@ class AdaptiveBudget:
         self._limit = self.context.seconds or math.inf
         self._costs = {study: CostModel(study, self.context, self._limit) for study in self.studies}
         self._earlier_trials = sum(len(study.trials) for study in self.studies)  # of a resumed run
+        trying = [study for study in self.studies if study.sampler.suited and not study.skip_reason]
+        self._scout = max(trying, key=lambda study: self._costs[study].priority, default=None)
+        for study in trying:
+            study.sampler.role = "scout" if study is self._scout else "follower"
 
     def next_trial(self) -> TrialRequest | None:
         # About the longest fit that there is time for, if one fold runs alone and the rest share the workers.
@@ -62,12 +71,9 @@ class AdaptiveBudget:
         for study in sorted(self.studies, key=lambda study: self._weighted_seconds(study, leading_loss)):
             cost = self._costs[study]
             in_time = cost.fold_seconds() * (SHORTENED_SHARE if cost.iterative else 1) <= longest
-            if _has_next_trial(study) and (in_time or study.baseline or self._has_nothing_to_show()):
-                history = list(study.trials.values())
-                seconds = max(MIN_FIT_SECONDS, min(self._limit, longest))
-                # A new seed makes an iterative model's trials differ more, which helps the ensemble.
-                seed = self.context.seed + (study.next_number if cost.iterative else 0)
-                return TrialRequest(study, history, seed, self._thresholds(study), cost.rows(), seconds)
+            ready = _has_next_trial(study) and not self._waits_for_scout(study)
+            if ready and (in_time or study.baseline or self._has_nothing_to_show()):
+                return self._request(study, longest)
         return None
 
     def review(self, trial: RunningTrial) -> str | None:
@@ -80,11 +86,37 @@ class AdaptiveBudget:
     def fraction_done(self) -> float:
         return 1 - max(0, self.seconds_left()) / self.budget
 
+    def _request(self, study: Study, longest: float) -> TrialRequest:
+        cost, history, scouting = self._costs[study], list(study.trials.values()), self._scouts(study)
+        seconds = max(MIN_FIT_SECONDS, min(self._limit * (SCOUT_SHARE if scouting else 1), longest))
+        # A new seed makes an iterative model's trials differ more, which helps the ensemble.
+        seed = self.context.seed + (study.next_number if cost.iterative and not scouting else 0)
+        thresholds = [] if scouting else self._thresholds(study)
+        example = next(iter(self._scout.ranked), None) if self._scout else None
+        return TrialRequest(study, history, seed, thresholds, cost.rows(), seconds, example)
+
+    def _scouts(self, study: Study, number: int | None = None) -> bool:
+        """Whether this trial of the study, by default its next, is one of rule 5's."""
+        number = study.next_number if number is None else number
+        return study is self._scout and number <= len(study.sampler.preprocessing_starts)
+
+    def _waits_for_scout(self, study: Study) -> bool:
+        """Each of its trials builds on the last. If others are to follow it, only very cheap ones go meanwhile."""
+        if not (self._scout and any(self._scouts(self._scout, number) for number in self._scout.running)):
+            return False
+        followed = any(other.sampler.role == "follower" for other in self.studies)
+        return study is self._scout or (followed and not self._is_cheap(study))
+
+    def _is_cheap(self, study: Study) -> bool:
+        return self._costs[study].fold_seconds() * self.folds < CHEAP * self.budget
+
     def _weighted_seconds(self, study: Study, leading_loss: float) -> float:
         """Rule 2. It counts the running trials as if they had ended, and the first fold of the next."""
-        if study.baseline:
+        if study.baseline or self._scouts(study):
             return -1
         cost = self._costs[study]
+        if study.next_number < len(study.sampler.starts) and self._is_cheap(study):
+            return cost.fold_seconds()
         seconds = study.seconds + cost.fold_seconds() * (1 + self.folds * len(study.running))
         behind = min(_loss(study) / leading_loss, MAX_LOSS_RATIO) if study.ranked and leading_loss else 1
         return seconds * behind**GREED / max(cost.priority, 1e-6)

@@ -20,7 +20,8 @@ class CostModel:
         """`limit` is the seconds that one fit may take."""
         self._study, self._context, self._limit = study, context, limit
         candidate = study.sampler.candidate
-        model, stages = candidate.model, {preprocessor.stage for preprocessor in candidate.preprocessors}
+        usual = [option for option in candidate.preprocessors if option.name not in candidate.optional]
+        model, stages = candidate.model, {preprocessor.stage for preprocessor in usual}
         self.priority, self.iterative = model.priority, bool(model.steps)
         self._cost, self._predicting = model.cost, model.predicting
         self._max_rows = min(context.rows, model.max_rows or context.rows)

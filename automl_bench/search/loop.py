@@ -55,7 +55,7 @@ class SearchLoop:
             return False
         study, number, start, failures = request.study, request.study.next_number, self.clock(), {}
         try:
-            suggestion = study.sampler.suggest(number, request.history)
+            suggestion = study.sampler.suggest(number, request.history, request.example)
         except Exception as error:
             suggestion, reason = Suggestion(), f"its search space failed: {one_line(error)}"
             failures[0] = Failure(reason, "failed", traceback.format_exc())

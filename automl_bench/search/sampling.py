@@ -11,9 +11,9 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from automl_bench.contract import Context, Params
+from automl_bench.contract import Context, Params, Preprocessor
 from automl_bench.evaluation.candidates import Candidate, chosen_preprocessor
 from automl_bench.evaluation.scoring import mean_score
 from automl_bench.search.optuna_trials import distribution_from_json, frozen_trial, quiet_optuna
@@ -38,34 +38,58 @@ class Suggestion:
 class Sampler:
     def __init__(self, candidate: Candidate, context: Context, sign: int) -> None:
         self.candidate, self.sign, self._context = candidate, sign, context
-        choices = {f"preprocess.{stage}": list(options) for stage, options in candidate.choices.items()}
+        tried = (option for option in candidate.preprocessors if option.name in candidate.optional)
+        unsuited = {option.name for option in tried if not _suits(option, context)}
+        choices = {
+            f"preprocess.{stage}": [name for name in options if name not in unsuited]
+            for stage, options in candidate.choices.items()
+        }
         self._searched_stages = {key: names for key, names in choices.items() if len(names) > 1}
-        spaces = [plugin.space for plugin in (candidate.model, *candidate.preprocessors)]  # type: ignore[attr-defined]
-        self.searchable = any(spaces) or bool(self._searched_stages)
+        spaces = [option.space for option in candidate.preprocessors if option.name not in unsuited]
+        self.searchable = any([candidate.model.space, *spaces, self._searched_stages])
+        # Under `--time`, one model tests the optional preprocessors, and the others that try any follow it.
+        self.role: Literal["scout", "follower"] | None = None
         self._study: optuna.Study | None = None
         # Positions in the history: of its last cut, and up to which Optuna has been told.
         self._cut_at = self._told = 0
         self._best: Trial | None = None
 
     @cached_property
+    def preprocessing_starts(self) -> list[Params]:
+        """Each choice of preprocessing other than the default. The later stages matter more, so they come first."""
+        return [{key: name} for key, names in reversed(self._searched_stages.items()) for name in names[1:]]
+
+    @cached_property
     def starts(self) -> list[Params]:
-        """The defaults, each other choice of preprocessing at the defaults, then the model's own starts."""
-        stages, given = self._searched_stages, self.candidate.model.starts
-        default = {key: names[0] for key, names in stages.items()}
-        starts = [default, *({**default, key: name} for key, names in stages.items() for name in names[1:])]
+        """The defaults, the other choices of preprocessing, and the model's own starts."""
+        given, of_model = self.candidate.model.starts, list[Params]()
         with contextlib.suppress(Exception):  # they are only hints; `automl-bench check` reports a faulty one
             given = call_plugin(given, self._context) if callable(given) else given
-            starts += [{**default, **start} for start in given]
-        return starts
+            of_model = list(map(dict, given))
+        if self.role == "follower":
+            return [{}, *of_model, *self.preprocessing_starts]
+        # A scout's first trials are short, so it then tries its defaults again.
+        return [{}, *self.preprocessing_starts, *[{}] * (self.role == "scout"), *of_model]
 
-    def suggest(self, number: int, history: Sequence[Trial]) -> Suggestion:
+    @property
+    def suited(self) -> list[str]:
+        """The preprocessors that the model `tries` on this table."""
+        return [
+            name
+            for names in self._searched_stages.values()
+            for name in names
+            if name in self.candidate.optional
+        ]
+
+    def suggest(self, number: int, history: Sequence[Trial], example: Trial | None = None) -> Suggestion:
+        """Until it has a trial of its own to go by, a start takes its preprocessing from the `example`."""
         if number == 0 or (number < len(self.starts) and not self.searchable):
-            return Suggestion(self.starts[number])
+            return Suggestion(self._start(number, history, example))
         import optuna
         from optuna.samplers import TPESampler
 
         if number < len(self.starts):  # TPE can learn from a start only if it is a point of the space
-            start, fixed = self.starts[number], optuna.trial.FixedTrial(self.starts[number])
+            fixed = optuna.trial.FixedTrial(start := self._start(number, history, example))
             outside_the_space = contextlib.suppress(ValueError, TypeError, UserWarning)
             with outside_the_space, warnings.catch_warnings(action="error"):
                 if self._sample(fixed) == start:
@@ -80,6 +104,17 @@ class Sampler:
                 return _suggestion(self._sample(trial), trial)
             finally:  # its result is added later, when it is part of a history
                 study.tell(trial, state=optuna.trial.TrialState.FAIL)
+
+    def _start(self, number: int, history: Sequence[Trial], example: Trial | None) -> Params:
+        """In the stages that it does not set, a start keeps the preprocessing of the best trial so far."""
+        complete = (trial for trial in history if trial.complete)
+        best = min(complete, key=lambda trial: trial.rank_key(self.sign), default=example)
+        kept = best.params if best else {}
+        stages = {
+            key: kept[key] if kept.get(key) in names else names[0]
+            for key, names in self._searched_stages.items()
+        }
+        return stages | self.starts[number]
 
     def _sample(self, trial: Any) -> Params:
         params, model = {}, self.candidate.model
@@ -124,6 +159,12 @@ class Sampler:
         same_folds = self._best.pruning_losses[: len(trial.pruning_losses)]
         behind = mean_score(trial.pruning_losses) - mean_score(same_folds)
         return math.inf if math.isnan(behind) else self.sign * (self._best.score or 0) + abs(behind)
+
+
+def _suits(preprocessor: Preprocessor, context: Context) -> bool:
+    with contextlib.suppress(Exception):  # a faulty hint is no reason to lose the model
+        return not preprocessor.suits or bool(call_plugin(preprocessor.suits, context))
+    return False
 
 
 def _suggestion(params: Params, trial: Any) -> Suggestion:

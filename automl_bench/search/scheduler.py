@@ -16,6 +16,7 @@ class TrialRequest:
     thresholds: list[PruningThreshold]  # one for each of the first folds
     rows: int | None = None  # train on a sample of at most this many
     seconds: float | None = None  # the time limit of one fit
+    example: Trial | None = None  # of another model, whose preprocessing it may start from
 
 
 class Scheduler(Protocol):

@@ -42,11 +42,11 @@ class ModelScorer:
         self._whole = self._preprocess(replace(model.cache)) if model.separable else None
         self.nbytes = 3 * self._whole.nbytes if self._whole else 0
         if whole := self._whole:
-            learner, (y, weight) = Learner.build(self._spec, whole), whole.train_targets
+            learner, (y, weight) = Learner.build(self._spec, whole), whole.fit_targets
             weight = None if weight is None else weight / weight.mean()
             self._fold = Fold(whole.train.values, y, whole.valid.values, learner.classes, weight)
             estimator = model.plain(learner.estimator) if model.plain else learner.estimator
-            self._shortcut = find_shortcut(estimator, self._fold)
+            self._shortcut = None if whole.bounds[0] is not None else find_shortcut(estimator, self._fold)
             self._sources, self._gives_scores = np.array(whole.train.sources, int), learner.gives_scores
 
     def scores(self, subset: Subset, moves: Sequence[int]) -> Iterator[Sequence[float] | str]:
@@ -69,7 +69,7 @@ class ModelScorer:
     def _preprocess(self, cache: FoldCache) -> FoldData:
         """Callers pass a throwaway `cache`, so that only what the scorer keeps stays in memory."""
         data = cache.get(self._fold_number, self._spec.pipeline, self._spec.rows)
-        return replace(data, bounds=(None, None))
+        return data if data.context.loss in ("squared_log", "poisson") else replace(data, bounds=(None, None))
 
     def _refit(self, subset: Subset) -> Sequence[float] | str:
         try:
@@ -98,7 +98,7 @@ def is_separable(cache: FoldCache, spec: FitSpec) -> Iterator[bool]:
     """
     data, features = cache.get(0, spec.pipeline, spec.rows), cache.problem.features
     sources = np.array(data.train.sources, int)
-    if (sources < 0).any() or any(step.preprocessor.stage == "select" for step in spec.pipeline):
+    if (sources < 0).any() or any(step.preprocessor.stage in ("select", "target") for step in spec.pipeline):
         yield False
         return
     probe = features.take(np.argsort(-np.isnan(features.values).sum(axis=1), kind="stable")[:PROBE_ROWS])

@@ -69,7 +69,7 @@ class NestedSelection:
         pool.share(cache)
         problem, metric = cache.problem, cache.scorer.metric
         by_criterion = self.method.name in CRITERIA
-        higher = metric.greater_is_better and not by_criterion
+        higher = cache.scorer.sign < 0 and not by_criterion
         expected = outer_score(pool, cache, spec, subsets, self.timeout)
         try:
             everything = [tuple(range(len(self._names)))] * len(subsets)

@@ -47,6 +47,10 @@ class TableSettings(ReadSettings):
     weight: str | None = option(None, "COL", "row weights")
     group: str | None = option(None, "COL", "keep rows that share this value in one fold")
     order_by: str | None = option(None, "COL", "validate forward in time along this column")
+    horizon: str | None = option(None, "SPAN", "how far ahead each fold predicts, such as 30d or 3mo")
+    gap: str | None = option(
+        None, "SPAN", "the wait between a fold's training rows and those that it predicts"
+    )
     fold_column: str | None = option(None, "COL", "your own folds")
     kind: dict[str, str] = option({}, "COL=KIND", "read a column as number, category, date, text or id")
     date_format: dict[str, str] = option({}, "COL=FORMAT", "read a column as dates, such as day=%Y%m%d")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from statistics import median_high
 from typing import Any, ClassVar, Literal
 
-from automl_bench.contract import ENSEMBLE, Params, Task
+from automl_bench.contract import ENSEMBLE, Loss, Params, Task
 
 FORMAT = 2
 
@@ -61,6 +61,7 @@ class DatasetRecord:
     settings: dict[str, Any] = field(default_factory=dict)  # its own, on top of the run's
     task: Task | None = None
     metric: str | None = None
+    loss: Loss = "squared"  # that its regression models are trained for
     rows: int = 0
     fingerprint: str | None = None
     folds: int = 0

@@ -19,9 +19,8 @@ def ours(job: dict[str, Any]) -> Fit:
     from automl_bench import compare
 
     def fit(train: pd.DataFrame) -> Predict:
-        run = compare(
-            train, target=job["target"], task=job["task"], time=job["seconds"], seed=job["seed"], out="run"
-        )
+        options = {key: job[key] for key in ("target", "task", "order_by", "seed")}
+        run = compare(train, time=job["seconds"], out="run", **options)
         return run.predict if job["task"] == "regression" else run.predict_proba
 
     return fit
@@ -64,8 +63,52 @@ def autogluon(job: dict[str, Any]) -> Fit:
     return fit
 
 
+def plain(job: dict[str, Any]) -> Fit:
+    """Untuned pipelines: `plain_lightgbm`, `plain_linear`, and `plain_log`, which is linear on the log target."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+    from sklearn import compose, impute, linear_model, preprocessing
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline
+
+    regression, time_column = job["task"] == "regression", job["order_by"]
+
+    def with_dates(rows: pd.DataFrame) -> pd.DataFrame:
+        if time_column is None or pd.api.types.is_numeric_dtype(rows[time_column]):
+            return rows
+        dates = pd.to_datetime(rows[time_column]).dt
+        days = dates.year * 365.25 + dates.dayofyear
+        return rows.assign(
+            **{time_column: days}, _month=dates.month, _weekday=dates.weekday, _hour=dates.hour
+        )
+
+    def fit(train: pd.DataFrame) -> Predict:
+        X, y = with_dates(train.drop(columns=job["target"])), train[job["target"]]
+        numbers = list(X.select_dtypes("number"))
+        texts = [name for name in X if name not in numbers and X[name].astype(str).str.len().mean() > 60]
+        scaled = make_pipeline(impute.SimpleImputer(strategy="median"), preprocessing.StandardScaler())
+        parts = [
+            (scaled, numbers),
+            *((TfidfVectorizer(ngram_range=(1, 2), min_df=2), name) for name in texts),
+        ]
+        one_hot = preprocessing.OneHotEncoder(handle_unknown="ignore")
+        if job["system"] == "plain_lightgbm":
+            model = (LGBMRegressor if regression else LGBMClassifier)(verbosity=-1)
+        else:
+            model = linear_model.Ridge() if regression else linear_model.LogisticRegression(max_iter=1000)
+        if job["system"] == "plain_log" and regression and y.min() >= 0:
+            model = compose.TransformedTargetRegressor(model, func=np.log1p, inverse_func=np.expm1)
+        pipeline = make_pipeline(compose.make_column_transformer(*parts, remainder=one_hot), model).fit(X, y)
+        if regression:
+            return lambda rows: pipeline.predict(with_dates(rows))
+        return lambda rows: pd.DataFrame(pipeline.predict_proba(with_dates(rows)), columns=pipeline.classes_)
+
+    return fit
+
+
 def main(job: dict[str, Any]) -> None:
-    fit = {"ours": ours, "flaml": flaml, "autogluon": autogluon}[job["system"].split("_")[0]](job)
+    fit = {"ours": ours, "flaml": flaml, "autogluon": autogluon, "plain": plain}[job["system"].split("_")[0]](
+        job
+    )
     train, test = pd.read_csv("train.csv"), pd.read_csv("test.csv")
     start = time.perf_counter()
     predict = fit(train)

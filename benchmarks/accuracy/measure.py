@@ -31,7 +31,7 @@ def held_out_error(task: str, truth: pd.Series, predicted: np.ndarray) -> float:
 
 
 def interpreter(system: str, environments: Path) -> str:
-    if system == "ours":
+    if system == "ours" or system.startswith("plain"):
         return sys.executable
     scripts = "Scripts" if sys.platform == "win32" else "bin"
     return str(environments.resolve() / system.split("_")[0] / scripts / "python")
@@ -40,7 +40,11 @@ def interpreter(system: str, environments: Path) -> str:
 def measure(table: pd.DataFrame, job: dict[str, Any], python: str) -> dict[str, Any]:
     target = job["target"]
     strata = None if job["task"] == "regression" else table[target]
-    train, test = train_test_split(table, test_size=1 / 3, random_state=job["seed"], stratify=strata)
+    if order_by := job["order_by"]:
+        times = table[order_by].rank(method="max", pct=True)
+        train, test = table[times <= 2 / 3], table[times > 2 / 3]
+    else:
+        train, test = train_test_split(table, test_size=1 / 3, random_state=job["seed"], stratify=strata)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         train.to_csv(folder / "train.csv", index=False)
@@ -77,6 +81,7 @@ def main() -> None:
         job = dict(
             zip(KEY, key, strict=True), target=entry.target, task=entry.task, throughput=args.throughput
         )
+        job["order_by"] = entry.order_by if pd.notna(entry.get("order_by")) else None
         result = measure(pd.read_csv(args.suite / entry.file), job, interpreter(system, args.environments))
         pd.DataFrame([job | result], columns=COLUMNS).to_csv(args.out, mode="a", header=False, index=False)
         print(*key, result, flush=True)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from automl_bench import Context, Preprocessor, hookimpl
+from automl_bench_plugins.optional import optional_preprocessors
 from automl_bench_plugins.spaces import choice, log_range, sklearn_class
 
 Builder = Callable[[Context], Any]
@@ -210,3 +211,4 @@ PREPROCESSORS = [
 @hookimpl
 def automl_bench_preprocessors() -> Iterator[Preprocessor]:
     yield from PREPROCESSORS
+    yield from optional_preprocessors()

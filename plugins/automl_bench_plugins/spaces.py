@@ -10,6 +10,9 @@ Params = dict[str, Any]
 
 NATIVE = ("no_impute", "no_encode", "no_scale")  # for models that handle missing values and categories
 SQUASHED = ("missing_indicator", "scale_squash")  # for models that are sensitive to scale and outliers
+# What the leading models try. A linear one follows a trend by itself.
+FOR_LINEAR = ("text_ngrams", "recent_rows", "log_target")
+FOR_CURVED = (*FOR_LINEAR, "detrend", "log_detrend")
 MANY_CLASSES = 10
 FOREST_CELLS = 30_000  # on larger tables a forest is slow
 FEW_FEATURES = 3  # up to this many, sampling or coarsely binning features saves little time and loses signal
@@ -37,6 +40,11 @@ def default_jobs(name: str) -> Callable[[Context], list[str]]:
         return [job for job, default in defaults.items() if default == name]
 
     return jobs
+
+
+def is_absolute(context: Context) -> bool:
+    """Whether to train for the absolute error. The relative error is that, with weights that the harness sets."""
+    return context.loss in ("absolute", "relative")
 
 
 def class_weight(trial: Any, context: Context, name: str = "class_weight") -> Params:

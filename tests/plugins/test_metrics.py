@@ -36,6 +36,9 @@ def reference(name, task):
         "mse": metrics.mean_squared_error,
         "mae": metrics.mean_absolute_error,
         "r2": metrics.r2_score,
+        "mape": metrics.mean_absolute_percentage_error,
+        "rmsle": metrics.root_mean_squared_log_error,
+        "poisson_deviance": metrics.mean_poisson_deviance,
     }[name]
 
 
@@ -44,7 +47,8 @@ def sample(name, task, seed, rows=30):
     random = np.random.default_rng(seed)
     weight = random.uniform(0.1, 3, rows)
     if task == "regression":
-        return random.normal(size=rows), random.normal(size=rows), weight
+        draw = random.lognormal if name in ("rmsle", "poisson_deviance") else random.normal
+        return draw(size=rows), draw(size=rows), weight
     classes = 2 if task == "binary" else 4
     y = np.r_[np.arange(classes), random.integers(classes, size=rows - classes)]
     votes = random.integers(1, 5, size=(rows, classes)) + np.eye(classes)[y]
@@ -79,6 +83,9 @@ def test_influence_is_the_weight_times_the_derivative(name, task):
     ("name", "y", "prediction"),
     [
         ("roc_auc", [1, 1], [0.2, 0.7]),
+        ("mape", [0, 1], [1, 1]),
+        ("rmsle", [1, 1], [-2, 1]),
+        ("poisson_deviance", [1, 1], [0, 1]),
         ("average_precision", [0, 0], [0.2, 0.7]),
         ("precision", [0, 1], [0, 0]),
         ("recall", [0, 0], [0, 1]),

@@ -201,3 +201,12 @@ def test_a_parameter_that_would_not_be_used_is_refused(diabetes, name, task, par
     X, y = diabetes[0], (diabetes[1] > 0).astype(int)
     with pytest.raises(InputError, match=advice):
         build(name, task, X, **params).fit(X, y)
+
+
+def test_catboost_predicts_when_a_refit_ends_before_the_step_that_was_asked_for(diabetes):
+    pytest.importorskip("catboost")
+    X, y = diabetes[:2]
+    model = build("catboost", "regression", X, iterations=5).fit(X, y)
+    expected = model.predict(X)
+    model.rewind(50)
+    assert list(model.predict(X)) == list(expected)

@@ -81,8 +81,9 @@ def test_the_error_charts_agree_with_scikit_learn(binary, figures):
     area = roc_auc_score(positive, rows[f"proba_{labels[1]}"])
     assert np.trapezoid(curve["y"], curve["x"]) == pytest.approx(area, abs=0.005)
 
-    (_, false_alarms), (misses, _) = counts
-    assert figures["cost"]["data"][-1]["y"] == pytest.approx([(false_alarms + 4 * misses) / len(rows)])
+    in_use = figures["cost"]["data"][-1]
+    (_, false_alarms), (misses, _) = confusion_matrix(positive, rows[f"proba_{labels[1]}"] > in_use["x"][0])
+    assert in_use["y"] == pytest.approx([(false_alarms + 4 * misses) / len(rows)])
 
 
 def test_a_model_keeps_its_colour(binary, figures, page):

@@ -71,7 +71,7 @@ def test_every_trial_and_fold_exports_as_tidy_csv(titanic, cli):
     default = frame.query("model == 'logistic' and trial == 0")
     assert list(default.fold) == [0, 1, 2, 3, 4]
     assert default.score.mean() == pytest.approx(titanic.rows["logistic"]["default_score"])
-    assert json.loads(default.params.iloc[0]) == {}
+    assert json.loads(default.params.iloc[0]) == {"preprocess.text": "text_terms"}
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from automl_bench import REGRESSION, Model, Steps
+from automl_bench import REGRESSION, Model, Preprocessor, Steps
 from automl_bench.evaluation.fitting import fit_one_fold
+from automl_bench.registry import Entry
 from automl_bench.runs.objects import registry_with
 from simulation import SimulatedPool, simulate
 
@@ -40,6 +41,19 @@ class Offset(RegressorMixin, BaseEstimator):
         pass
 
 
+class PlusOne:
+    """Its way back takes one off each prediction, which cancels `Offset`'s error."""
+
+    def fit_transform(self, X, y, sample_weight):
+        return y + 1
+
+    def inverse_transform(self, X, y):
+        return y - 1
+
+
+LESS_ONE = Preprocessor("less_one", "target", lambda context: PlusOne())
+
+
 def model(name, seconds, error=1.0, stated=None, **fields):
     """A model, and the seconds that it takes on all the training rows of a fold. It tells the scheduler `stated`."""
     fields = {"space": lambda trial: {"idle": trial.suggest_float("idle", 0, 1)}, **fields}
@@ -64,6 +78,7 @@ def search(tmp_path_factory):
             return replace(fit_one_fold(cache, spec, fold), fit_seconds=taken, predict_seconds=0)
 
         pool, registry = SimulatedPool(workers, fit), registry_with([], [model for model, _ in models])
+        registry.add(Entry("preprocessor", LESS_ONE.name, "", LESS_ONE))
         options = {
             "models": list(seconds),
             "out": tmp_path_factory.mktemp("run"),
@@ -175,3 +190,21 @@ def test_a_refit_that_would_end_late_is_left_out(search):
     assert statuses(result, "slow")["ok"] == 1
     assert result.dataset.refitted == []
     assert result.ended <= 28
+
+
+def test_a_very_cheap_model_gets_all_its_starts_however_far_behind(search):
+    starts = [{"error": error} for error in (50, 40, 30, 20)]
+    result = search(model("good", 2), model("weak", 0.05, 60, starts=starts, priority=0.1), time=100)
+    assert result.leaderboard().row("weak").score == pytest.approx(20, rel=1e-4)
+
+
+def test_one_model_tests_the_optional_preprocessors_in_short_trials_and_the_others_follow(search):
+    fields = {"steps": Steps("rounds"), "tries": ["less_one"]}
+    scout, follower = model("scout", 50, priority=2, **fields), model("follower", 50, **fields)
+    result = search(scout, follower, time=100)
+    first, second, third = result.dataset.trials_of("scout")[:3]
+    assert first.fit_limit == second.fit_limit == pytest.approx(third.fit_limit / 5)
+    followed = result.dataset.trials["follower", 0]
+    assert followed.params == min(first, second, key=lambda trial: trial.score).params == third.params
+    assert second.score < first.score
+    assert followed.finished_at > second.finished_at

@@ -65,7 +65,8 @@ class Folds:
         """Row k marks the folds whose validation rows may make a choice for fold k."""
         allowed, order = self._block[:, None] != self._block, self.problem.order
         if order is not None:
-            first, last = (np.array([end(order[rows]) for rows in self.valid]) for end in (np.min, np.max))
+            first = np.array([self.problem.first_unknown(rows) for rows in self.valid])
+            last = np.array([order[rows].max() for rows in self.valid])
             starts = np.array([first[self._block == block].min() for block in self._block])
             return allowed & (last < starts[:, None])
         rows, starts = self.rows, np.cumsum(self.sizes) - self.sizes
@@ -104,7 +105,12 @@ class Folds:
         """The fold's training rows, split once more. With too few of them, both parts are the whole."""
         train = self.train[fold]
         held = set_aside(self.problem, train, INNER_VALIDATION_SHARE, 0)
-        return (train[~held], train[held]) if 0 < held.sum() < len(train) else (train, train)
+        if not 0 < held.sum() < len(train):
+            return train, train
+        known = self.problem.known_before(train[~held], train[held])
+        return known if 2 * len(known) > (~held).sum() else train[~held], train[
+            held
+        ]  # a gap may not take most
 
     def leave_rows_unseen(self) -> bool:
         """Whether some rows train no fold, as the newest do in a forward split."""

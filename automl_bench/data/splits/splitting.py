@@ -4,6 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,8 @@ def inner_folds(outer: Folds, fold: int, settings: ValidationSettings, cv: Any =
     problem = outer.problem.take(outer.train[fold])
     with contextlib.suppress(InputError):
         return make_folds(problem, settings, cv if hasattr(cv, "split") else None)
-    settings, problem = replace(settings, folds=2), replace(problem, fold_ids=None)
+    settings = replace(settings, folds=2)
+    problem = replace(problem, fold_ids=None, horizon_start=None, gap_start=None)
     with contextlib.suppress(InputError):
         return make_folds(problem, settings)
     # The rows have one time or one group. This only tunes, so the outer score still holds.
@@ -54,6 +56,8 @@ def inner_folds(outer: Folds, fold: int, settings: ValidationSettings, cv: Any =
 
 def follow_splitter(problem: Problem, cv: Any) -> Problem:
     """The problem with what the user's folds imply for every other split: a time order, or those same folds."""
+    if problem.horizon_start is not None or problem.gap_start is not None:
+        raise InputError("cv sets the folds by itself: leave out horizon and gap")
     splits = _custom(problem, cv)
     if not splits or not all(len(train) and len(valid) for train, valid in splits):
         return problem
@@ -79,9 +83,9 @@ def split_holdout(problem: Problem, fraction: float, seed: int) -> tuple[Problem
     if problem.fold_ids is not None and len(folds := np.unique(problem.fold_ids)) > 2:
         count = min(max(round(fraction * len(folds)), 1), len(folds) - 2)
         held = np.isin(problem.fold_ids, np.random.default_rng(seed).permutation(folds)[:count])
-    if held.all() or not held.any():
+    if not held.any() or not len(searched := problem.known_before(rows[~held], rows[held])):
         raise InputError(f"--holdout {fraction} of {len(held)} rows leaves no rows on one side")
-    searched, holdout = rows[~held], rows[held]
+    holdout = rows[held]
     if problem.order is not None and problem.units is not None:  # as in a fold, its groups train nothing
         searched = _other_units(problem, searched, holdout)
     return problem.take(searched), problem.take(holdout)
@@ -136,13 +140,27 @@ def _leave_each_out(fold_ids: np.ndarray) -> Iterator[Split]:
 def _forward(problem: Problem, count: int) -> list[Split]:
     """Validate each period on a model of all earlier ones, less the period's own groups."""
     assert problem.order is not None
-    period = periods(problem.order, count + 1)
-    splits = [(np.flatnonzero(period < now), np.flatnonzero(period == now)) for now in np.unique(period)[1:]]
+    rows, period = np.arange(len(problem.y)), periods(problem.order, count + 1)
+    validated = [rows[period == now] for now in np.unique(period)[1:]]
+    if problem.horizon_start is not None:
+        validated = list(islice(_horizons(problem.order, problem.horizon_start), count))[::-1]
+    splits = [(train, valid) for valid in validated if len(train := problem.known_before(rows, valid))]
+    if validated and not splits:
+        raise InputError("--horizon and --gap leave no earlier rows to train on: shorten them")
     if problem.groups is None or not splits:
         return splits
     apart = [(_other_units(problem, train, valid, strict=False), valid) for train, valid in splits]
     _other_units(problem, *splits[-1])
     return [(train, valid) for train, valid in apart if len(train)]
+
+
+def _horizons(order: np.ndarray, horizon_start: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of each period of `--horizon`, from the newest back."""
+    left = np.arange(len(order))
+    while len(left):
+        inside = order[left] >= horizon_start[left].max()
+        yield left[inside]
+        left = left[~inside]
 
 
 def _other_units(problem: Problem, earlier: np.ndarray, later: np.ndarray, strict: bool = True) -> np.ndarray:

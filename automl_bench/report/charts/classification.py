@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from automl_bench.data.problem import Label
-from automl_bench.evaluation.scoring import decide
 from automl_bench.report.charts import draw
 from automl_bench.report.charts.chart import HEIGHT, Chart, rounded
 from automl_bench.report.charts.palette import DISTINCT, shades
@@ -44,11 +43,13 @@ class ThresholdCounts:
 
 def classification_charts(
     rows: Predicted,
+    labels: np.ndarray,
     classes: Sequence[Label],
     colour: str,
     threshold: float,
     costs: tuple[float, float] | None,
 ) -> list[Chart]:
+    """`labels` are the rows' predicted classes, each by a threshold that was chosen without that row."""
     sample, binary = rows.sample(MAX_SORTED_ROWS), len(classes) == 2
     commonest = np.argsort(-np.bincount(rows.y, minlength=len(classes)), kind="stable")
     curves = {}
@@ -57,7 +58,7 @@ def classification_charts(
         counts = ThresholdCounts.of(sample.y == label, probability, sample.weight)
         if counts.true_positives[-1] and counts.false_positives[-1]:
             curves[("", colour) if binary else (str(classes[label]), DISTINCT[place])] = counts
-    charts = [_confusion(rows, classes, np.sort(commonest[:MAX_CLASSES]), threshold, colour)]
+    charts = [_confusion(rows.y, labels, classes, np.sort(commonest[:MAX_CLASSES]), threshold, colour)]
     charts.append(_calibration(sample, colour))
     if curves:
         charts += _curve_charts(curves, binary)
@@ -65,12 +66,17 @@ def classification_charts(
 
 
 def _confusion(
-    rows: Predicted, classes: Sequence[Label], shown: np.ndarray, threshold: float, colour: str
+    y: np.ndarray,
+    labels: np.ndarray,
+    classes: Sequence[Label],
+    shown: np.ndarray,
+    threshold: float,
+    colour: str,
 ) -> Chart:
     names = [classes[label] for label in shown] + ["(others)"] * (len(shown) < len(classes))
     place, size = np.full(len(classes), len(shown)), len(names)
     place[shown] = np.arange(len(shown))
-    cells = place[rows.y] * size + place[decide(rows.prediction, threshold)]
+    cells = place[y] * size + place[labels]
     counts = np.bincount(cells, minlength=size * size).reshape(size, size)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
 
@@ -78,7 +84,7 @@ def _confusion(
         return f"{count:,}<br>{share:.0%}" if size <= 4 else f"{count:,}" if count else ""
 
     texts = [list(map(text, *row)) for row in zip(counts, shares, strict=True)]
-    cut = f", at a threshold of {threshold:.3g}" if len(classes) == 2 else ""
+    cut = f", at a threshold of about {threshold:.3g}" if len(classes) == 2 else ""
     return Chart(
         "confusion",
         "Confusion matrix",

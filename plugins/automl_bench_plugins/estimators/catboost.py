@@ -17,6 +17,7 @@ class CatBoost(Stepwise):
     steps_parameter = "iterations"
 
     regression: bool = False
+    absolute: bool = False  # the loss of a regression, which is otherwise squared
     iterations: int = 500
     learning_rate: float = 0.08
     depth: int = 6
@@ -40,8 +41,19 @@ class CatBoost(Stepwise):
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
         import catboost
 
-        loss = "RMSE" if self.regression else "Logloss" if len(self.classes_) == 2 else "MultiClass"
-        handled_here = {"regression", "iterations", "class_weight", "categories", "random_state", "seconds"}
+        if self.regression:
+            loss = "MAE" if self.absolute else "RMSE"
+        else:
+            loss = "Logloss" if len(self.classes_) == 2 else "MultiClass"
+        handled_here = {
+            "regression",
+            "absolute",
+            "iterations",
+            "class_weight",
+            "categories",
+            "random_state",
+            "seconds",
+        }
         params = {name: value for name, value in self.get_params().items() if name not in handled_here}
         params |= {"loss_function": loss, "one_hot_max_size": 255, "leaf_estimation_iterations": 1}
         params |= {"allow_writing_files": False, "logging_level": "Silent", "allow_const_label": True}
@@ -67,4 +79,5 @@ class CatBoost(Stepwise):
 
     def _output(self, X: np.ndarray) -> np.ndarray:
         pool, kind = self._pool(X), "RawFormulaVal" if self.regression else "Probability"
-        return self.booster_.predict(pool, kind, ntree_end=self.step_, thread_count=self.thread_count)
+        trees = min(self.step_, self.booster_.tree_count_)  # a refit may run out of time before its step
+        return self.booster_.predict(pool, kind, ntree_end=trees, thread_count=self.thread_count)

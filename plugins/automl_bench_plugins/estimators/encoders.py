@@ -20,7 +20,7 @@ INNER_FOLDS = 5
 COMMON_WORDS = 24
 MAX_ENCODED_CLASSES = 8
 # One ideograph or kana, or a run of letters, or a run of digits.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+|\d+")
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+|\d+")
 _PUNCTUATION = str.maketrans("’‘–—", "''--")
 
 
@@ -49,12 +49,11 @@ class TermEncoder(BaseEstimator):
 
     def fit_transform(self, X: Any, y: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
         """A training row is encoded from other groups only, as a new row will be."""
-        terms, groups = _as_terms(X), np.arange(len(y)) if groups is None else groups
+        terms, folds = _as_terms(X), inner_folds(len(y), groups)
         self.known_, self.counts_ = np.unique(terms.indices, return_counts=True)
-        terms, targets = _only(terms, self.known_), self._centred_targets(y)
+        terms, targets = _only(terms, self.known_), centred_targets(y, self.classes, MAX_ENCODED_CLASSES)
         sums = terms.T @ targets
         self.effects_ = sums / (self.counts_ + SMOOTHING)[:, None]
-        folds = np.random.default_rng(0).integers(INNER_FOLDS, size=groups.max() + 1)[groups]
         encoded = np.empty((len(y), 1 + targets.shape[1]))
         for fold in range(INNER_FOLDS):
             held_out = terms[rows := np.flatnonzero(folds == fold)]
@@ -66,14 +65,6 @@ class TermEncoder(BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         terms = _only(_as_terms(X), self.known_)
         return np.column_stack([terms @ np.log1p(self.counts_), terms @ self.effects_])
-
-    def _centred_targets(self, y: np.ndarray) -> np.ndarray:
-        if self.classes:
-            by_frequency = np.argsort(-np.bincount(y), kind="stable")
-            targets = (y[:, None] == by_frequency[: min(self.classes - 1, MAX_ENCODED_CLASSES)]).astype(float)
-        else:
-            targets = (y / (y.std() or 1))[:, None]
-        return targets - targets.mean(axis=0)
 
 
 @dataclass(eq=False, repr=False)
@@ -102,8 +93,24 @@ class TextEncoder(BaseEstimator):
         return np.column_stack([common_words, np.log1p(lengths), *encoded])
 
 
+def inner_folds(rows: int, groups: np.ndarray | None) -> np.ndarray:
+    """Each row's fold for cross-fitting. A group's rows share one."""
+    groups = np.arange(rows) if groups is None else groups
+    return np.random.default_rng(0).integers(INNER_FOLDS, size=groups.max() + 1)[groups]
+
+
+def centred_targets(y: np.ndarray, classes: int, most: int) -> np.ndarray:
+    """A column of standardised values, or a 0/1 column for each of the `most` commonest classes but the last."""
+    if classes:
+        by_frequency = np.argsort(-np.bincount(y), kind="stable")
+        targets = (y[:, None] == by_frequency[: min(classes - 1, most)]).astype(float)
+    else:
+        targets = (y / (y.std() or 1))[:, None]
+    return targets - targets.mean(axis=0)
+
+
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text[:2000].casefold()))
+    return set(WORD.findall(text[:2000].casefold()))
 
 
 def _whole(text: str) -> set[str]:

@@ -19,6 +19,7 @@ class HistogramBoosting(Stepwise):
     steps_parameter = "max_iter"
 
     regression: bool = False
+    absolute: bool = False  # the loss of a regression, which is otherwise squared
     max_iter: int = 100
     learning_rate: float = 0.1
     max_leaf_nodes: int = 31
@@ -35,6 +36,7 @@ class HistogramBoosting(Stepwise):
         estimator_class = HistGradientBoostingRegressor if self.regression else HistGradientBoostingClassifier
         shared = estimator_class().get_params().keys() - {"class_weight"}  # `weight` already includes it
         params = {name: value for name, value in self.get_params().items() if name in shared}
+        params |= {"loss": "absolute_error"} if self.absolute else {}
         self.booster_ = estimator_class(early_stopping=False, warm_start=True, **params)
         X = np.where(np.isnan(X).all(axis=0), 0, X)  # a column that is entirely missing cannot be binned
 

@@ -36,6 +36,7 @@ class TabularNetwork(Stepwise):
     dropout: float = 0.1
     batch_size: int = 256
     n_steps: int = 50
+    absolute: bool = False  # the loss of a regression, which is otherwise squared
     random_state: int = 0
 
     def _train(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray | None, steps: int | None) -> Iterator:
@@ -81,7 +82,8 @@ class TabularNetwork(Stepwise):
         error = activations[-1] @ layers[-2] + layers[-1]
         if self.regression:
             error[:, 0] -= y
-            loss = np.square(error).mean()
+            loss = np.abs(error).mean() if self.absolute else np.square(error).mean()
+            error = np.sign(error) if self.absolute else error
         else:
             error, true_class = softmax(error, axis=1), (np.arange(len(y)), y)
             loss = -np.log(error[true_class] + 1e-7).mean()

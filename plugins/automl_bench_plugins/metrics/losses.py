@@ -48,16 +48,38 @@ def _cost(y: np.ndarray, prediction: np.ndarray, costs: Costs) -> np.ndarray:
     return (y != prediction) * np.where(y == 1, false_negative, false_positive)
 
 
+@np.errstate(all="ignore")
+def _relative_error(y: np.ndarray, prediction: np.ndarray, _: Costs) -> np.ndarray:
+    return np.where(y != 0, abs(prediction / y - 1), np.nan)
+
+
+@np.errstate(all="ignore")
+def _squared_log_error(y: np.ndarray, prediction: np.ndarray, _: Costs) -> np.ndarray:
+    return np.where(np.minimum(y, prediction) > -1, (np.log1p(prediction) - np.log1p(y)) ** 2, np.nan)
+
+
+@np.errstate(all="ignore")
+def _poisson_deviance(y: np.ndarray, prediction: np.ndarray, _: Costs) -> np.ndarray:
+    deviance = 2 * (y * np.log(np.where(y > 0, y / prediction, 1)) - y + prediction)
+    return np.where((y >= 0) & (prediction > 0), deviance, np.nan)
+
+
 _MAE = _mean_of(lambda y, prediction, _: abs(y - prediction))
 _MSE = _mean_of(lambda y, prediction, _: (y - prediction) ** 2)
 
 
-def _rmse(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> float:
-    return math.sqrt(_MSE["score"](y, prediction, sample_weight))
+def _root_of(mean: dict[str, Any]) -> dict[str, Any]:
+    """The `score` and `influence` of the square root of a mean."""
 
+    def score(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> float:
+        return math.sqrt(mean["score"](y, prediction, sample_weight))
 
-def _rmse_influence(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
-    return _MSE["influence"](y, prediction, sample_weight) / (2 * _rmse(y, prediction, sample_weight) or 1)
+    def influence(y: Any, prediction: Any, sample_weight: Weights = None, **_: Any) -> np.ndarray:
+        return mean["influence"](y, prediction, sample_weight) / (
+            2 * score(y, prediction, sample_weight) or 1
+        )
+
+    return {"score": score, "influence": influence}
 
 
 def _sums_of_squares(y: Any, prediction: Any, sample_weight: Weights) -> tuple[np.ndarray, np.ndarray]:
@@ -117,20 +139,53 @@ METRICS = [
     Metric(
         "rmse",
         REGRESSION,
-        _rmse,
-        influence=_rmse_influence,
+        **_root_of(_MSE),
         **_LOSS,
+        loss="squared",
         default_for={"regression", "report"},
         description="Root mean squared error",
     ),
-    Metric("mse", REGRESSION, **_MSE, **_LOSS, description="Mean squared error"),
-    Metric("mae", REGRESSION, **_MAE, **_LOSS, default_for={"report"}, description="Mean absolute error"),
+    Metric("mse", REGRESSION, **_MSE, **_LOSS, loss="squared", description="Mean squared error"),
+    Metric(
+        "mae",
+        REGRESSION,
+        **_MAE,
+        **_LOSS,
+        loss="absolute",
+        default_for={"report"},
+        description="Mean absolute error",
+    ),
+    Metric(
+        "mape",
+        REGRESSION,
+        **_mean_of(_relative_error),
+        **_LOSS,
+        loss="relative",
+        description="Mean absolute error as a share of the target, which must not be zero",
+    ),
+    Metric(
+        "rmsle",
+        REGRESSION,
+        **_root_of(_mean_of(_squared_log_error)),
+        **_LOSS,
+        loss="squared_log",
+        description="Root mean squared error of log(1 + target)",
+    ),
+    Metric(
+        "poisson_deviance",
+        REGRESSION,
+        **_mean_of(_poisson_deviance),
+        **_LOSS,
+        loss="poisson",
+        description="Mean Poisson deviance, for counts",
+    ),
     Metric(
         "r2",
         REGRESSION,
         _r2,
         influence=_r2_influence,
         bounds=(-math.inf, 1),
+        loss="squared",
         default_for={"report"},
         description="Share of the target's variance that is explained",
     ),

@@ -3,11 +3,14 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model
-from automl_bench_plugins.spaces import NATIVE, sklearn_class
+from automl_bench_plugins.spaces import NATIVE, is_absolute, sklearn_class
 
 
 def _baseline(context: Context) -> Any:
-    strategy = "median" if context.metric and context.metric.name == "mae" else "mean"
+    absolute = is_absolute(context) or (
+        context.metric and context.metric.loss == "absolute"
+    )  # as in format 1
+    strategy = "median" if absolute else "mean"
     dummy = sklearn_class("dummy.Dummy", context.task)
     return dummy(strategy=strategy) if context.task == "regression" else dummy()
 
@@ -20,6 +23,6 @@ MODELS = [
         preprocess=NATIVE,
         cost=lambda context: 0.001,
         baseline=True,
-        description="Ignores the features: the classes' shares, or the mean (the median under mae)",
+        description="Ignores the features: the classes' shares, or the constant that suits the metric",
     )
 ]

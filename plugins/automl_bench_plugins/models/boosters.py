@@ -7,11 +7,30 @@ set. The estimators standardise a regression target themselves, because only som
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import FEW_FEATURES, NATIVE, Params, class_weight, configurations, log_range
+from automl_bench_plugins.spaces import (
+    FEW_FEATURES,
+    FOR_CURVED,
+    NATIVE,
+    Params,
+    class_weight,
+    configurations,
+    is_absolute,
+    log_range,
+)
 
 INSTALL_ADVICE = "Reinstall it; on macOS it also needs OpenMP: brew install libomp"
 LARGE_ROWS = 200_000  # a table with more rows no longer fits in the processor's cache
 ROUNDS_TIMES_RATE = 25  # boosting converges when the rounds times the learning rate reach about this
+
+
+# LightGBM's and XGBoost's objective for each loss that their default does not suit.
+ABSOLUTE = {"lightgbm": "regression_l1", "xgboost": "reg:absoluteerror"}
+POISSON = {"lightgbm": "poisson", "xgboost": "count:poisson"}
+
+
+def _objective(context: Context, library: str) -> Params:
+    names = ABSOLUTE if is_absolute(context) else POISSON if context.loss == "poisson" else None
+    return {"objective": names[library]} if names else {}
 
 
 def _round_seconds(context: Context) -> float:
@@ -51,6 +70,7 @@ def _lightgbm(context: Context) -> Any:
         max_bin=255 if context.rows <= LARGE_ROWS else 63,
         random_state=context.seed,
         n_jobs=context.threads,
+        **_objective(context, "lightgbm"),
     )
 
 
@@ -92,6 +112,7 @@ def _xgboost(context: Context) -> Any:
         reg_lambda=1.0,
         random_state=context.seed,
         n_jobs=context.threads,
+        **_objective(context, "xgboost"),
     )
 
 
@@ -124,6 +145,7 @@ MODELS = [
         _lightgbm_space,
         starts=_lightgbm_starts,
         preprocess=NATIVE,
+        tries=(*FOR_CURVED, "interactions"),
         requires={"lightgbm": INSTALL_ADVICE},
         steps=Steps("n_estimators", limit=5000),
         complexity="num_leaves",
@@ -138,6 +160,7 @@ MODELS = [
         _xgboost_space,
         starts=_xgboost_starts,
         preprocess=NATIVE,
+        tries=FOR_CURVED,
         requires={"xgboost": INSTALL_ADVICE},
         steps=Steps("n_estimators", limit=5000),
         complexity="max_depth",

@@ -3,7 +3,16 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import FEW_FEATURES, NATIVE, Params, class_weight, configurations, log_range
+from automl_bench_plugins.spaces import (
+    FEW_FEATURES,
+    FOR_CURVED,
+    NATIVE,
+    Params,
+    class_weight,
+    configurations,
+    is_absolute,
+    log_range,
+)
 
 MAX_FEATURES_PER_SPLIT = 100
 
@@ -34,6 +43,7 @@ def _build(context: Context) -> Any:
 
     return CatBoost(
         context.task == "regression",
+        absolute=is_absolute(context),
         border_count=_borders(context),
         rsm=_feature_share(context),
         learning_rate=_rate(context),
@@ -73,6 +83,7 @@ MODELS = [
         _space,
         starts=_starts,
         preprocess=NATIVE,
+        tries=FOR_CURVED,
         requires={"catboost": "Install the extra: pip install 'automl-bench[catboost]'"},
         scale_target=True,
         steps=Steps("iterations", limit=1000, patience=40),

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range, sklearn_class
+from automl_bench_plugins.spaces import FOR_CURVED, Params, choice, class_weight, log_range, sklearn_class
 
 TREES = 100
 # A forest is pickled for every fold, and its nodes hold a number per class, so its size is limited.
@@ -56,6 +56,7 @@ MODELS = [
         _space,
         starts=_starts,
         preprocess=("ordinal", "no_scale"),
+        tries=FOR_CURVED,
         complexity="min_samples_leaf",
         max_rows=200_000,
         cost=partial(_cost, seconds_per_value),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import NATIVE, Params, class_weight, configurations, log_range
+from automl_bench_plugins.spaces import NATIVE, Params, class_weight, configurations, is_absolute, log_range
 
 
 def _build(context: Context) -> Any:
@@ -11,6 +11,7 @@ def _build(context: Context) -> Any:
 
     return HistogramBoosting(
         context.task == "regression",
+        absolute=is_absolute(context),
         min_samples_leaf=max(1, min(20, context.rows // 10)),
         categorical_features=context.positions("category") or None,
         random_state=context.seed,

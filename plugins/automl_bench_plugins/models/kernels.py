@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import SQUASHED, Params, choice, class_weight, log_range
+from automl_bench_plugins.spaces import FOR_CURVED, SQUASHED, Params, choice, class_weight, log_range
 
 
 def _svm(context: Context) -> Any:
@@ -70,6 +70,7 @@ MODELS = [
         ],
         preprocess=SQUASHED,
         scale_target=True,
+        tries=FOR_CURVED,
         steps=Steps("n_steps", limit=5, patience=1),
         complexity="alpha",
         max_rows=6000,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, CLASSIFICATION, REGRESSION, Context, Model, Steps
-from automl_bench_plugins.spaces import Params, choice, class_weight, log_range, sklearn_class
+from automl_bench_plugins.spaces import FOR_LINEAR, Params, choice, class_weight, log_range, sklearn_class
 
 
 def _outputs(context: Context) -> int:
@@ -116,6 +116,7 @@ MODELS = [
         _ridge,
         _ridge_space,
         starts=[{"alpha": 30.0}, {"alpha": 0.03}, {"alpha": 1000.0}],
+        tries=FOR_LINEAR,
         complexity="alpha",
         cost=_solve_cost,
         description="Least squares with an L2 penalty",
@@ -126,6 +127,7 @@ MODELS = [
         _logistic,
         _logistic_space,
         starts=[{"C": 0.1}, {"C": 30.0}, {"C": 0.01}],
+        tries=FOR_LINEAR,
         complexity="C",
         plain=lambda estimator: estimator.plain(),
         cost=_descent_cost,
@@ -186,6 +188,7 @@ MODELS = [
         _spline_linear,
         _spline_space,
         starts=[{"alpha": 0.3, "pieces": 5}, {"alpha": 20.0, "pieces": 12}, {"alpha": 2.0, "pieces": 24}],
+        tries=FOR_LINEAR,
         complexity="alpha",
         max_rows=100_000,
         cost=lambda context: 3 * (_solve_cost if context.task == "regression" else _descent_cost)(context),

@@ -3,7 +3,15 @@
 from typing import Any
 
 from automl_bench import ALL_TASKS, Context, Model, Steps
-from automl_bench_plugins.spaces import SQUASHED, Params, choice, configurations, log_range
+from automl_bench_plugins.spaces import (
+    FOR_CURVED,
+    SQUASHED,
+    Params,
+    choice,
+    configurations,
+    is_absolute,
+    log_range,
+)
 
 
 def _mlp(context: Context) -> Any:
@@ -38,7 +46,8 @@ def _network_starts(context: Context) -> list[Params]:
 def _network(context: Context) -> Any:
     from automl_bench_plugins.estimators.network import TabularNetwork
 
-    return TabularNetwork(context.task == "regression", _width(context), random_state=context.seed)
+    regression, absolute = context.task == "regression", is_absolute(context)
+    return TabularNetwork(regression, _width(context), absolute=absolute, random_state=context.seed)
 
 
 def _network_space(trial: Any, context: Context) -> Params:
@@ -73,6 +82,7 @@ MODELS = [
         _network,
         _network_space,
         starts=_network_starts,
+        tries=FOR_CURVED,
         preprocess=SQUASHED,
         scale_target=True,
         steps=Steps("n_steps", limit=2000, patience=10),
