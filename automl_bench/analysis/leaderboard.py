@@ -50,7 +50,7 @@ def make_leaderboard(
 
     # The ensemble is used unless the best single model is clearly better, since picking among many is mostly luck.
     preferred = next((entry for entry in entries if entry[0].model == ENSEMBLE and not chosen), entries[0])
-    if not _is_worse(*_where_it_counts(scored, preferred, entries[0]), len(entries)):
+    if not _loses_to(scored, preferred, entries[0], len(entries)):
         entries.sort(key=lambda entry: entry is not preferred)
     rows = [*_with_ties(bootstrap, entries), *rows[len(entries) :]]
     used = chosen or (rows[0].model, rows[0].trial or 0)
@@ -162,28 +162,26 @@ def _behind(bootstrap: Bootstrap, entry: Entry, other: Entry) -> float:
 
 def _is_worse(bootstrap: Bootstrap, entry: Entry, other: Entry, rows: int) -> bool:
     """Whether the first is worse by more than chance, in a leaderboard of this many rows."""
-    behind, score, other_score, comparisons = (
-        _behind(bootstrap, entry, other),
-        entry[1],
-        other[1],
-        max(rows - 1, 1),
-    )
+    (_, score), (_, other_score), comparisons = entry, other, max(rows - 1, 1)
+    behind = _behind(bootstrap, entry, other)
     if behind > bootstrap.margin(score, other_score, comparisons):
         return True
     handicap = behind - bootstrap.scorer.sign * (score.score - other_score.score)
     return behind > 0 and bootstrap.mostly_worse(score, other_score, handicap, comparisons)
 
 
-def _where_it_counts(scored: ScoredTrials, *entries: Entry) -> tuple[Bootstrap, Entry, Entry]:
-    """Two rows as scored on the recent periods, if there are any. In the first, the ensemble has no weights yet."""
-    fold_scorer, rescored = scored.bootstrap.fold_scorer, list(entries)
-    bootstrap = _recent_bootstrap(fold_scorer)
-    for at, (row, score) in enumerate(entries if bootstrap else ()):
-        assert bootstrap and row.adjusted is not None
+def _loses_to(scored: ScoredTrials, entry: Entry, other: Entry, rows: int) -> bool:
+    """`_is_worse`, on the recent periods if there are any: in the first one the ensemble has no weights yet."""
+    fold_scorer = scored.bootstrap.fold_scorer
+    if entry is other or (bootstrap := _recent_bootstrap(fold_scorer)) is None:
+        return _is_worse(scored.bootstrap, entry, other, rows)
+
+    def recently(row: Row, score: Scored) -> Entry:
         decided = fold_scorer.decided(scored.load((row.model, row.trial or 0)))
         recent = bootstrap.score(decided[-len(bootstrap.fold_scorer.folds.rows) :])
-        rescored[at] = replace(row, adjusted=row.adjusted - score.score + recent.score), recent
-    return bootstrap or scored.bootstrap, rescored[0], rescored[1]
+        return replace(row, adjusted=(row.adjusted or 0) - score.score + recent.score), recent
+
+    return _is_worse(bootstrap, recently(*entry), recently(*other), rows)
 
 
 def _recent_bootstrap(fold_scorer: FoldScorer) -> Bootstrap | None:

@@ -54,11 +54,15 @@ class Result:
         name = metric.name if isinstance(metric, Metric) else metric or self.record.metric or ""
         if self.record.error:
             return Leaderboard(name, True, [])
-        if (key := f"leaderboard by {name}") not in self.dataset.derived:
+        # An object may share its name with another metric, so it goes by its id, and is kept to hold that.
+        named = not isinstance(metric, Metric) or metric is self.registry.available("metric").get(name)
+        key, tuned = f"leaderboard by {name if named else id(metric)}", named and name == self.record.metric
+        if key not in self.dataset.derived:
             with self.dataset.store.reading():
-                stored = self.dataset.leaderboard if name == self.record.metric else None
-                self.dataset.derived[key] = stored or self._make_leaderboard(self.scorer(metric))
-        return self.dataset.derived[key]
+                stored = self.dataset.leaderboard if tuned else None
+                leaderboard = stored or self._make_leaderboard(self.scorer(metric), tuned)
+                self.dataset.derived[key] = leaderboard, metric
+        return self.dataset.derived[key][0]
 
     def best(self, model: str | None = None, leaderboard: Leaderboard | None = None) -> Trial | Ensemble:
         """The trial or ensemble of a leaderboard row; by default, the one that `predict` uses."""
@@ -97,9 +101,8 @@ class Result:
             return None
         return tune_threshold(FoldScorer(scorer, self.dataset.folds), self.dataset.predictions(model.key))
 
-    def _make_leaderboard(self, scorer: Scorer) -> Leaderboard:
-        dataset, tuned = self.dataset, scorer.metric.name == self.record.metric
-        fold_scorer = FoldScorer(scorer, dataset.folds)
+    def _make_leaderboard(self, scorer: Scorer, tuned: bool) -> Leaderboard:
+        dataset, fold_scorer = self.dataset, FoldScorer(scorer, self.dataset.folds)
         if not tuned:  # whatever the metric, labels come from the threshold that `predict` uses
             other = self._threshold_scorer()
             fold_scorer = replace(fold_scorer, threshold_scorer=other, threshold=None if other else 0.5)

@@ -116,6 +116,7 @@ def preprocessor_checks(samples: Samples, preprocessor: Preprocessor, task: Task
         require(output.shape == expected, complaint)
         allowed = np.isnan(output) & (preprocessor.stage in COLUMN_STAGES)  # a later stage imputes them
         require((np.isfinite(output) | allowed).all(), "transform returned NaN or infinite values")
+        require(preprocessor.stage != "weight" or fitted.min() >= 0, "it returned negative weights")
 
     yield Check(
         "defaults fit, with finite output of the right shape",

@@ -162,9 +162,12 @@ class Preprocessor:
     appends: bool = False  # its output is added to its input instead of replacing it
     numbers_only: bool = False
     default: bool = False  # used in its stage unless a model or the user names another
-    suits: Callable[[Context], bool] | None = (
-        None  # whether a model that `tries` it should do so on this table
-    )
+    # Whether a model that `tries` it should do so on this table.
+    suits: Callable[[Context], bool] | None = None
+
+    def __post_init__(self) -> None:
+        if self.stage == "target":
+            object.__setattr__(self, "tasks", REGRESSION)
 
 
 @dataclass(frozen=True)

@@ -85,9 +85,7 @@ class Problem:
     groups: np.ndarray | None = None  # codes 0, 1, ...: rows with one code share a fold
     copies: np.ndarray | None = None  # rows with one code are copies of each other
     order: np.ndarray | None = None  # ranks in time; equal times have equal ranks
-    horizon_start: np.ndarray | None = (
-        None  # the rank at which a period of `--horizon` starts, if the row ends it
-    )
+    horizon_start: np.ndarray | None = None  # the rank at which a `--horizon` that ends with the row starts
     gap_start: np.ndarray | None = None  # the rank at which the `--gap` before the row starts
     fold_ids: np.ndarray | None = None  # codes of the folds that the user gave
     notes: tuple[str, ...] = ()  # how the table was read

@@ -92,17 +92,18 @@ def make_candidate(
     requested = _by_stage(preprocess, registry, task) | _by_stage(model.overrides, registry, task)
     try:
         preferred = _by_stage(model.preprocess, registry, task)
+        tries = [registry.entry("preprocessor", name) for name in model.tries]
     except InputError as error:
         return Candidate(entry, model, {}, str(error))
     if any(option for stage in ("expand", "select") for option in requested.get(stage, {}).values()):
         # These stages need complete, scaled numbers, even where the model itself does not.
         preferred = {stage: options for stage, options in preferred.items() if any(options.values())}
     choices, optional = default_choices(registry, task) | preferred | requested, set()
-    for name, tried in registry.available("preprocessor").items():
-        if name in model.tries and task in tried.tasks and tried.stage not in requested:
+    for tried in (found.plugin for found in tries if not found.reason):
+        if task in tried.tasks and tried.stage not in requested:
             options = choices.get(tried.stage, {f"no_{tried.stage}": None})
-            optional |= {name} - options.keys()
-            choices[tried.stage] = options | {name: tried}
+            optional |= {tried.name} - options.keys()
+            choices[tried.stage] = options | {tried.name: tried}
     if model.baseline:  # with the same encoders as the other models, it shares their cached folds
         choices = default_choices(registry, task, COLUMN_STAGES)
     candidate = Candidate(entry, model, _in_order(choices, STAGES), entry.reason, frozenset(optional))

@@ -55,13 +55,13 @@ class FoldData:
     @property
     def model_context(self) -> Context:
         """For building the model. The Poisson loss is for counts, which a transformed target no longer is."""
-        context = self.train.describe(self.context)
-        return (
-            replace(context, loss="squared") if self.target_steps and context.loss == "poisson" else context
-        )
+        loss = "squared" if self.target_steps and self.context.loss == "poisson" else self.context.loss
+        return replace(self.train.describe(self.context), loss=loss)
 
     def reweighted(self, factor: np.ndarray) -> "FoldData":
         y, weight = self.fit_targets
+        if not (np.isfinite(factor).all() and factor.min() >= 0 and factor.any()):
+            raise InputError("the rows' weights must be finite, none negative and not all zero")
         return replace(self, fit_targets=Targets(y, factor if weight is None else factor * weight))
 
     def retargeted(self, y: np.ndarray, transformer: Any) -> "FoldData":
@@ -133,20 +133,20 @@ class FoldCache:
         np.random.seed(self.seed)  # for plugins that ignore the context's seed
         y, weight = before.fit_targets.y.copy(), before.fit_targets.weight
         if step.preprocessor.stage == "weight":
-            if self.problem.order is None:
-                raise InputError(
-                    f"{step.preprocessor.name} weights rows by their time, so it needs --order-by"
-                )
-            places = midranks(self.problem.order[before.train_rows])[:, None] / len(y)
-            return before.reweighted(dense(step.build(self.context).fit_transform(places, y)).reshape(len(y)))
+            weigher, times = step.build(self.context), self._times(before.train_rows, step.preprocessor.name)
+            return before.reweighted(dense(weigher.fit_transform(times, y)).reshape(len(y)))
         if step.preprocessor.stage == "target":
-            transformer = step.build(before.train.describe(self.context))
-            return before.retargeted(
-                transformer.fit_transform(before.train.values.copy(), y, weight), transformer
-            )
+            transformer, X = step.build(before.train.describe(self.context)), before.train.values.copy()
+            return before.retargeted(transformer.fit_transform(X, y, weight), transformer)
         fitted, train = FittedStep.fit_transform(step, before.train, y, self.context)
         pipeline = replace(before.pipeline, steps=(*before.pipeline.steps, fitted))
         return replace(before, pipeline=pipeline, train=train, valid=fitted.transform(before.valid))
+
+    def _times(self, rows: np.ndarray, wanted_by: str) -> np.ndarray:
+        """A column of these rows' places in time, from 0 to 1."""
+        if self.problem.order is None:
+            raise InputError(f"{wanted_by} weights rows by their time, so it needs --order-by")
+        return midranks(self.problem.order[rows])[:, None] / len(rows)
 
 
 def _for_loss(data: FoldData) -> FoldData:

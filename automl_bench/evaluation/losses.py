@@ -47,4 +47,8 @@ def closest_loss(metric_loss: Callable[[np.ndarray, np.ndarray], float]) -> Loss
         "squared_log": np.expm1(np.log1p(y).mean()),
     }
     found = {loss: metric_loss(y, np.full(len(y), constant)) for loss, constant in best_constants.items()}
-    return min(found, key=found.__getitem__) if np.isfinite(list(found.values())).all() else "squared"
+    if not np.isfinite(list(found.values())).all():
+        return "squared"
+    best = min(found, key=found.__getitem__)
+    # A deviance prefers the mean too, but cannot score a prediction of zero.
+    return "poisson" if best == "squared" and np.isnan(metric_loss(y, 0 * y)) else best

@@ -156,21 +156,24 @@ def scorer_for(problem: Problem, registry: Registry, settings: ValidationSetting
 
 
 def _with_direction(scorer: Scorer) -> Scorer:
-    """Whether greater is better shows when predictions that are nearly right are set against random ones."""
-    random, classes = np.random.default_rng(0), len(scorer.labels)
+    """Find whether greater is better, from predictions that are nearly right, shuffled, too high and too low."""
+    random, classes, metric = np.random.default_rng(0), len(scorer.labels), scorer.metric
     y: Any = np.arange(20 * classes) % classes if classes else random.lognormal(size=100)
-    good = 0.9 * np.eye(classes)[y] + 0.1 / classes if classes else y * random.uniform(0.99, 1.01, len(y))
-    good, metric = good[:, 1] if classes == 2 else good, scorer.metric
+    if classes:
+        right, *leaning = (0.9 * np.eye(classes)[labels] + 0.1 / classes for labels in (y, 0 * y, 0 * y + 1))
+    else:
+        right, *leaning = y * random.uniform(0.99, 1.01, len(y)), 3 * y, y / 3
+    tried = [each[:, 1] if classes == 2 else each for each in (right, random.permutation(right), *leaning)]
     try:
-        right, wrong = (
-            scorer.call(metric.score, Targets(y, None), p, 0.5) for p in (good, random.permutation(good))
-        )
-        if not (right > wrong or right < wrong):
-            raise ValueError("right and random predictions score the same")
+        with warnings.catch_warnings(action="ignore"):
+            best, *others = (float(scorer.call(metric.score, Targets(y, None), each, 0.5)) for each in tried)
+        higher = {best > other for other in others if abs(best - other) > 1e-9 * (1 + abs(best))}
+        if len(higher) != 1:
+            raise ValueError("right predictions score neither highest nor lowest")
     except Exception as error:
         advice = "wrap it in make_scorer or Metric, and say whether greater is better"
         raise InputError(f"Cannot tell which way {metric.name} runs ({one_line(error)}): {advice}") from None
-    return replace(scorer, metric=replace(metric, greater_is_better=bool(right > wrong)))
+    return replace(scorer, metric=replace(metric, greater_is_better=higher.pop()))
 
 
 def default_metric(registry: Registry, purpose: str) -> Metric | None:

@@ -20,16 +20,12 @@ def as_metric(given: Any) -> Metric:
         function, higher = partial(given._score_func, **given._kwargs), given._sign > 0
         probabilities = "predict_proba" in given._response_method
         if not probabilities and "decision_function" in given._response_method:
-            raise InputError(
-                "The scorer asks for decision_function: make it with response_method='predict_proba'"
-            )
+            raise InputError("Make the scorer with response_method='predict_proba' or 'predict'")
     else:
         function, higher, parameters = given, None, inspect.signature(given).parameters
         required = [name for name, parameter in parameters.items() if parameter.default is parameter.empty]
         if required[:1] in (["estimator"], ["model"], ["clf"]):
-            raise InputError(
-                "A metric's function must take the true and the predicted values, and no estimator"
-            )
+            raise InputError("A metric takes the true and the predicted values, and no estimator")
         probabilities = not PROBABILITY_NAMES.isdisjoint(parameters)
     name = getattr(getattr(function, "func", function), "__name__", "<lambda>").replace("<lambda>", "custom")
     tasks, score = CLASSIFICATION if probabilities else ALL_TASKS, partial(_with_labels, function)
@@ -47,11 +43,8 @@ def _with_labels(
 ) -> float:
     """Call `function` as scikit-learn would: with the user's own labels, and columns in their sorted order."""
     labels, parameters, options = class_labels, inspect.signature(function).parameters, dict(weight)
-    if (
-        weight
-        and "sample_weight" not in parameters
-        and all(p.kind != p.VAR_KEYWORD for p in parameters.values())
-    ):
+    takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
+    if weight and "sample_weight" not in parameters and not takes_any:
         raise InputError("With --weight, the metric's function must take sample_weight")
     if not labels:
         return function(y, prediction, **options)

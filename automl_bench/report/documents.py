@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from automl_bench.analysis.result import Result
-from automl_bench.contract import Metric
+from automl_bench.contract import InputError, Metric
 from automl_bench.registry.metrics import as_metric
 from automl_bench.report.verdict import verdict
 from automl_bench.store.schema import Importance, Trial
@@ -21,7 +21,10 @@ def metric_list(metric: Metric | str | Metrics | None) -> Metrics:
     if isinstance(metric, str):
         return [name.strip() for name in metric.split(",")]
     listed = [metric] if isinstance(metric, Metric) or callable(metric) else metric or []
-    return [given if isinstance(given, str) else as_metric(given) for given in listed]
+    metrics = [given if isinstance(given, str) else as_metric(given) for given in listed]
+    if len({getattr(each, "name", each) for each in metrics}) < len(metrics):
+        raise InputError("Each metric becomes a column, so they need different names")
+    return metrics
 
 
 def _metrics_for(result: Result, metrics: Metrics, alone: bool) -> Metrics:

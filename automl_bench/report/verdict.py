@@ -15,6 +15,8 @@ def verdict(result: Result, leaderboard: Leaderboard) -> list[str]:
     """The verdict's sentences. The first names the model to use."""
     if result.record.error:
         return [f"{result.record.name} could not be used: {result.record.error}"]
+    if leaderboard.chosen is None and result.scored_rows:
+        return [f"{leaderboard.metric} is undefined on this run's targets or predictions."]
     if leaderboard.chosen is None or leaderboard.expected is None or not result.scored_rows:
         return ["No model other than the baseline could be scored."]
     sentences = [_headline(result, leaderboard)]

@@ -88,12 +88,13 @@ class AdaptiveBudget:
 
     def _request(self, study: Study, longest: float) -> TrialRequest:
         cost, history, scouting = self._costs[study], list(study.trials.values()), self._scouts(study)
-        seconds = max(MIN_FIT_SECONDS, min(self._limit * (SCOUT_SHARE if scouting else 1), longest))
+        share = SCOUT_SHARE if scouting else 1
+        seconds = max(MIN_FIT_SECONDS, min(self._limit * share, longest))
         # A new seed makes an iterative model's trials differ more, which helps the ensemble.
         seed = self.context.seed + (study.next_number if cost.iterative and not scouting else 0)
         thresholds = [] if scouting else self._thresholds(study)
         example = next(iter(self._scout.ranked), None) if self._scout else None
-        return TrialRequest(study, history, seed, thresholds, cost.rows(), seconds, example)
+        return TrialRequest(study, history, seed, thresholds, cost.rows(share), seconds, example)
 
     def _scouts(self, study: Study, number: int | None = None) -> bool:
         """Whether this trial of the study, by default its next, is one of rule 5's."""

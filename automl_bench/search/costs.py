@@ -30,9 +30,9 @@ class CostModel:
         self._preprocessing = PREPROCESSING_PER_CELL * context.features * bool(stages - set(COLUMN_STAGES))
         self._stated = cache(self._ask_plugin)
 
-    def rows(self) -> int:
-        """Halve the training rows until a fit is within the limit."""
-        rows, allowed = self._max_rows, self._limit * (EARLY_STOP_SLACK if self._stops_early else 1)
+    def rows(self, share: float = 1) -> int:
+        """Halve the training rows until a fit is within that share of the limit."""
+        rows, allowed = self._max_rows, share * self._limit * (EARLY_STOP_SLACK if self._stops_early else 1)
         while rows >= 2 * MIN_ROWS and not self._study.baseline and self._seconds(rows) > allowed:
             rows //= 2
         return rows

@@ -74,12 +74,8 @@ class Sampler:
     @property
     def suited(self) -> list[str]:
         """The preprocessors that the model `tries` on this table."""
-        return [
-            name
-            for names in self._searched_stages.values()
-            for name in names
-            if name in self.candidate.optional
-        ]
+        searched = (name for names in self._searched_stages.values() for name in names)
+        return [name for name in searched if name in self.candidate.optional]
 
     def suggest(self, number: int, history: Sequence[Trial], example: Trial | None = None) -> Suggestion:
         """Until it has a trial of its own to go by, a start takes its preprocessing from the `example`."""
@@ -162,6 +158,8 @@ class Sampler:
 
 
 def _suits(preprocessor: Preprocessor, context: Context) -> bool:
+    if preprocessor.stage == "weight" and not context.ordered:
+        return False
     with contextlib.suppress(Exception):  # a faulty hint is no reason to lose the model
         return not preprocessor.suits or bool(call_plugin(preprocessor.suits, context))
     return False

@@ -20,7 +20,7 @@ class TrialRequest:
 
 
 class Scheduler(Protocol):
-    """A policy for spending a budget. It reads the studies and the clock that it was given, and changes neither."""
+    """A policy for spending a budget. It reads the studies and the clock that it was given, and runs nothing itself."""
 
     def next_trial(self) -> TrialRequest | None:
         """None if no trial should start now. The search ends when there is none, and none is running."""

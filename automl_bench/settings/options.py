@@ -6,6 +6,7 @@ import os
 import re
 import typing
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -63,6 +64,8 @@ def _as_typed(value: Any, hint: Any) -> Any:
     """Convert what Python callers may pass: paths, NumPy scalars, numbers as names, or a string for a list."""
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
+    if isinstance(value, timedelta):
+        value = f"{value / timedelta(days=1):.12g}d"
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, str) and typing.get_origin(hint) is dict and "=" in value:

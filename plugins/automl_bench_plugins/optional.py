@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from automl_bench import REGRESSION, Context, Preprocessor
+from automl_bench import Context, Preprocessor
 from automl_bench_plugins.spaces import choice
 
 MIN_ROWS_TO_INTERACT = 1000  # with fewer, the columns that are added mostly fit noise
+MAX_FEATURES_TO_INTERACT = 200  # with more, finding the strong ones takes longer than the model
 
 
 def _ngrams(context: Context) -> Any:
@@ -58,7 +59,9 @@ def optional_preprocessors() -> Iterator[Preprocessor]:
         "expand",
         _interactions,
         appends=True,
-        suits=lambda context: context.rows >= MIN_ROWS_TO_INTERACT and context.features > 1,
+        suits=lambda context: (
+            context.rows >= MIN_ROWS_TO_INTERACT and 1 < context.features <= MAX_FEATURES_TO_INTERACT
+        ),
         description="Adds up to 24 sums, differences, products, ratios, crossed categories and deviations by category",
     )
     yield Preprocessor(
@@ -79,4 +82,4 @@ def optional_preprocessors() -> Iterator[Preprocessor]:
             "The same, on the logarithm of the target",
         ),
     ):
-        yield Preprocessor(name, "target", build, tasks=REGRESSION, suits=suits, description=description)
+        yield Preprocessor(name, "target", build, suits=suits, description=description)

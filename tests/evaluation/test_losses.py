@@ -85,6 +85,7 @@ def test_a_target_on_which_the_metric_is_undefined_is_refused(run, metric, value
         (metrics.mean_absolute_error, "absolute"),
         (metrics.mean_absolute_percentage_error, "relative"),
         (metrics.mean_squared_log_error, "squared_log"),
+        (metrics.mean_gamma_deviance, "poisson"),
     ],
 )
 def test_a_plain_function_is_scored_as_it_is_and_trained_for(run, function, loss):
@@ -135,3 +136,24 @@ def test_a_function_gets_the_users_labels_and_probabilities_in_their_sorted_orde
 def test_a_function_that_is_no_metric_is_refused(run, function, cause):
     with pytest.raises(InputError, match=cause):
         run(skewed(50), "y", metric=function)
+
+
+def test_metrics_that_share_a_name_each_get_their_own_scores(run):
+    def mae(y, predicted):
+        return np.median(np.abs(y - predicted))
+
+    finished = run(skewed(200), "y", models=["linear"], metric="mae", **QUICK)
+    folds = finished.out_of_fold("linear").groupby("fold")
+    for function in (mae, lambda y, p: np.abs(y - p).max(), lambda y, p: np.square(y - p).mean()):
+        expected = np.mean([function(fold.actual, fold.prediction) for _, fold in folds])
+        assert finished.leaderboard(function).set_index("model").score["linear"] == pytest.approx(expected)
+
+
+def test_an_error_of_the_total_is_a_loss_and_a_signed_one_is_refused(run):
+    options = {"models": ["linear"], **QUICK}
+    finished = run(
+        skewed(100), "y", metric=lambda y, predicted: abs(predicted.sum() / y.sum() - 1), **options
+    )
+    assert not finished.result().leaderboard().greater_is_better
+    with pytest.raises(InputError, match="which way"):
+        run(skewed(100), "y", metric=lambda y, predicted: np.mean(predicted - y), **options)

@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import Ridge
 
-from automl_bench import Texts, open_run
+from automl_bench import Texts, check_plugin, open_run
 from automl_bench_plugins.estimators import ngrams
 from automl_bench_plugins.estimators.interactions import Interactions
 from automl_bench_plugins.estimators.targets import Detrended, LogTarget
@@ -123,3 +123,29 @@ def test_a_number_is_set_against_its_categorys_mean():
     transformer = Interactions([0], random_state=0).fit(X, excess)
     assert transformer.transform(X)[:, 0] == pytest.approx(excess, abs=0.25)
     assert np.isfinite(transformer.transform(np.array([[np.nan, 1.0]]))).all()
+
+
+OWN = """
+    from sklearn.linear_model import Ridge
+    from sklearn.preprocessing import FunctionTransformer
+
+    @hookimpl
+    def automl_bench_preprocessors():
+        yield Preprocessor("backwards", "weight", lambda context: FunctionTransformer(lambda X: X - 0.5))
+
+    @hookimpl
+    def automl_bench_models():
+        yield Model("weighted", REGRESSION, lambda context: Ridge(), tries=["backwards"])
+        yield Model("misspelt", REGRESSION, lambda context: Ridge(), tries=["log_targt"])
+"""
+
+
+def test_mistakes_in_what_a_model_tries_are_named(run, spend, plugin_file):
+    options = {"models": ["weighted", "misspelt"], "plugin": [plugin_file(OWN)], "trials": 2, **QUICK}
+    shuffled = run(spend, "spend", **options).leaderboard().set_index("model")
+    assert (shuffled.trials["weighted"], shuffled.failed_trials["weighted"]) == (1, 0)
+    assert "Did you mean 'log_target'" in shuffled.error["misspelt"]
+    ordered = run(spend, "spend", order_by="visits", **options).leaderboard().set_index("model")
+    assert "none negative" in ordered.error["weighted"]
+    with pytest.raises(AssertionError, match="negative weights"):
+        check_plugin("backwards", plugin=options["plugin"], workers=1)

@@ -57,7 +57,7 @@ def test_a_million_rows_make_small_charts(task):
     chance = random.random(1_000_000)
     rows = Predicted((random.random(len(chance)) < chance).astype(int), chance, np.ones(len(chance)))
     if task == "binary":
-        charts = classification_charts(rows, ("no", "yes"), "#000000", 0.5, None)
+        charts = classification_charts(rows, 1 * (chance > 0.5), ("no", "yes"), "#000000", 0.5, None)
     else:
         charts = regression_charts(rows, "y", "#000000")
     assert len(json.dumps([chart.plot for chart in charts])) < 100_000

@@ -79,3 +79,11 @@ def test_a_span_that_cannot_be_used_is_refused(run, dated, options, cause):
     table = table_of(pd.date_range("2020-01-01", periods=60) if dated else np.arange(60))
     with pytest.raises(InputError, match=cause):
         run(table, "y", **{"order_by": "when", **options})
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/New_York", "Pacific/Auckland"])
+@pytest.mark.parametrize(("step", "horizon", "rows"), [("MS", "1mo", 1), ("D", pd.Timedelta("70D"), 70)])
+def test_daylight_saving_moves_no_row_to_another_period(run, zone, step, horizon, rows):
+    table = table_of(pd.date_range("2000-01-01", periods=400 if rows > 1 else 42, freq=step, tz=zone))
+    finished = run(table, "y", order_by="when", horizon=horizon, models=["linear"], workers=1)
+    assert list(finished.out_of_fold().fold.value_counts()) == [rows] * 5

@@ -107,10 +107,9 @@ class Folds:
         held = set_aside(self.problem, train, INNER_VALIDATION_SHARE, 0)
         if not 0 < held.sum() < len(train):
             return train, train
-        known = self.problem.known_before(train[~held], train[held])
-        return known if 2 * len(known) > (~held).sum() else train[~held], train[
-            held
-        ]  # a gap may not take most
+        earlier, later = train[~held], train[held]
+        known = self.problem.known_before(earlier, later)
+        return known if 2 * len(known) > len(earlier) else earlier, later  # a gap may not take most of them
 
     def leave_rows_unseen(self) -> bool:
         """Whether some rows train no fold, as the newest do in a forward split."""

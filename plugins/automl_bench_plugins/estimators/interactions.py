@@ -43,9 +43,8 @@ class Interactions(TransformerMixin, BaseEstimator):
         pairs += [("crossed", a, b) for a, b in combinations(categories, 2) if self._can_cross(a, b)]
         candidates = np.column_stack([X[rows][:, ranked[:STRONG_NUMBERS]], self._combined(X[rows], pairs)])
         first = candidates.shape[1] - len(pairs)
-        self.pairs_ = [pairs[at - first] for at in self._ranked(candidates, y[rows]) if at >= first][
-            : self.count
-        ]
+        by_use = [pairs[at - first] for at in self._ranked(candidates, y[rows]) if at >= first]
+        self.pairs_ = by_use[: self.count]
         self.kinds_ = ["category" if how == "crossed" else "number" for how, _, _ in self.pairs_]
         return self
 
@@ -57,22 +56,23 @@ class Interactions(TransformerMixin, BaseEstimator):
 
     def _ranked(self, X: np.ndarray, y: np.ndarray) -> list[int]:
         """The columns, with the one that a forest uses most first. It gets ranks, so that outliers do not matter."""
-        targets = (
-            y[:, None] == np.argsort(-np.bincount(y), kind="stable")[:MAX_CLASSES] if self.classes else y
-        )
+        if self.classes:
+            y = y[:, None] == np.argsort(-np.bincount(y), kind="stable")[:MAX_CLASSES]
         ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in X.T])
         forest = ExtraTreesRegressor(
             TREES, min_samples_leaf=5, max_features=0.3, random_state=self.random_state
         )
-        return np.argsort(-forest.fit(ranks, targets).feature_importances_, kind="stable").tolist()
+        return np.argsort(-forest.fit(ranks, y).feature_importances_, kind="stable").tolist()
 
     def _means(self, X: np.ndarray, number: int, category: int) -> np.ndarray:
         """The number's mean in each level of the category; the last is for missing and unseen levels."""
         codes, known, size = self._codes(X, category), ~np.isnan(X[:, number]), self.levels_[category] + 1
         overall = X[known, number].mean() if known.any() else 0
-        return (np.bincount(codes[known], X[known, number], size) + overall) / (
-            np.bincount(codes[known], None, size) + 1
+        sums, counts = (
+            np.bincount(codes[known], X[known, number], size),
+            np.bincount(codes[known], None, size),
         )
+        return (sums + overall) / (counts + 1)
 
     def _codes(self, X: np.ndarray, category: int) -> np.ndarray:
         return np.fmin(X[:, category], self.levels_[category]).astype(int)

@@ -16,6 +16,7 @@ HASH_BITS = 20
 MAX_LENGTH = 5000  # characters of each text
 MAX_CHARACTERS = 3_000_000  # of all texts; with more, they get no character n-grams
 MAX_CLASSES = 32
+MAX_WORK = 20_000_000  # characters times the classes that are scored
 ITERATIONS = 12
 _MIXER = np.uint32(2_654_435_761)
 
@@ -29,8 +30,9 @@ class NgramEncoder(TextEncoder):
     alpha: float = 1.5
 
     def fit_transform(self, X: Texts, y: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-        terms, targets = super().fit_transform(X, y, groups), centred_targets(y, self.classes, MAX_CLASSES)
-        counters = [_word_ngrams, _character_ngrams][: 1 + (sum(map(len, X.distinct)) <= MAX_CHARACTERS)]
+        terms, characters = super().fit_transform(X, y, groups), 1 + sum(map(len, X.distinct))
+        targets = centred_targets(y, self.classes, int(np.clip(MAX_WORK // characters, 1, MAX_CLASSES)))
+        counters = [_word_ngrams, _character_ngrams] if characters <= MAX_CHARACTERS else [_word_ngrams]
         self.ridges_ = [TfidfRidge(counter, self.alpha) for counter in counters]
         scores = np.hstack(
             [ridge.cross_fit(X, targets, inner_folds(len(y), groups)) for ridge in self.ridges_]

@@ -10,9 +10,7 @@ from sklearn.linear_model import Ridge
 
 MAX_TREND_CELLS = 5_000_000
 REACH = 1.0  # a trend may leave the training targets' range by this many times its width
-FLOOR_QUANTILE = (
-    0.1  # of the nonzero sizes: below it, the scale of a target with zeros or negatives is linear
-)
+FLOOR_QUANTILE = 0.1  # of the nonzero sizes: below it, `asinh` is nearly linear
 
 
 @dataclass(eq=False, repr=False)

@@ -7,9 +7,8 @@ from automl_bench_plugins.spaces import NATIVE, is_absolute, sklearn_class
 
 
 def _baseline(context: Context) -> Any:
-    absolute = is_absolute(context) or (
-        context.metric and context.metric.loss == "absolute"
-    )  # as in format 1
+    # A run from format 1 has the squared loss whatever its metric, and its baseline took the median under mae.
+    absolute = is_absolute(context) or (context.metric and context.metric.loss == "absolute")
     strategy = "median" if absolute else "mean"
     dummy = sklearn_class("dummy.Dummy", context.task)
     return dummy(strategy=strategy) if context.task == "regression" else dummy()
