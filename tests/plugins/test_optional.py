@@ -149,3 +149,10 @@ def test_mistakes_in_what_a_model_tries_are_named(run, spend, plugin_file):
     assert "none negative" in ordered.error["weighted"]
     with pytest.raises(AssertionError, match="negative weights"):
         check_plugin("backwards", plugin=options["plugin"], workers=1)
+
+
+@pytest.mark.parametrize("lowest", [1, -5])
+def test_an_outlying_row_cannot_explode_on_its_way_back_from_the_logarithm(lowest):
+    y, transformer = np.array([lowest, 3, 10, 101.0]), LogTarget()
+    transformer.fit_transform(None, y)
+    assert list(transformer.inverse_transform(None, np.array([9.0, 1e6]))) == [101 + 2 * (101 - lowest)] * 2

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import Ridge
 
 MAX_TREND_CELLS = 5_000_000
-REACH = 1.0  # a trend may leave the training targets' range by this many times its width
+REACH = 2.0  # a prediction may leave the training targets' range by this many times its width
 FLOOR_QUANTILE = 0.1  # of the nonzero sizes: below it, `asinh` is nearly linear
 
 
@@ -20,13 +20,12 @@ class LogTarget(BaseEstimator):
     def fit_transform(self, X: np.ndarray, y: np.ndarray, sample_weight: Any = None) -> np.ndarray:
         sizes = np.abs(y[y != 0])
         self.unit_ = 0.0 if y.min() > 0 else float(np.quantile(sizes, FLOOR_QUANTILE)) if len(sizes) else 1.0
-        logs = np.arcsinh(y / self.unit_) if self.unit_ else np.log(y)
-        self.limits_ = _limits(logs)
-        return logs
+        self.limits_ = _limits(y)  # in the target's own units: on this scale a small step can be a huge one
+        return np.arcsinh(y / self.unit_) if self.unit_ else np.log(y)
 
     def inverse_transform(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        y = y.clip(*self.limits_).clip(-700, 700)
-        return np.sinh(y) * self.unit_ if self.unit_ else np.exp(y)
+        with np.errstate(over="ignore"):
+            return (np.sinh(y) * self.unit_ if self.unit_ else np.exp(y)).clip(*self.limits_)
 
 
 @dataclass(eq=False, repr=False)
