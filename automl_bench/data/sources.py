@@ -4,6 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,6 @@ from automl_bench.data.limits import check_shape
 from automl_bench.data.table import Table
 from automl_bench.registry import Registry, load_registry
 from automl_bench.registry.loading import BUILT_IN
-from automl_bench.settings.options import literal
 from automl_bench.settings.table import ReadSettings
 from automl_bench.system.paths import expand_home
 
@@ -102,12 +102,19 @@ def _load_dataset(dataset: Dataset, arguments: str) -> Table:
         key, _, value = map(str.strip, pair.partition("="))
         if key not in parameters and not takes_any:
             raise unknown("argument", key, parameters)
-        keywords[key] = literal(value)
+        keywords[key] = _literal(value)
     try:
         frame = dataset.load(**keywords)
     except Exception as error:
         raise InputError(one_line(error)) from error
     return replace(read_frame(frame), name=dataset.name, target=dataset.target, task=dataset.task)
+
+
+def _literal(text: str) -> int | float | str:
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return text
 
 
 def _manifest_entries(source: Any) -> list[tuple[Any, dict[str, str]]]:

@@ -1,6 +1,5 @@
 """Declaring a setting, and building validated settings from plain values."""
 
-import ast
 import dataclasses
 import os
 import re
@@ -48,16 +47,6 @@ def build(kind: type[T], values: Mapping[str, Any]) -> T:
         if choices := [choice for choice in allowed if type(choice) is str]:
             raise unknown(key, values[key], choices) from None
         raise InputError(f"Bad setting {path.rstrip('`')} = {values.get(key)!r}: {problem}") from None
-
-
-def literal(value: Any) -> Any:
-    """Text such as `3`, `true` or `(8, 4)` as the Python value; anything else as it is."""
-    if not isinstance(value, str):
-        return value
-    try:
-        return ast.literal_eval(value.capitalize() if value.lower() in {"true", "false", "none"} else value)
-    except (ValueError, SyntaxError):
-        return value
 
 
 def _as_typed(value: Any, hint: Any) -> Any:

@@ -1,10 +1,11 @@
 """How columns are selected and ranked."""
 
+import ast
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from automl_bench.contract import InputError, Params
-from automl_bench.settings.options import Count, Names, Seconds, literal, option
+from automl_bench.settings.options import Count, Names, Seconds, option
 from automl_bench.settings.run import WorkSettings
 
 SelectMethod = Literal["sbs", "sfs", "sbfs", "sffs", "aic", "bic", "l1", "rfe"]
@@ -21,7 +22,8 @@ class ModelSettings(WorkSettings):
     time: Seconds | None = option(None, "SECONDS", "end within about this wall time")
 
     def params(self) -> Params:
-        return {key: literal(value) for key, value in self.param.items()}
+        """`param`, with text such as `3`, `true` or `(8, 4)` parsed as a Python literal."""
+        return {key: _literal(value) for key, value in self.param.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,3 +60,12 @@ class ImportanceSettings(ModelSettings):
         super().__post_init__()
         if self.method != "permutation" and (self.model or (self.param and self.method != "forest")):
             raise InputError(f"--method {self.method} takes no --model, and only forest takes --param")
+
+
+def _literal(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return ast.literal_eval(value.capitalize() if value.lower() in {"true", "false", "none"} else value)
+    except (ValueError, SyntaxError):
+        return value
