@@ -177,8 +177,9 @@ def _loses_to(scored: ScoredTrials, entry: Entry, other: Entry, rows: int) -> bo
         return _is_worse(scored.bootstrap, entry, other, rows)
 
     def recently(row: Row, score: Scored) -> Entry:
-        decided = fold_scorer.decided(scored.load((row.model, row.trial or 0)))
-        recent = bootstrap.score(decided[-len(bootstrap.fold_scorer.folds.rows) :])
+        recent = bootstrap.score(
+            _recent_part(fold_scorer, bootstrap, scored.load((row.model, row.trial or 0)))
+        )
         return replace(row, adjusted=(row.adjusted or 0) - score.score + recent.score), recent
 
     return _is_worse(bootstrap, recently(*entry), recently(*other), rows)
@@ -190,6 +191,11 @@ def _recent_bootstrap(fold_scorer: FoldScorer) -> Bootstrap | None:
     if folds is None or len(np.unique(folds.problem.y[folds.rows])) < len(folds.problem.classes):
         return None
     return Bootstrap(FoldScorer(fold_scorer.scorer, folds, threshold=0.5))
+
+
+def _recent_part(fold_scorer: FoldScorer, recent: Bootstrap, predictions: np.ndarray) -> np.ndarray:
+    """What `recent` scores. Thresholds are applied first, since the early periods tune them."""
+    return fold_scorer.decided(predictions)[-len(recent.fold_scorer.folds.rows) :]
 
 
 def _expected(scored: ScoredTrials, rows: Sequence[Row], unpicked: set[str]) -> tuple[Estimate, int]:
@@ -210,7 +216,7 @@ def _on_recent_folds(fold_scorer: FoldScorer, predictions: np.ndarray, adjustmen
     """The expected score without the early periods, whose models learnt from far fewer rows than the final one."""
     if (bootstrap := _recent_bootstrap(fold_scorer)) is None:
         return None
-    decided = fold_scorer.decided(predictions)[-len(bootstrap.fold_scorer.folds.rows) :]
+    decided = _recent_part(fold_scorer, bootstrap, predictions)
     if math.isnan((score := bootstrap.score(decided)).score):
         return None
     return bootstrap.estimate(score, decided, fold_scorer.scorer.sign * adjustment)

@@ -107,9 +107,7 @@ class Model:
     params: Mapping[str, Any] = field(default_factory=dict)  # fixed in every trial
     starts: Sequence[Params] | Callable[[Context], Sequence[Params]] = ()  # tried right after the defaults
     preprocess: Sequence[str] = ()  # replaces the default of each stage named; several in one are searched
-    tries: Sequence[
-        str
-    ] = ()  # preprocessors that are searched against their stage's default, where they suit
+    tries: Sequence[str] = ()  # preprocessors to search against their stage's default, where they suit
     requires: Mapping[str, str] | Sequence[str] = ()  # modules to import, optionally each with its cure
     scale_target: bool = False  # standardise a regression target for the fit
     calibrate: bool = False  # always rescale its probabilities, as `--calibrate` does for every model

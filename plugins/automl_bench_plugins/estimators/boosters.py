@@ -120,10 +120,8 @@ class LightGBM(Booster):
         default_objective = given["objective"] == OBJECTIVES[self._task][0]
         self.needs_snapshots = given["boosting"] == "dart"
         # For an additive model with the default link, a checkpoint need only add the new rounds' raw scores.
-        default_link = (default_objective or given["objective"] == "regression_l1") and not given.keys() & {
-            "sigmoid",
-            "reg_sqrt",
-        }
+        plain_objective = default_objective or given["objective"] == "regression_l1"
+        default_link = plain_objective and not given.keys() & {"sigmoid", "reg_sqrt"}
         self._is_additive = default_link and not self.needs_snapshots
         standardize = default_objective and not given.keys() & IN_TARGET_UNITS
         label = self._training_target(y, given["objective"], standardize)

@@ -68,11 +68,8 @@ class Interactions(TransformerMixin, BaseEstimator):
         """The number's mean in each level of the category; the last is for missing and unseen levels."""
         codes, known, size = self._codes(X, category), ~np.isnan(X[:, number]), self.levels_[category] + 1
         overall = X[known, number].mean() if known.any() else 0
-        sums, counts = (
-            np.bincount(codes[known], X[known, number], size),
-            np.bincount(codes[known], None, size),
-        )
-        return (sums + overall) / (counts + 1)
+        sums = np.bincount(codes[known], X[known, number], size)
+        return (sums + overall) / (np.bincount(codes[known], minlength=size) + 1)
 
     def _codes(self, X: np.ndarray, category: int) -> np.ndarray:
         return np.fmin(X[:, category], self.levels_[category]).astype(int)

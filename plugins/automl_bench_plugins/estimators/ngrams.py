@@ -20,7 +20,7 @@ MAX_WORK = 20_000_000  # characters times the classes that are scored
 ITERATIONS = 12
 _MIXER = np.uint32(2_654_435_761)
 
-Counter = Callable[[tuple[str, ...]], sparse.csr_array]
+Vectorizer = Callable[[tuple[str, ...]], sparse.csr_array]
 
 
 @dataclass(eq=False, repr=False)
@@ -34,9 +34,8 @@ class NgramEncoder(TextEncoder):
         targets = centred_targets(y, self.classes, int(np.clip(MAX_WORK // characters, 1, MAX_CLASSES)))
         counters = [_word_ngrams, _character_ngrams] if characters <= MAX_CHARACTERS else [_word_ngrams]
         self.ridges_ = [TfidfRidge(counter, self.alpha) for counter in counters]
-        scores = np.hstack(
-            [ridge.cross_fit(X, targets, inner_folds(len(y), groups)) for ridge in self.ridges_]
-        )
+        folds = inner_folds(len(y), groups)
+        scores = np.hstack([ridge.cross_fit(X, targets, folds) for ridge in self.ridges_])
         self.kinds_ += ["number"] * scores.shape[1]
         return np.hstack([terms, scores])
 
@@ -46,9 +45,9 @@ class NgramEncoder(TextEncoder):
 
 @dataclass
 class TfidfRidge:
-    """The fits without each inner fold are solved together, at about the price of two of scikit-learn's."""
+    """The fits without each inner fold are solved together, so they share each pass over the matrix."""
 
-    counter: Counter
+    counter: Vectorizer
     alpha: float
 
     def cross_fit(self, texts: Texts, targets: np.ndarray, folds: np.ndarray) -> np.ndarray:
